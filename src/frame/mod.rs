@@ -1,0 +1,126 @@
+//! A snapshot: where the particles are at one time.
+
+mod cell;
+
+pub use cell::Cell;
+
+use crate::{Error, Result};
+
+/// The most coordinates that a particle may have.
+pub const MAX_DIMENSION: usize = 10_000;
+/// The most particles that a frame may hold.
+pub const MAX_PARTICLES: usize = 100_000_000;
+/// Squares of lengths and times, and their ratios, must stay finite.
+const MAX_MAGNITUDE: f64 = 1e60;
+
+/// The positions of the particles at one time. Every number in it is finite, and every identity distinct.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Frame {
+    pub(crate) time: f64,
+    pub(crate) dimension: usize,
+    pub(crate) positions: Vec<f64>,
+    /// Ascending, so that two frames with the same particles agree row by row.
+    pub(crate) ids: Option<Vec<u64>>,
+    pub(crate) cell: Option<Cell>,
+}
+
+impl Frame {
+    /// A frame in open space, without identities. `positions` holds `dimension` numbers for each particle in turn.
+    pub fn new(time: f64, dimension: usize, positions: Vec<f64>) -> Result<Self> {
+        if !(1..=MAX_DIMENSION).contains(&dimension) || !positions.len().is_multiple_of(dimension) {
+            return Err(Error::new(
+                format!("{} numbers cannot be read as particles with {dimension} coordinates", positions.len()),
+                format!("Give every particle the same number of coordinates, from 1 to {MAX_DIMENSION}"),
+            ));
+        }
+        if positions.len() / dimension > MAX_PARTICLES {
+            return Err(Error::new(format!("a frame has more than {MAX_PARTICLES} particles"), "Fit a smaller system"));
+        }
+        let unusable = |x: &f64| x.is_nan() || x.abs() > MAX_MAGNITUDE;
+        if unusable(&time) {
+            return Err(Error::new(format!("the time is {time:e}"), "Give every frame a time within ±1e60"));
+        }
+        if let Some(at) = positions.iter().position(unusable) {
+            return Err(Error::new(
+                format!("particle {} has the coordinate {:e}", at / dimension, positions[at]),
+                "Leave out particles that have no position, and frames in which the simulation blew up",
+            ));
+        }
+        Ok(Self { time, dimension, positions, ids: None, cell: None })
+    }
+
+    /// Names the particles, one identity for each, and sorts them by it.
+    pub fn with_ids(mut self, mut ids: Vec<u64>) -> Result<Self> {
+        if ids.len() != self.len() {
+            return Err(Error::new(
+                format!("{} identities were given for {} particles", ids.len(), self.len()),
+                "Give one for each particle",
+            ));
+        }
+        if !ids.is_sorted() {
+            let mut order: Vec<usize> = (0..ids.len()).collect();
+            order.sort_unstable_by_key(|&i| ids[i]);
+            self.positions = order.iter().flat_map(|&i| self.position(i)).copied().collect();
+            ids = order.iter().map(|&i| ids[i]).collect();
+        }
+        if let Some(twice) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::new(
+                format!("particle {} appears twice in one frame", twice[0]),
+                "If the data holds several runs, name their column with --columns run=NAME",
+            ));
+        }
+        self.ids = Some(ids);
+        Ok(self)
+    }
+
+    /// Puts the particles in a periodic cell. They need not be wrapped into it.
+    pub fn with_cell(mut self, cell: Cell) -> Result<Self> {
+        if cell.sides().len() != self.dimension {
+            return Err(Error::new(
+                format!("the box has {} sides, but particles have {} coordinates", cell.sides().len(), self.dimension),
+                "Give one side for each axis",
+            ));
+        }
+        self.cell = cell.sides().iter().any(|side| side.is_finite()).then_some(cell);
+        Ok(self)
+    }
+
+    /// When the snapshot was taken.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// How many coordinates a particle has.
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// How many particles there are.
+    pub fn len(&self) -> usize {
+        self.positions.len() / self.dimension
+    }
+
+    /// Whether there are no particles.
+    pub fn is_empty(&self) -> bool {
+        self.positions.is_empty()
+    }
+
+    /// The coordinates of each particle in turn, in the order of [`ids`](Self::ids) if there are any.
+    pub fn positions(&self) -> &[f64] {
+        &self.positions
+    }
+
+    /// The identities, ascending.
+    pub fn ids(&self) -> Option<&[u64]> {
+        self.ids.as_deref()
+    }
+
+    /// The periodic cell, if any axis is periodic.
+    pub fn cell(&self) -> Option<&Cell> {
+        self.cell.as_ref()
+    }
+
+    pub(crate) fn position(&self, particle: usize) -> &[f64] {
+        &self.positions[particle * self.dimension..][..self.dimension]
+    }
+}
