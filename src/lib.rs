@@ -1,7 +1,45 @@
-//! The pair force between particles or agents, from snapshots.
+//! The pair force between particles or agents, from snapshots, with error bands.
+//!
+//! ```text
+//! dX_i = −w Σ_{j≠i} φ(r_ij) u_ij dt + √(2ν) dB_i        r_ij = |X_i − X_j|,  u_ij = (X_i − X_j) / r_ij
+//! ```
+//!
+//! φ > 0 attracts. Push [`Frame`]s into a [`Sketcher`], [merge](Sketch::merge) the [`Sketch`]es of separate runs,
+//! and [solve](Sketch::solve) for a [`Fit`]. The [`read`] module turns files into frames.
+//!
+//! Two particles on a spring, φ(r) = r, close their gap as e⁻ᵗ:
+//!
+//! ```
+//! use pairlaw::{Frame, Given, Model, Sketcher};
+//!
+//! let run = |gap: f64| {
+//!     let mut sketcher = Sketcher::new(Model::default())?;
+//!     for step in 0..1000 {
+//!         let time = 0.001 * f64::from(step);
+//!         sketcher.push(Frame::new(time, 2, vec![0.0, 0.0, gap * (-time).exp(), 0.0])?)?;
+//!     }
+//!     Ok::<_, pairlaw::Error>(sketcher.finish())
+//! };
+//! let mut sketch = run(2.0)?;
+//! sketch.merge(&run(3.0)?)?;
+//! let fit = sketch.solve(Given::default().nu(0.0))?;
+//! assert!((fit.kernel().at(1.5).unwrap() - 1.5).abs() < 0.01);
+//! # Ok::<_, pairlaw::Error>(())
+//! ```
 
+mod basis;
 mod error;
+mod fit;
 mod frame;
+mod model;
+mod pairs;
+pub mod read;
+mod sketch;
+mod solve;
 
 pub use error::{Error, Result};
-pub use frame::{Cell, Frame, MAX_DIMENSION, MAX_PARTICLES};
+pub use fit::{Diffusion, Fit, Fitted, Kernel};
+pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES};
+pub use model::{Coupling, Model, Sampling};
+pub use sketch::{Sketch, Sketcher};
+pub use solve::Given;

@@ -3,12 +3,10 @@
 //! Because the edges form a triangle of numbers, the rectangle lx × ly × lz tiles space as the tilted cell does.
 //! Reducing the last axis first therefore finds the nearest image of anything within half the shortest side.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Error, Result};
 
 /// The periodic sides of a box. Its origin does not matter.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Cell {
     sides: Vec<f64>,
     tilt: [f64; 3],
@@ -39,5 +37,30 @@ impl Cell {
     /// The tilts `[xy, xz, yz]`.
     pub fn tilt(&self) -> [f64; 3] {
         self.tilt
+    }
+
+    /// The largest cutoff under which no particle meets two images of another.
+    pub(crate) fn largest_cutoff(&self) -> f64 {
+        self.sides.iter().copied().fold(f64::INFINITY, f64::min) / 2.0
+    }
+
+    /// Moves `x` by `count` edges along `axis`, which must be periodic.
+    pub(crate) fn shift(&self, x: &mut [f64], axis: usize, count: f64) {
+        x[axis] += count * self.sides[axis];
+        let [xy, xz, yz] = self.tilt;
+        match axis {
+            1 => x[0] += count * xy,
+            2 => (x[0], x[1]) = (x[0] + count * xz, x[1] + count * yz),
+            _ => {}
+        }
+    }
+
+    /// Replaces `x` by its image in the rectangle about the origin: for a displacement, the nearest image.
+    pub(crate) fn wrap(&self, x: &mut [f64]) {
+        for (axis, side) in self.sides.iter().enumerate().rev() {
+            if x[axis].abs() > side / 2.0 {
+                self.shift(x, axis, -(x[axis] / side).round());
+            }
+        }
     }
 }

@@ -1,8 +1,12 @@
 //! A snapshot: where the particles are at one time.
 
 mod cell;
+mod census;
+mod extent;
 
 pub use cell::Cell;
+pub use census::{Census, Counts, Data};
+pub(crate) use extent::Extent;
 
 use crate::{Error, Result};
 
@@ -122,5 +126,34 @@ impl Frame {
 
     pub(crate) fn position(&self, particle: usize) -> &[f64] {
         &self.positions[particle * self.dimension..][..self.dimension]
+    }
+
+    pub(crate) fn particles(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.positions.chunks_exact(self.dimension)
+    }
+
+    /// The frame without the particles that `other` lacks; `None` if there are no such particles, or no identities.
+    pub(crate) fn shared_with(&self, other: &Self) -> Option<Self> {
+        let (ours, theirs) = (self.ids()?, other.ids()?);
+        if ours == theirs {
+            return None;
+        }
+        let rows: Vec<usize> = (0..ours.len()).filter(|&i| theirs.binary_search(&ours[i]).is_ok()).collect();
+        (rows.len() < ours.len()).then(|| Self {
+            positions: rows.iter().flat_map(|&i| self.position(i)).copied().collect(),
+            ids: Some(rows.iter().map(|&i| ours[i]).collect()),
+            cell: self.cell.clone(),
+            ..*self
+        })
+    }
+
+    /// Writes how far a particle has moved since it was at `before`, by the nearest image.
+    pub(crate) fn step(&self, particle: usize, before: &[f64], step: &mut [f64]) {
+        for ((step, now), before) in step.iter_mut().zip(self.position(particle)).zip(before) {
+            *step = now - before;
+        }
+        if let Some(cell) = &self.cell {
+            cell.wrap(step);
+        }
     }
 }

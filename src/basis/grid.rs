@@ -1,0 +1,58 @@
+//! Cells of distance that widen with the distance, as floating-point numbers do.
+//!
+//! The first 32 cells have one width. From there on each doubling of the distance gets 16 cells, so a core a
+//! hundred times smaller than the cloud is still resolved, and a distance's cell can be read off its bits.
+
+/// Cells for each doubling of the distance.
+pub(crate) const PER_OCTAVE: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Grid {
+    /// Where the last cell ends.
+    pub span: f64,
+    /// Doublings beyond the even cells.
+    pub octaves: u32,
+}
+
+impl Grid {
+    /// The coarsest grid whose first cell is at most `span / resolution` wide.
+    pub fn resolving(span: f64, resolution: f64) -> Self {
+        let octaves = (resolution / (2 * PER_OCTAVE) as f64).log2() - 1e-9;
+        Self { span, octaves: octaves.ceil().max(1.0) as u32 }
+    }
+
+    pub fn cells(self) -> usize {
+        PER_OCTAVE * (2 + self.octaves as usize)
+    }
+
+    /// The width of the first cell.
+    pub fn unit(self) -> f64 {
+        self.span / Self::edge_in_units(self.cells())
+    }
+
+    /// Where a cell begins.
+    pub fn edge(self, cell: usize) -> f64 {
+        self.unit() * Self::edge_in_units(cell)
+    }
+
+    pub fn width(self, cell: usize) -> f64 {
+        self.unit() * Self::width_in_units(cell)
+    }
+
+    /// The cell that holds a distance, and how far through it the distance lies. Beyond the span, its end.
+    pub fn locate(self, r: f64) -> (usize, f64) {
+        let s = r.clamp(0.0, self.span) / self.unit();
+        let octave = (s / PER_OCTAVE as f64).max(1.0).log2().floor();
+        let cell = ((s / octave.exp2() + PER_OCTAVE as f64 * octave) as usize).min(self.cells() - 1);
+        (cell, ((s - Self::edge_in_units(cell)) / Self::width_in_units(cell)).clamp(0.0, 1.0))
+    }
+
+    pub fn edge_in_units(cell: usize) -> f64 {
+        let within = if cell < PER_OCTAVE { cell } else { PER_OCTAVE + cell % PER_OCTAVE };
+        within as f64 * Self::width_in_units(cell)
+    }
+
+    pub fn width_in_units(cell: usize) -> f64 {
+        2f64.powi((cell / PER_OCTAVE).saturating_sub(1) as i32)
+    }
+}

@@ -1,0 +1,9 @@
+//! The fine basis on which pairs are gathered: cubic B-splines on a graded grid of distances.
+
+mod grid;
+mod histogram;
+mod splines;
+
+pub(crate) use grid::{Grid, PER_OCTAVE};
+pub(crate) use histogram::{Histogram, Node};
+pub(crate) use splines::Splines;

@@ -1,0 +1,125 @@
+//! Clamped cubic B-splines B_k on a grid. They add up to one, and beyond the span the last stays at one.
+
+use faer::Mat;
+use faer::linalg::solvers::Solve;
+
+use super::{Grid, Histogram};
+
+/// Coefficients of 1, t, t² and t³, where t runs from 0 to 1 across a cell.
+type Cubic = [f64; 4];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Splines {
+    pub grid: Grid,
+    /// `pieces[cell][m]` is B_(cell + m) on that cell; no other is nonzero there.
+    pub pieces: Vec<[Cubic; 4]>,
+}
+
+impl Splines {
+    pub fn new(grid: Grid) -> Self {
+        Self { grid, pieces: (0..grid.cells()).map(|cell| pieces(cell, grid.cells())).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pieces.len() + 3
+    }
+
+    /// The first of the four splines that are nonzero at `r`, and their values.
+    pub fn values(&self, r: f64) -> (usize, [f64; 4]) {
+        let (cell, t) = self.grid.locate(r);
+        (cell, self.pieces[cell].map(|[a, b, c, d]| a + t * (b + t * (c + t * d))))
+    }
+
+    /// The slopes of the same four.
+    pub fn slopes(&self, r: f64) -> [f64; 4] {
+        let (cell, t) = self.grid.locate(r);
+        self.pieces[cell].map(|[_, b, c, d]| (b + t * (2.0 * c + 3.0 * t * d)) / self.grid.width(cell))
+    }
+
+    /// A row of every spline's value for each distance.
+    pub fn design(&self, distances: &[f64]) -> Mat<f64> {
+        let mut design = Mat::zeros(distances.len(), self.len());
+        for (row, &r) in distances.iter().enumerate() {
+            let (first, values) = self.values(r);
+            (0..4).for_each(|m| design[(row, first + m)] = values[m]);
+        }
+        design
+    }
+
+    /// One distance near the peak of each spline (Greville's points). Values there fix a spline stably.
+    pub fn sites(&self) -> Vec<f64> {
+        let edge = |knot: usize| self.grid.edge(knot.saturating_sub(3).min(self.grid.cells()));
+        (0..self.len()).map(|k| (edge(k + 1) + edge(k + 2) + edge(k + 3)) / 3.0).collect()
+    }
+
+    /// The matrix that turns values at the sites into coefficients.
+    pub fn interpolation(&self) -> Mat<f64> {
+        self.design(&self.sites()).partial_piv_lu().solve(Mat::<f64>::identity(self.len(), self.len()))
+    }
+
+    /// Column k holds the coefficients here of spline k of `other`, by least squares; exact where grids nest.
+    /// With `inner`, both sets lack their first and last spline.
+    pub fn projection(&self, other: &Self, inner: bool) -> Mat<f64> {
+        let skip = usize::from(inner);
+        let finer = |grid: Grid| Histogram::even(grid).nodes(grid).into_iter().map(|node| node.r);
+        let points: Vec<f64> = finer(self.grid).chain(finer(other.grid)).filter(|&r| r < self.grid.span).collect();
+        let (ours, theirs) = (self.design(&points), other.design(&points));
+        let (ours, theirs) = (ours.subcols(skip, self.len() - 2 * skip), theirs.subcols(skip, other.len() - 2 * skip));
+        (ours.transpose() * ours).partial_piv_lu().solve(ours.transpose() * theirs)
+    }
+}
+
+/// The Cox–de Boor recurrence, on polynomials in t.
+fn pieces(cell: usize, cells: usize) -> [Cubic; 4] {
+    let (left, width) = (Grid::edge_in_units(cell), Grid::width_in_units(cell));
+    let knot = |offset: isize| (Grid::edge_in_units(cell.saturating_add_signed(offset).min(cells)) - left) / width;
+    let mut splines = [[0.0; 4]; 4];
+    splines[0][0] = 1.0;
+    for degree in 1..=3 {
+        let mut next = [[0.0; 4]; 4];
+        for (m, spline) in splines.iter().enumerate().take(degree) {
+            let (low, high) = (knot(m as isize + 1 - degree as isize), knot(m as isize + 1));
+            for power in 0..degree {
+                let share = spline[power] / (high - low);
+                next[m][power] += high * share;
+                next[m][power + 1] -= share;
+                next[m + 1][power] -= low * share;
+                next[m + 1][power + 1] += share;
+            }
+        }
+        splines = next;
+    }
+    splines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cubic(r: f64) -> f64 {
+        1.0 - 2.0 * r + 0.3 * r.powi(3)
+    }
+
+    #[test]
+    fn reproduce_a_cubic_and_its_slope_across_the_octaves() {
+        let splines = Splines::new(Grid { span: 3.0, octaves: 3 });
+        let sites = splines.sites();
+        let c = splines.interpolation() * faer::Col::from_fn(sites.len(), |k| cubic(sites[k]));
+        for r in (0..=1000).map(|i| 0.003 * f64::from(i)) {
+            let ((first, values), slopes) = (splines.values(r), splines.slopes(r));
+            let sum = |weights: [f64; 4]| (0..4).map(|m| c[first + m] * weights[m]).sum::<f64>();
+            assert!((sum(values) - cubic(r)).abs() < 1e-12, "at {r}");
+            assert!((sum(slopes) - (0.9 * r * r - 2.0)).abs() < 1e-10, "at {r}");
+        }
+    }
+
+    #[test]
+    fn projection_carries_a_cubic_to_an_unrelated_grid() {
+        let [wide, narrow] = [(3.0, 2), (1.3, 1)].map(|(span, octaves)| Splines::new(Grid { span, octaves }));
+        let sites = wide.sites();
+        let c = narrow.projection(&wide, false) * wide.interpolation() * faer::Col::from_fn(wide.len(), |k| cubic(sites[k]));
+        let points = [0.0, 0.4, 1.29];
+        let values = narrow.design(&points) * c;
+        assert!((0..3).all(|i| (values[i] - cubic(points[i])).abs() < 1e-10));
+    }
+}

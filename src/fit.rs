@@ -1,0 +1,104 @@
+//! The result of a fit. Its JSON form is what `pairlaw fit --json` writes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Coupling, Data, Sampling};
+
+/// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
+pub(crate) const FORMAT: u32 = 1;
+
+/// A pair force with its band, and what it was found from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The version of the JSON form.
+    pub format: u32,
+    /// What was read.
+    pub data: Data,
+    /// The equation that was fitted.
+    pub model: Fitted,
+    /// The diffusion constant.
+    pub nu: Diffusion,
+    /// The pair force: a list of one.
+    pub kernels: Vec<Kernel>,
+    /// What was left out or assumed.
+    pub warnings: Vec<String>,
+}
+
+impl Fit {
+    /// The pair force.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernels[0]
+    }
+}
+
+/// A model with every default settled.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// How the frames are related.
+    pub sampling: Sampling,
+    /// The weight of the pair sum.
+    pub coupling: Coupling,
+    /// φ is taken to be zero from here on.
+    pub cutoff: Option<f64>,
+    /// The order of the equation of motion: 1, overdamped.
+    pub order: u8,
+    /// The thermal energy, if it was given. Without it, an equilibrium's forces are in units of kT.
+    pub kt: Option<f64>,
+    /// The frames at the start of each run that were left out of an equilibrium.
+    pub unsettled: u64,
+}
+
+/// The diffusion constant ν.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diffusion {
+    /// `None` in an equilibrium.
+    pub value: Option<f64>,
+    /// The standard deviation of an estimate.
+    pub sd: Option<f64>,
+    /// Whether it came from the data.
+    pub estimated: bool,
+}
+
+/// φ(r) as a table, from zero to the longest distance seen. Values are `None` below the shortest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The two species; `None` when one kernel serves all particles.
+    pub between: Option<[String; 2]>,
+    /// Ascending distances, fine enough for linear interpolation.
+    pub r: Vec<f64>,
+    /// The force; positive attracts.
+    pub phi: Vec<Option<f64>>,
+    /// The lower edge of the pointwise 95% band.
+    pub low: Vec<Option<f64>>,
+    /// Its upper edge.
+    pub high: Vec<Option<f64>>,
+    /// The integral of φ that is zero at the last distance.
+    pub potential: Vec<Option<f64>>,
+    /// The density of the pair distances.
+    pub rho: Vec<f64>,
+    /// False where too few pairs lie to say anything.
+    pub observed: Vec<bool>,
+}
+
+impl Kernel {
+    /// φ at any distance; `None` outside the distances seen.
+    pub fn at(&self, r: f64) -> Option<f64> {
+        self.interpolate(&self.phi, r)
+    }
+
+    /// The 95% band of φ at any distance; `None` outside the distances seen.
+    pub fn band(&self, r: f64) -> Option<(f64, f64)> {
+        self.interpolate(&self.low, r).zip(self.interpolate(&self.high, r))
+    }
+
+    fn interpolate(&self, values: &[Option<f64>], r: f64) -> Option<f64> {
+        let right = self.r.partition_point(|&x| x <= r).min(self.r.len().checked_sub(1)?);
+        let left = right.checked_sub(1)?;
+        let t = (r - self.r[left]) / (self.r[right] - self.r[left]);
+        (t <= 1.0).then_some((1.0 - t) * (*values.get(left)?)? + t * (*values.get(right)?)?)
+    }
+}

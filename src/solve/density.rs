@@ -1,0 +1,70 @@
+//! The pair-distance law ρ̄ of a whole sketch, whose segments each have a histogram on their own grid.
+
+use crate::basis::{Grid, Histogram, Node};
+
+/// A distance is observed if this many pairs lie within two cells of it.
+const ENOUGH: f64 = 10.0;
+
+pub(super) struct Density {
+    /// Each histogram, with the pairs that a unit of its weight stands for.
+    parts: Vec<(Grid, Histogram, f64)>,
+    /// Ascending, with weights that add up to one.
+    pub nodes: Vec<Node>,
+}
+
+impl Density {
+    pub fn new(parts: Vec<(Grid, Histogram, f64)>) -> Self {
+        let mut nodes: Vec<Node> = parts.iter().flat_map(|(grid, histogram, _)| histogram.nodes(*grid)).collect();
+        let total: f64 = nodes.iter().map(|node| node.weight).sum();
+        nodes.iter_mut().for_each(|node| node.weight /= total);
+        nodes.sort_by(|a, b| a.r.total_cmp(&b.r));
+        Self { parts, nodes }
+    }
+
+    pub fn quantile(&self, share: f64) -> f64 {
+        let mut below = 0.0;
+        for pair in self.nodes.windows(2) {
+            // Between nodes it is linear, so that a small change of the data moves it little.
+            let (start, rise) = (below + pair[0].weight / 2.0, pair[0].weight.midpoint(pair[1].weight));
+            if start + rise > share {
+                return pair[0].r + (pair[1].r - pair[0].r) * ((share - start) / rise).max(0.0);
+            }
+            below += pair[0].weight;
+        }
+        self.hull()[1]
+    }
+
+    /// From the start of the first occupied cell to the end of the last.
+    pub fn hull(&self) -> [f64; 2] {
+        let occupied = self.parts.iter().flat_map(|(grid, histogram, _)| {
+            (0..grid.cells()).filter(|&cell| histogram.0[cell][0] > 0.0).map(|cell| [grid.edge(cell), grid.edge(cell + 1)])
+        });
+        occupied.fold([f64::INFINITY, 0.0], |hull, cell| [hull[0].min(cell[0]), hull[1].max(cell[1])])
+    }
+
+    /// The density at `r`, linear between the middles of the cells.
+    pub fn at(&self, r: f64) -> f64 {
+        let part = |(grid, histogram, _): &(Grid, Histogram, f64)| {
+            let (cell, t) = grid.locate(r);
+            let other = if t < 0.5 { cell.saturating_sub(1) } else { (cell + 1).min(grid.cells() - 1) };
+            let height = |cell: usize| histogram.0[cell][0] / grid.width(cell);
+            let lean = (t - 0.5).abs() * grid.width(cell) / grid.width(cell).midpoint(grid.width(other));
+            height(cell) + lean * (height(other) - height(cell))
+        };
+        let total: f64 = self.parts.iter().map(|(_, histogram, _)| histogram.total()).sum();
+        self.covering(r).map(part).sum::<f64>() / total
+    }
+
+    pub fn is_observed(&self, r: f64) -> bool {
+        let near = |(grid, histogram, pairs): &(Grid, Histogram, f64)| {
+            let cell = grid.locate(r).0;
+            pairs * (cell.saturating_sub(2)..grid.cells().min(cell + 3)).map(|cell| histogram.0[cell][0]).sum::<f64>()
+        };
+        let [low, high] = self.hull();
+        (low..=high).contains(&r) && self.covering(r).map(near).sum::<f64>() >= ENOUGH
+    }
+
+    fn covering(&self, r: f64) -> impl Iterator<Item = &(Grid, Histogram, f64)> {
+        self.parts.iter().filter(move |(grid, ..)| r <= grid.span)
+    }
+}

@@ -1,0 +1,46 @@
+//! The few dense factorisations that the solver repeats.
+
+use faer::{Col, Mat, MatRef, Side};
+
+use crate::{Error, Result};
+
+fn breakdown() -> Error {
+    Error::new(
+        "the equations overflow: lengths, times and ν differ by too many orders of magnitude",
+        "Check --nu, --kt and --dt, or rescale the data",
+    )
+}
+
+/// Eigenvalues, ascending and not below zero, and eigenvectors of a positive semidefinite matrix.
+pub(super) fn eigen(matrix: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    // The iteration squares entries, so it is given a matrix of order one.
+    let size = matrix.norm_max().max(f64::MIN_POSITIVE);
+    if !matrix.is_all_finite() {
+        return Err(breakdown());
+    }
+    let found = (matrix * size.recip()).self_adjoint_eigen(Side::Lower).map_err(|_| breakdown())?;
+    Ok((found.S().column_vector().iter().map(|value| size * value.max(0.0)).collect(), found.U().to_owned()))
+}
+
+/// W with WᵀMW = I, for a positive definite M whose diagonal may span many orders of magnitude.
+pub(super) fn whitener(matrix: MatRef<'_, f64>) -> Result<Mat<f64>> {
+    let scales = Col::from_fn(matrix.nrows(), |k| matrix[(k, k)].sqrt().recip());
+    let mut correlation = scales.as_diagonal() * matrix * scales.as_diagonal();
+    (0..matrix.nrows()).for_each(|k| correlation[(k, k)] += 1e-11);
+    let factor = correlation.llt(Side::Lower).map_err(|_| breakdown())?;
+    let mut inverse = Mat::identity(matrix.nrows(), matrix.nrows());
+    factor.L().transpose().solve_upper_triangular_in_place(&mut inverse);
+    Ok(scales.as_diagonal() * inverse)
+}
+
+/// Solves Av = λMv. The eigenvalues ascend, and VᵀMV = I.
+pub(super) fn modes(matrix: MatRef<'_, f64>, mass: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    let whitener = whitener(mass)?;
+    let (values, vectors) = eigen(congruent(matrix, whitener.as_ref()).as_ref())?;
+    Ok((values, whitener * vectors))
+}
+
+/// A quadratic form in other coordinates: TᵀMT.
+pub(super) fn congruent(matrix: MatRef<'_, f64>, map: MatRef<'_, f64>) -> Mat<f64> {
+    map.transpose() * matrix * map
+}

@@ -1,0 +1,61 @@
+//! Which of a sketch's blocks enter the fit, and with what weight.
+
+use super::settle::first_settled;
+use super::system::Part;
+use crate::sketch::Segment;
+use crate::{Sampling, Sketch};
+
+pub(super) struct Selection<'a> {
+    pub parts: Vec<Part<'a>>,
+    /// Frames left out at the start of each run.
+    pub unsettled: u64,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(sketch: &'a Sketch) -> Self {
+        let equilibrium = sketch.model.sampling == Sampling::Equilibrium;
+        let first = if equilibrium { first_settled(&sketch.segments) } else { 0 };
+        let unsettled = first * sketch.blocking.width();
+        let mut warnings = Vec::new();
+        if unsettled > 0 {
+            let frames = if unsettled == 1 { "frame".into() } else { format!("{unsettled} frames") };
+            warnings.push(format!("left out the first {frames} of each run: the start is not yet stationary"));
+        }
+
+        // A particle that comes or goes makes E jump. If that is rare, such intervals are best left out. If it is
+        // the rule, as with missed detections, the jumps cancel from one interval to the next, and all must stay.
+        let all: f64 = sketch.segments.iter().map(samples).sum();
+        let turnover: f64 = sketch.segments.iter().filter(|segment| segment.turnover).map(samples).sum();
+        let keep_turnover = turnover > all / 2.0;
+        if keep_turnover {
+            warnings.push(
+                "the number of particles keeps changing and there are no identities: the fit assumes that those which \
+                 come and go are like the rest"
+                    .into(),
+            );
+        } else if turnover > 0.0 {
+            warnings.push(format!("left out {turnover} of {all} intervals, in which the number of particles changes"));
+        }
+
+        // A long gap is seen only at its ends, so it tells no more than a usual interval does.
+        let usual = median_pace(&sketch.segments);
+        let part = |segment: &'a Segment| Part {
+            segment,
+            blocks: segment.blocks.iter().filter(|(key, _)| key.slot >= first).map(|(&key, block)| (key, block)).collect(),
+            weight: (2.2 * usual / segment.pace).min(1.0),
+        };
+        let parts = sketch.segments.iter().filter(|segment| keep_turnover || !segment.turnover).map(part).collect();
+        Self { parts, unsettled, warnings }
+    }
+}
+
+fn samples(segment: &Segment) -> f64 {
+    segment.blocks.values().map(|block| block.samples).sum()
+}
+
+fn median_pace(segments: &[Segment]) -> f64 {
+    let half = segments.iter().map(samples).sum::<f64>() / 2.0;
+    let faster = |pace: f64| segments.iter().filter(|segment| segment.pace <= pace).map(samples).sum::<f64>();
+    segments.iter().map(|segment| segment.pace).filter(|&pace| faster(pace) >= half).fold(f64::INFINITY, f64::min)
+}
