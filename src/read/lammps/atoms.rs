@@ -1,0 +1,111 @@
+//! The columns of `ITEM: ATOMS`, which the user chooses, and the rows under them.
+
+use super::WRITE_AGAIN;
+use super::region::Region;
+use crate::read::source::RawFrame;
+use crate::read::text::{list, quote, whole};
+use crate::{Error, Result};
+
+pub(super) struct Atoms {
+    names: Vec<String>,
+    id: Option<usize>,
+    species: Option<usize>,
+    axes: Vec<Axis>,
+    /// Whether coordinates are fractions of the box's edges.
+    scaled: bool,
+}
+
+struct Axis {
+    column: usize,
+    /// The column of image flags, if the coordinate is wrapped.
+    image: Option<usize>,
+}
+
+impl Atoms {
+    pub fn new(names: &[&str], no_ids: bool) -> Result<Self> {
+        let find = |name: &str| names.iter().position(|&found| found == name);
+        let axes_of = |style: &str| -> Vec<Axis> {
+            let axis = |letter| match find(&format!("{letter}{style}u")) {
+                Some(column) => Some(Axis { column, image: None }),
+                None => Some(Axis { column: find(&format!("{letter}{style}"))?, image: find(&format!("i{letter}")) }),
+            };
+            ['x', 'y', 'z'].into_iter().map_while(axis).collect()
+        };
+        let (lengths, fractions) = (axes_of(""), axes_of("s"));
+        let scaled = fractions.len() > lengths.len();
+        let axes = if scaled { fractions } else { lengths };
+        let has = |letter: &char| ["", "u", "s", "su"].iter().any(|style| find(&format!("{letter}{style}")).is_some());
+        if axes.is_empty() || ['x', 'y', 'z'][axes.len()..].iter().any(has) {
+            return Err(Error::new(
+                format!(
+                    "the columns '{}' do not hold positions in one style, such as x y z or xs ys zs",
+                    list(names, " ")
+                ),
+                WRITE_AGAIN,
+            ));
+        }
+        Ok(Self {
+            names: names.iter().map(|&name| name.to_owned()).collect(),
+            id: find("id").filter(|_| !no_ids),
+            species: find("type").or_else(|| find("element")),
+            axes,
+            scaled,
+        })
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.axes.len()
+    }
+
+    pub fn has_ids(&self) -> bool {
+        self.id.is_some()
+    }
+
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.dimension() == other.dimension() && self.has_ids() == other.has_ids()
+    }
+
+    pub fn species(&self) -> Option<(usize, &str)> {
+        self.species.map(|column| (column, self.names[column].as_str()))
+    }
+
+    pub fn ends_in_position(&self) -> bool {
+        self.axes.iter().any(|axis| axis.column + 1 == self.names.len())
+    }
+
+    pub fn summary(&self) -> String {
+        let positions = list(self.axes.iter().map(|axis| &self.names[axis.column]), "+");
+        let images = list(self.axes.iter().filter_map(|axis| Some(&self.names[axis.image?])), "+");
+        let images = if images.is_empty() { images } else { format!(", unwrapped with {images}") };
+        format!("{}, pos={positions}{images}", if self.has_ids() { "id=id" } else { "no ids" })
+    }
+
+    /// Adds the atom of a row of `width` words to the frame.
+    pub fn read<'a>(
+        &self,
+        width: usize,
+        word: impl Fn(usize) -> &'a [u8],
+        region: &Region,
+        raw: &mut RawFrame,
+    ) -> Result<()> {
+        if width != self.names.len() {
+            let cause = format!("the row has {width} values, but ITEM: ATOMS names {} columns", self.names.len());
+            return Err(Error::new(cause, WRITE_AGAIN));
+        }
+        let unreadable = |column: usize, wanted: &str| {
+            let cause = format!("{} in the column '{}' is not {wanted}", quote(word(column)), self.names[column]);
+            Error::new(cause, WRITE_AGAIN)
+        };
+        let number = |column| fast_float2::parse(word(column)).map_err(|_| unreadable(column, "a number"));
+        let (mut coordinates, mut images) = ([0.0; 3], [0.0; 3]);
+        for (k, axis) in self.axes.iter().enumerate() {
+            coordinates[k] = number(axis.column)?;
+            images[k] = axis.image.map_or(Ok(0.0), number)?;
+        }
+        raw.positions.extend_from_slice(&region.position(coordinates, self.scaled, images)[..self.axes.len()]);
+        if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
+            ids.push(whole(word(column)).ok_or_else(|| unreadable(column, "a whole number"))?);
+        }
+        Ok(())
+    }
+}

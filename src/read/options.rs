@@ -1,0 +1,137 @@
+//! What the user can say about an input.
+
+use std::str::FromStr;
+
+use crate::{Cell, Error, Result};
+
+/// How to read an input. The default takes everything from the file.
+#[derive(Default, Clone, Debug)]
+pub struct ReadOptions {
+    /// The time between the file's closest frames. Overrides the file and `timestep`.
+    pub dt: Option<f64>,
+    /// The time per count of the file's step number; in an array, of the frame number.
+    pub timestep: Option<f64>,
+    /// Which frames of each run to use.
+    pub frames: Selection,
+    /// The roles of columns, where their names do not tell.
+    pub columns: Columns,
+    /// Ignore identities.
+    pub no_ids: bool,
+    /// Periodic sides, in place of the file's box. One side stands for all axes; an infinite one is open.
+    pub sides: Option<Vec<f64>>,
+    /// Times do not matter: nothing is said about them, and different frames may share one.
+    pub timeless: bool,
+}
+
+impl ReadOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        for (option, value) in [("--dt", self.dt), ("--timestep", self.timestep)] {
+            if let Some(value) = value.filter(|value| !value.is_finite() || *value <= 0.0) {
+                return Err(Error::new(format!("{option} is {value}"), "Give a finite time greater than zero"));
+            }
+        }
+        self.sides.clone().map(Cell::new).transpose().map(drop)
+    }
+
+    /// Whether a file that holds both times and step numbers is read by its steps.
+    pub(super) fn prefers_steps(&self) -> bool {
+        self.timestep.is_some() && self.dt.is_none()
+    }
+}
+
+/// Frames `A:B:STEP` of each run, counted from 0 and without `B`. Any part may be left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selection {
+    start: u64,
+    end: u64,
+    step: u64,
+}
+
+impl Selection {
+    pub(super) fn contains(&self, frame: u64) -> bool {
+        (self.start..self.end).contains(&frame) && (frame - self.start).is_multiple_of(self.step)
+    }
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self { start: 0, end: u64::MAX, step: 1 }
+    }
+}
+
+impl FromStr for Selection {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
+        let part = |at: usize, default| match parts.get(at) {
+            None | Some(&"") => Some(default),
+            Some(part) => part.parse().ok(),
+        };
+        match (parts.len(), part(0, 0), part(1, u64::MAX), part(2, 1)) {
+            (2 | 3, Some(start), Some(end), Some(step @ 1..)) if start < end => Ok(Self { start, end, step }),
+            _ => Err(Error::new(
+                format!("'{text}' is not a range of frames"),
+                "Write A:B:STEP, counted from 0, with A below B and STEP at least 1, such as 100: or 0:500:10",
+            )),
+        }
+    }
+}
+
+/// Column roles, `time=NAME,id=NAME,run=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
+///
+/// In an array or a dump only `pos` applies, and it chooses among the axes.
+#[derive(Default, Clone, Debug, PartialEq, Eq)]
+pub struct Columns {
+    pub(super) time: Option<String>,
+    pub(super) id: Option<String>,
+    pub(super) run: Option<String>,
+    pub(super) pos: Vec<String>,
+}
+
+impl Columns {
+    /// Every column that was named.
+    pub(super) fn named(&self) -> impl Iterator<Item = &String> {
+        [&self.time, &self.id, &self.run].into_iter().flatten().chain(&self.pos)
+    }
+}
+
+impl FromStr for Columns {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut columns = Self::default();
+        for part in text.split(',') {
+            let (role, name) = part.split_once('=').unwrap_or_default();
+            let names: Vec<String> = name.split('+').map(|name| name.trim().to_owned()).collect();
+            let accepted = match (role.trim().to_lowercase().as_str(), &names[..]) {
+                _ if names.iter().any(String::is_empty) => false,
+                ("time", [name]) => columns.time.replace(name.clone()).is_none(),
+                ("id", [name]) => columns.id.replace(name.clone()).is_none(),
+                ("run", [name]) => columns.run.replace(name.clone()).is_none(),
+                ("pos", _) => std::mem::replace(&mut columns.pos, names).is_empty(),
+                _ => false,
+            };
+            if !accepted {
+                return Err(Error::new(
+                    format!("'{part}' does not give a column a new role"),
+                    "Write time=NAME,id=NAME,run=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
+                ));
+            }
+        }
+        Ok(columns)
+    }
+}
+
+/// Finds a column by its name, then by its name in any letter case, then by its number from 1.
+pub(super) fn find_column(names: &[String], wanted: &str) -> Result<usize> {
+    (names.iter().position(|name| name == wanted))
+        .or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
+        .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < names.len()))
+        .ok_or_else(|| {
+            Error::new(
+                format!("--columns names '{wanted}', which is not among {}", super::text::list(names, ", ")),
+                format!("Give one of these, or a number from 1 to {}", names.len()),
+            )
+        })
+}

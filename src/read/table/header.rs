@@ -1,0 +1,106 @@
+//! Finds the separator and the header among the first lines, which may include a title, comments and units.
+
+use std::cmp::Reverse;
+
+use super::fields::{BLANKS, number, split};
+use super::names::is_known;
+use crate::read::Columns;
+use crate::read::text::{Line, printable, quote};
+use crate::{Error, Result};
+
+/// Commas come late because they may be decimal marks, and blanks last because any text may hold them.
+const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANKS];
+
+pub(super) struct Header {
+    pub separator: u8,
+    /// Numbers from 1, if no line names the columns.
+    pub names: Vec<String>,
+    pub line: Option<Line>,
+    /// Where in the sample the rows start.
+    pub first_row: usize,
+}
+
+/// A line of the sample, split by one separator.
+struct Cells {
+    /// Up to the last one that is not empty.
+    texts: Vec<String>,
+    numbers: usize,
+    comment: bool,
+}
+
+impl Cells {
+    fn new(line: &Line, separator: u8) -> Self {
+        let text = line.text.trim_ascii_start().strip_prefix(b"#");
+        let (comment, text) = (text.is_some(), text.unwrap_or(&line.text));
+        let mut fields = Vec::new();
+        split(text, separator, &mut fields);
+        let mut texts: Vec<String> = fields.into_iter().map(|field| printable(&text[field])).collect();
+        while texts.pop_if(|text| text.is_empty()).is_some() {}
+        if separator == BLANKS {
+            texts.retain(|text| {
+                !(text.starts_with(['(', '['])
+                    && text.ends_with([')', ']'])
+                    && number(&text.as_bytes()[1..text.len() - 1]).is_none())
+            });
+        }
+        let numbers = texts.iter().filter(|text| number(text.as_bytes()).is_some_and(|x| !x.is_nan())).count();
+        Self { texts, numbers, comment }
+    }
+
+    fn is_row(&self) -> bool {
+        !self.comment && self.numbers > 0 && self.texts.len() > 1
+    }
+}
+
+impl Header {
+    pub fn find(sample: &[Line], columns: &Columns) -> Result<Self> {
+        let readings = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample, columns));
+        readings.min_by_key(|header| header.line.is_none()).ok_or_else(|| {
+            let start = sample.first().map_or("nothing".to_owned(), |line| quote(&line.text));
+            Error::new(
+                format!("there are no rows of numbers in this text, which starts with {start}"),
+                "Give a table with a row for each particle and time, such as time,id,x,y, an .npy array or a LAMMPS dump",
+            )
+        })
+    }
+
+    /// The reading with this separator, if it turns most of the later lines into rows.
+    fn with(separator: u8, sample: &[Line], columns: &Columns) -> Option<Self> {
+        let lines: Vec<Cells> = sample.iter().map(|line| Cells::new(line, separator)).collect();
+        let filled: Vec<&Cells> = lines.iter().filter(|line| !line.comment && !line.texts.is_empty()).collect();
+        let later = &filled[filled.len() / 2..];
+        let rows: Vec<&Cells> = later.iter().copied().filter(|line| line.is_row()).collect();
+        if 2 * rows.len() < later.len() {
+            return None;
+        }
+        let width = rows.iter().map(|row| row.texts.len()).max()?;
+        let first_row = lines.iter().position(Cells::is_row)?;
+
+        let wanted = |name: &str| columns.named().any(|wanted| wanted.eq_ignore_ascii_case(name));
+        let candidates = lines.iter().enumerate().filter_map(|(at, line)| {
+            let words = line.texts.iter().filter(|text| number(text.as_bytes()).is_none());
+            let known = words.filter(|name| is_known(name) || wanted(name)).count();
+            let fits = line.texts.len() == width;
+            let plausible = match line.comment {
+                true => fits && known >= 2,
+                false => known >= 2 && known >= line.numbers || fits && line.numbers == 0 && at < first_row,
+            };
+            plausible.then_some((Reverse((!line.comment && fits, known)), at))
+        });
+        let Some((_, at)) = candidates.min() else {
+            let names = (1..=width).map(|column| column.to_string()).collect();
+            return Some(Self { separator, names, line: None, first_row });
+        };
+
+        let mut names = lines[at].texts.clone();
+        // R and pandas can write row numbers with no name above them.
+        let first = |row: &Cells| row.texts[0].parse::<u32>().ok().map(u64::from);
+        let numbered =
+            rows.len() > 1 && rows.windows(2).all(|pair| first(pair[0]).is_some_and(|n| first(pair[1]) == Some(n + 1)));
+        if names.len() + 1 == width && numbered {
+            names.insert(0, String::new());
+        }
+        let first_row = at + 1 + lines[at + 1..].iter().position(Cells::is_row)?;
+        Some(Self { separator, names, line: Some(sample[at].clone()), first_row })
+    }
+}

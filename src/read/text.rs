@@ -1,0 +1,152 @@
+//! What the text formats share: lines, numbers that may be cut short, and quoting in messages.
+
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use super::input::{Input, unreadable};
+use super::warnings::Warnings;
+use crate::{Error, Result};
+
+/// The longest line of a text format.
+pub const MAX_LINE_BYTES: usize = 1 << 22;
+
+/// Follows a byte-order mark. Other bytes pass as they are: only names and labels can be outside ASCII.
+pub(super) fn decode<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// A line, without its line break.
+#[derive(Default, Clone)]
+pub(super) struct Line {
+    pub text: Vec<u8>,
+    /// Counted from 1.
+    pub number: u64,
+    /// Whether the input ended without a line break.
+    pub unfinished: bool,
+}
+
+impl Line {
+    pub fn blame(&self, error: Error) -> Error {
+        error.at(format_args!("line {}", self.number))
+    }
+}
+
+/// Lines that end in LF, CRLF or CR.
+pub(super) struct Lines {
+    reader: BufReader<DecodeReaderBytes<Input, Vec<u8>>>,
+    count: u64,
+    after_cr: bool,
+}
+
+impl Lines {
+    pub fn new(input: Input) -> Self {
+        Self { reader: BufReader::with_capacity(1 << 16, decode(input)), count: 0, after_cr: false }
+    }
+
+    /// Reads the next line that is not blank; false at the end.
+    pub fn next(&mut self, line: &mut Line) -> Result<bool> {
+        loop {
+            line.text.clear();
+            line.number = self.count + 1;
+            self.append(line)?;
+            let blank = line.text.trim_ascii_start().is_empty();
+            if !blank || line.unfinished {
+                return Ok(!blank);
+            }
+        }
+    }
+
+    /// Adds the next line to the end of `line`.
+    pub fn append(&mut self, line: &mut Line) -> Result<()> {
+        self.count += 1;
+        loop {
+            let buffer = match self.reader.fill_buf() {
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                other => other.map_err(unreadable)?,
+            };
+            line.unfinished = buffer.is_empty();
+            if std::mem::take(&mut self.after_cr) && buffer.starts_with(b"\n") {
+                self.reader.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let length = end.unwrap_or(buffer.len());
+            line.text.extend_from_slice(&buffer[..length]);
+            self.after_cr = buffer.get(length) == Some(&b'\r');
+            self.reader.consume(length + usize::from(end.is_some()));
+            if line.text.len() > MAX_LINE_BYTES {
+                return Err(line.blame(Error::new(
+                    format!("the line is longer than {MAX_LINE_BYTES} bytes"),
+                    "Write one particle on each line",
+                )));
+            }
+            if end.is_some() || line.unfinished {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Tells a file that was cut inside its last number from one that only lacks its last line break, by how many
+/// decimals the rows before had in that place.
+#[derive(Default)]
+pub(super) struct Ending {
+    rows_by_decimals: [u64; 24],
+}
+
+impl Ending {
+    /// Call it for every row that ends in a coordinate. A doubtful case is kept, with a warning.
+    pub fn is_cut(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
+        let decimals = last_field.iter().rev().position(|byte| matches!(byte, b'.' | b',')).unwrap_or(0);
+        let decimals = decimals.min(self.rows_by_decimals.len() - 1);
+        if line.unfinished && line.text.ends_with(last_field) {
+            let rows: u64 = self.rows_by_decimals.iter().sum();
+            let as_short: u64 = self.rows_by_decimals[..=decimals].iter().sum();
+            if (as_short + 1) * 30 < rows && as_short * 200 <= rows {
+                return true;
+            }
+            if 2 * as_short < rows {
+                warnings.once(
+                    "ending",
+                    format_args!(
+                        "the last line ends in {}, which has fewer decimals than most, and no line break follows; if \
+                         the file was cut short, delete that line",
+                        quote(last_field)
+                    ),
+                );
+            }
+        }
+        self.rows_by_decimals[decimals] += 1;
+        false
+    }
+}
+
+/// Text of the file for a message: short, and harmless on a terminal.
+pub(super) fn quote(text: &[u8]) -> String {
+    let more = if text.len() > 60 { "..." } else { "" };
+    format!("'{}{more}'", printable(&text[..text.len().min(60)]))
+}
+
+pub(super) fn printable(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).replace(char::is_control, " ")
+}
+
+/// Joins names, and leaves out the middle of a long list.
+pub(super) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>, separator: &str) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| name.as_ref().chars().take(60).collect()).collect();
+    if names.len() > 12 {
+        names.splice(6..names.len() - 1, ["...".to_owned()]);
+    }
+    names.join(separator)
+}
+
+/// A whole number below 10¹⁸, also where it was written as a float: `3`, `3.0`, `3.000e+00`.
+pub(super) fn whole(text: &[u8]) -> Option<u64> {
+    if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
+        return Some(text.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')));
+    }
+    // Beyond 2⁵³, different numbers share a float. A label such as 1e3 is not taken for 1000.
+    let x: f64 = fast_float2::parse(text).ok().filter(|_| text.contains(&b'.'))?;
+    (x.fract() == 0.0 && (0.0..9e15).contains(&x)).then_some(x as u64)
+}

@@ -1,0 +1,42 @@
+//! What the user should know about an input that could still be read.
+
+use std::fmt::Arguments;
+
+/// One line for each kind of warning, so that an endless input cannot pile them up.
+pub(super) struct Warnings {
+    file: String,
+    kinds: Vec<&'static str>,
+    lines: Vec<String>,
+}
+
+impl Warnings {
+    pub fn new(file: &str) -> Self {
+        Self { file: file.to_owned(), kinds: Vec::new(), lines: Vec::new() }
+    }
+
+    pub fn once(&mut self, kind: &'static str, text: Arguments) {
+        if !self.kinds.contains(&kind) {
+            self.kinds.push(kind);
+            self.lines.push(format!("{}: {text}.", self.file));
+        }
+    }
+
+    pub fn lines(&self) -> &[String] {
+        &self.lines
+    }
+}
+
+/// Watches a column of types for a second value.
+#[derive(Default)]
+pub(super) struct Species(Option<Vec<u8>>);
+
+impl Species {
+    pub fn see(&mut self, column: &str, value: &[u8], warnings: &mut Warnings) {
+        if self.0.get_or_insert_with(|| value.to_vec()) != value {
+            warnings.once(
+                "species",
+                format_args!("the column '{column}' holds several types of particle; one kernel is fitted to all"),
+            );
+        }
+    }
+}
