@@ -30,6 +30,10 @@ impl Axes {
             let (unused, used): (Vec<usize>, Vec<usize>) = kept.iter().copied().partition(constant);
             if !unused.is_empty() && !used.is_empty() {
                 remark = format!("; dropped as constant: axis {}", named(&unused));
+                let is_empty = |&&axis: &&usize| ahead.iter().all(|raw| along(raw, axis, names.len()).next().is_none());
+                if let Some(&axis) = unused.iter().find(is_empty) {
+                    warnings.once("empty", format_args!("axis {} has no values, and is left out", names[axis]));
+                }
                 (flat, kept) = (unused, used);
             }
         } else if !layout.has_roles {

@@ -30,10 +30,10 @@ const EXPORT: &str = "Export the positions as CSV with the columns time,id,x,y, 
 
 /// The marks of formats that are not read, their names, and what to do instead.
 const FOREIGN: &[(&[u8], &str, &str)] = &[
-    (b"\x1f\x8b", "gzip", "Unpack it on the way in: gzip -dc FILE | pairlaw fit -"),
-    (b"\x28\xb5\x2f\xfd", "zstd", "Unpack it on the way in: zstd -dc FILE | pairlaw fit -"),
-    (b"\xfd7zXZ", "xz", "Unpack it on the way in: xz -dc FILE | pairlaw fit -"),
-    (b"BZh", "bzip2", "Unpack it on the way in: bzip2 -dc FILE | pairlaw fit -"),
+    (b"\x1f\x8b", "gzip", "Use gzip -dc FILE | pairlaw fit - to unpack it on the way in"),
+    (b"\x28\xb5\x2f\xfd", "zstd", "Use zstd -dc FILE | pairlaw fit - to unpack it on the way in"),
+    (b"\xfd7zXZ", "xz", "Use xz -dc FILE | pairlaw fit - to unpack it on the way in"),
+    (b"BZh", "bzip2", "Use bzip2 -dc FILE | pairlaw fit - to unpack it on the way in"),
     (b"PK\x03\x04", "zip (.npz, .xlsx)", "Unzip an .npz and give the .npy of positions; save a workbook as CSV"),
     (b"PAR1", "Parquet", "Convert it: pandas.read_parquet(FILE).to_csv('run.csv')"),
     (b"\x89HDF", "HDF5", EXPORT),

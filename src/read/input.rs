@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::{Error, Result};
 
@@ -31,7 +31,7 @@ impl Input {
         let mut head = Vec::new();
         source.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
         let bytes = Box::new(Cursor::new(head.clone()).chain(source));
-        Ok(Self { head, bytes, meter: Meter { read: Arc::default(), size } })
+        Ok(Self { head, bytes, meter: Meter { read: Arc::default(), ended: Arc::default(), size } })
     }
 
     /// The first bytes, which reading yields again.
@@ -48,6 +48,7 @@ impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
         self.meter.read.fetch_add(count as u64, Ordering::Relaxed);
+        self.meter.ended.store(count == 0 && !buffer.is_empty(), Ordering::Relaxed);
         Ok(count)
     }
 }
@@ -56,6 +57,7 @@ impl Read for Input {
 #[derive(Clone)]
 pub(super) struct Meter {
     read: Arc<AtomicU64>,
+    ended: Arc<AtomicBool>,
     size: Option<u64>,
 }
 
@@ -64,9 +66,9 @@ impl Meter {
         self.read.load(Ordering::Relaxed)
     }
 
-    /// The size of a regular file, which may have grown since it was opened.
+    /// The size of a regular file, which may have grown since it was opened, or of a pipe that has ended.
     pub fn size(&self) -> Option<u64> {
-        self.size.map(|size| size.max(self.bytes_read()))
+        self.size.or(self.ended.load(Ordering::Relaxed).then_some(0)).map(|size| size.max(self.bytes_read()))
     }
 }
 

@@ -18,8 +18,7 @@ use region::Region;
 pub(super) const FORMAT: Format =
     Format { name: "LAMMPS dump", recognises: |head| head.text.lines().any(is_item), open };
 
-const WRITE_AGAIN: &str =
-    "Mend or remove this frame, or write the file with: dump 1 all custom 100 FILE id type xu yu zu";
+const WRITE_AGAIN: &str = "Mend or remove this frame, or dump again in the style 'custom' with id type xu yu zu";
 
 struct Dump {
     lines: Lines,

@@ -9,26 +9,23 @@ pub(super) const BLANKS: u8 = b' ';
 pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) -> bool {
     let ends_field = |byte: u8| byte == separator || (separator == BLANKS && byte == b'\t');
     let is_padding = |byte: u8| matches!(byte, b' ' | b'\t') && (separator == BLANKS || byte != separator);
-    let scan = |from: usize, stop: &dyn Fn(u8) -> bool| {
-        text[from..].iter().position(|&byte| stop(byte)).map_or(text.len(), |at| from + at)
-    };
     fields.clear();
     let mut at = 0;
     while at <= text.len() {
-        let start = scan(at, &|byte| !is_padding(byte));
+        let start = scan(text, at, |byte| !is_padding(byte));
         if text.get(start) == Some(&b'"') {
-            let mut close = scan(start + 1, &|byte| byte == b'"');
+            let mut close = scan(text, start + 1, |byte| byte == b'"');
             while text.get(close + 1) == Some(&b'"') {
-                close = scan(close + 2, &|byte| byte == b'"');
+                close = scan(text, close + 2, |byte| byte == b'"');
             }
             if close == text.len() {
                 return false;
             }
-            at = scan(close, &ends_field);
+            at = scan(text, close, ends_field);
             // Text after the closing quote stays in the field, where it is noticed.
             fields.push(if text[close + 1..at].trim_ascii().is_empty() { start + 1..close } else { start..at });
         } else {
-            at = scan(start, &ends_field);
+            at = scan(text, start, ends_field);
             if separator != BLANKS || start < at {
                 fields.push(start..start + text[start..at].trim_ascii_end().len());
             }
@@ -36,6 +33,18 @@ pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) 
         at += 1;
     }
     true
+}
+
+/// The first place from `start` on whose byte is wanted, or the end.
+fn scan(text: &[u8], start: usize, wanted: impl Fn(u8) -> bool) -> usize {
+    text[start..].iter().position(|&byte| wanted(byte)).map_or(text.len(), |at| start + at)
+}
+
+/// What follows the `#` of a comment line. A spreadsheet's error in the first cell does not make a row a comment.
+pub(super) fn comment(text: &[u8]) -> Option<&[u8]> {
+    let errors = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+    let rest = text.trim_ascii_start().strip_prefix(b"#")?;
+    (!errors.iter().any(|error| rest.starts_with(error.as_bytes()))).then_some(rest)
 }
 
 /// A number, with a decimal point or comma; NaN where the field says that there is none.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::fields::{BLANKS, number, split};
+use super::fields::{BLANKS, comment, number, split};
 use super::names::is_known;
 use crate::read::Columns;
 use crate::read::text::{Line, printable, quote};
@@ -18,6 +18,8 @@ pub(super) struct Header {
     pub line: Option<Line>,
     /// Where in the sample the rows start.
     pub first_row: usize,
+    /// How many of the names suggest a role, by which the separator is chosen.
+    known: usize,
 }
 
 /// A line of the sample, split by one separator.
@@ -30,18 +32,14 @@ struct Cells {
 
 impl Cells {
     fn new(line: &Line, separator: u8) -> Self {
-        let text = line.text.trim_ascii_start().strip_prefix(b"#");
+        let text = comment(&line.text);
         let (comment, text) = (text.is_some(), text.unwrap_or(&line.text));
         let mut fields = Vec::new();
         split(text, separator, &mut fields);
         let mut texts: Vec<String> = fields.into_iter().map(|field| printable(&text[field])).collect();
         while texts.pop_if(|text| text.is_empty()).is_some() {}
         if separator == BLANKS {
-            texts.retain(|text| {
-                !(text.starts_with(['(', '['])
-                    && text.ends_with([')', ']'])
-                    && number(&text.as_bytes()[1..text.len() - 1]).is_none())
-            });
+            texts.retain(|text| !is_unit(text));
         }
         let numbers = texts.iter().filter(|text| number(text.as_bytes()).is_some_and(|x| !x.is_nan())).count();
         Self { texts, numbers, comment }
@@ -55,7 +53,7 @@ impl Cells {
 impl Header {
     pub fn find(sample: &[Line], columns: &Columns) -> Result<Self> {
         let readings = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample, columns));
-        readings.min_by_key(|header| header.line.is_none()).ok_or_else(|| {
+        readings.min_by_key(|header| (Reverse(header.known), header.line.is_none())).ok_or_else(|| {
             let start = sample.first().map_or("nothing".to_owned(), |line| quote(&line.text));
             Error::new(
                 format!("there are no rows of numbers in this text, which starts with {start}"),
@@ -64,13 +62,13 @@ impl Header {
         })
     }
 
-    /// The reading with this separator, if it turns most of the later lines into rows.
+    /// The reading with this separator, if it turns enough of the later lines into rows; quoted text may fill others.
     fn with(separator: u8, sample: &[Line], columns: &Columns) -> Option<Self> {
         let lines: Vec<Cells> = sample.iter().map(|line| Cells::new(line, separator)).collect();
         let filled: Vec<&Cells> = lines.iter().filter(|line| !line.comment && !line.texts.is_empty()).collect();
         let later = &filled[filled.len() / 2..];
         let rows: Vec<&Cells> = later.iter().copied().filter(|line| line.is_row()).collect();
-        if 2 * rows.len() < later.len() {
+        if 4 * rows.len() < later.len() {
             return None;
         }
         let width = rows.iter().map(|row| row.texts.len()).max()?;
@@ -87,9 +85,9 @@ impl Header {
             };
             plausible.then_some((Reverse((!line.comment && fits, known)), at))
         });
-        let Some((_, at)) = candidates.min() else {
+        let Some((Reverse((_, known)), at)) = candidates.min() else {
             let names = (1..=width).map(|column| column.to_string()).collect();
-            return Some(Self { separator, names, line: None, first_row });
+            return Some(Self { separator, names, line: None, first_row, known: 0 });
         };
 
         let mut names = lines[at].texts.clone();
@@ -101,6 +99,12 @@ impl Header {
             names.insert(0, String::new());
         }
         let first_row = at + 1 + lines[at + 1..].iter().position(Cells::is_row)?;
-        Some(Self { separator, names, line: Some(sample[at].clone()), first_row })
+        Some(Self { separator, names, line: Some(sample[at].clone()), first_row, known })
     }
+}
+
+/// Between blanks, the unit in `x (µm)` would otherwise count as a column.
+fn is_unit(text: &str) -> bool {
+    let inside = text.strip_prefix(['(', '[']).and_then(|rest| rest.strip_suffix([')', ']']));
+    inside.is_some_and(|inside| number(inside.as_bytes()).is_none())
 }

@@ -15,6 +15,7 @@ use super::ReadOptions;
 use super::formats::Format;
 use super::input::Input;
 use super::source::{Layout, RawFrame, Source};
+use super::text::list;
 use super::warnings::Warnings;
 use crate::{Error, MAX_PARTICLES, Result};
 use rows::{Row, Rows};
@@ -48,7 +49,7 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
             format!(
                 "Reshape it to a row for each particle and time (time,id,x,y). If it does follow one particle, say so \
                  with --columns pos={}",
-                super::text::list(axes, "+")
+                list(axes, "+")
             ),
         ));
     }

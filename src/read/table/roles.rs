@@ -145,6 +145,10 @@ impl Free<'_> {
                 "the column w could be a fourth coordinate or a weight".to_owned(),
                 format!("Choose with --columns pos={0} or --columns pos={0}+w", text(only)),
             ),
+            [only] if only[0].0 > 0 && families.keys().all(|family| family.ends_with('*')) => (
+                format!("there is no x to go with {}", text(only)),
+                format!("Name all the coordinates, such as --columns pos={}", text(only)),
+            ),
             [only] => return Ok(only.iter().map(|&(_, column)| column).collect()),
             _ if families.contains_key("x#") && families.contains_key("y#") && !families.contains_key("*") => (
                 format!(

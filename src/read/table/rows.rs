@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::fields::{is_missing, number, split};
+use super::fields::{comment, is_missing, number, split};
 use super::header::Header;
 use super::roles::Roles;
 use crate::read::ReadOptions;
@@ -28,6 +28,12 @@ pub(super) struct Row {
     pub line: u64,
 }
 
+struct Run {
+    number: u64,
+    /// The line of its row, while it has just one.
+    only_line: Option<u64>,
+}
+
 pub(super) struct Rows {
     pub roles: Roles,
     /// The line on which the table was found to be cut short.
@@ -37,7 +43,7 @@ pub(super) struct Rows {
     lines: Lines,
     line: Line,
     fields: Vec<Range<usize>>,
-    runs: HashMap<Vec<u8>, u64>,
+    runs: HashMap<Vec<u8>, Run>,
     /// The decimal mark, once a number has had one.
     mark: Option<u8>,
     species: Species,
@@ -49,7 +55,7 @@ impl Rows {
         let (mut lines, mut line) = (Lines::new(input), Line::default());
         let (mut sample, mut count, mut bytes) = (Vec::new(), 0, 0);
         while count < SAMPLE_LINES && bytes < 2 * MAX_LINE_BYTES && lines.next(&mut line)? {
-            count += usize::from(!is_comment(&line));
+            count += usize::from(comment(&line.text).is_none());
             bytes += line.text.len() + size_of::<Line>();
             sample.push(line.clone());
         }
@@ -92,7 +98,16 @@ impl Rows {
                 Err(error) => return Err(self.line.blame(error)),
             }
         }
-        Ok(None)
+        // A misspelt label or a row of totals would otherwise pass for a run.
+        let single = self.runs.iter().filter_map(|(label, run)| Some((run.only_line?, label))).min();
+        match single.filter(|_| self.cut.is_none()) {
+            None => Ok(None),
+            Some((line, label)) => Err(Error::new(
+                format!("no other row belongs to the run {}", quote(label)),
+                "Correct the label or remove this line; if another column holds the runs, give --columns run=NAME",
+            )
+            .at(format_args!("line {line}"))),
+        }
     }
 
     /// Moves to the next line that is not a comment, and splits it.
@@ -103,7 +118,7 @@ impl Rows {
                 None if self.lines.next(&mut self.line)? => {}
                 None => return Ok(false),
             }
-            if !is_comment(&self.line) {
+            if comment(&self.line.text).is_none() {
                 break;
             }
         }
@@ -169,11 +184,17 @@ impl Rows {
         let run = match roles.run.map(|column| (column, field(column))) {
             None => 0,
             Some((column, b"")) => return Err(unusable(column, "names no run", "Give every row its run")),
-            Some((_, label)) => self.runs.get(label).copied().unwrap_or_else(|| {
-                let run = self.runs.len() as u64;
-                self.runs.insert(label.to_vec(), run);
-                run
-            }),
+            Some((_, label)) => match self.runs.get_mut(label) {
+                Some(run) => {
+                    run.only_line = None;
+                    run.number
+                }
+                None => {
+                    let number = self.runs.len() as u64;
+                    self.runs.insert(label.to_vec(), Run { number, only_line: Some(line.number) });
+                    number
+                }
+            },
         };
         let id = roles.id.map_or(0, |column| identity(field(column), line.number, warnings));
         if let Some(column) = roles.species {
@@ -181,10 +202,6 @@ impl Rows {
         }
         Ok(Some(Row { run, stamp, id, line: line.number }))
     }
-}
-
-fn is_comment(line: &Line) -> bool {
-    line.text.trim_ascii_start().starts_with(b"#")
 }
 
 /// Text is hashed (FNV-1a), so that a label is the same particle in any order of rows, and needs no memory.
@@ -208,7 +225,7 @@ fn identity(label: &[u8], line: u64, warnings: &mut Warnings) -> u64 {
 fn warn_of_labels(sample: &[Line], separator: u8, roles: &Roles, warnings: &mut Warnings) {
     let mut labels: Vec<usize> = roles.unused().filter(|&column| Some(column) != roles.species).collect();
     let mut fields = Vec::new();
-    for line in sample.iter().filter(|line| !is_comment(line)) {
+    for line in sample.iter().filter(|line| comment(&line.text).is_none()) {
         split(&line.text, separator, &mut fields);
         let value = |column: usize| number(&line.text[fields.get(column)?.clone()]);
         labels.retain(|&column| value(column).is_none_or(|x| x.fract() == 0.0));

@@ -1,0 +1,128 @@
+//! The readers, through their public interface.
+
+mod damage;
+mod lammps;
+mod npy;
+mod table;
+mod time;
+
+use std::io::Cursor;
+use std::path::Path;
+
+use pairlaw::read::{Columns, Description, ReadOptions, Reader, Selection, Snapshot};
+use pairlaw::{Frame, Result};
+
+/// All that a reader gave.
+struct Reading {
+    snapshots: Vec<Snapshot>,
+    description: Description,
+    warnings: Vec<String>,
+}
+
+impl Reading {
+    fn frames(&self) -> Vec<&Frame> {
+        self.snapshots.iter().map(|snapshot| &snapshot.frame).collect()
+    }
+
+    fn times(&self) -> Vec<f64> {
+        self.frames().into_iter().map(Frame::time).collect()
+    }
+
+    fn positions(&self) -> Vec<&[f64]> {
+        self.frames().into_iter().map(Frame::positions).collect()
+    }
+
+    fn starts(&self) -> Vec<bool> {
+        self.snapshots.iter().map(|snapshot| snapshot.starts_run).collect()
+    }
+
+    #[track_caller]
+    fn warns(&self, text: &str) {
+        assert!(matches!(&self.warnings[..], [only] if only.contains(text)), "{:?}", self.warnings);
+    }
+}
+
+/// Options as on the command line, with `=` before values.
+fn options(flags: &str) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    for flag in flags.split_whitespace() {
+        match flag.split_once('=').unwrap_or((flag, "")) {
+            ("dt", value) => options.dt = Some(value.parse().unwrap()),
+            ("timestep", value) => options.timestep = Some(value.parse().unwrap()),
+            ("frames", value) => options.frames = value.parse().unwrap(),
+            ("columns", value) => options.columns = value.parse().unwrap(),
+            ("box", value) => options.sides = Some(value.split(',').map(|side| side.parse().unwrap()).collect()),
+            ("no-ids", _) => options.no_ids = true,
+            ("timeless", _) => options.timeless = true,
+            _ => panic!("{flag}"),
+        }
+    }
+    options
+}
+
+fn attempt(bytes: impl AsRef<[u8]>, flags: &str) -> Result<Reading> {
+    let mut reader = Reader::new("in", Cursor::new(bytes.as_ref().to_vec()), &options(flags))?;
+    let snapshots = reader.by_ref().collect::<Result<_>>()?;
+    Ok(Reading { snapshots, description: reader.description().clone(), warnings: reader.warnings().to_vec() })
+}
+
+#[track_caller]
+fn read(bytes: impl AsRef<[u8]>, flags: &str) -> Reading {
+    attempt(bytes, flags).unwrap()
+}
+
+#[track_caller]
+fn refused(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
+    let message = attempt(bytes, flags).err().expect("an error").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+#[test]
+fn other_formats_are_named() {
+    let cases: [(&[u8], &str); 10] = [
+        (b"\x1f\x8b\x08\0", "gzip -dc"),
+        (b"PK\x03\x04", ".npz"),
+        (b"PAR1\x15", "Parquet"),
+        (b"\x89HDF\r\n", "HDF5"),
+        (b"\xdf\x65\xdf\x65\xdf\x65\xdf\x65", "GSD"),
+        (b"1\n\nAr 0 0 0\n", "XYZ"),
+        (b"{\"time\": 0, \"x\": 1}\n", "JSON"),
+        (b"\x01\0\0\0", "binary"),
+        (b"Dear all,\nhello\n", "no rows of numbers"),
+        (b"", "nothing in it"),
+    ];
+    for (bytes, name) in cases {
+        refused(bytes, "", &["in: ", name]);
+    }
+}
+
+#[test]
+fn paths_are_opened_whatever_their_extension() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |path: &Path| Reader::open(path, &ReadOptions::default());
+    let path = folder.path().join("table.npy");
+    assert!(open(&path).err().unwrap().to_string().contains("table.npy: cannot be read"));
+    assert!(open(folder.path()).err().unwrap().to_string().contains("folders are not read"));
+
+    std::fs::write(&path, "t,x\n0,1\n0,2\n1,3\n1,4\n").unwrap();
+    let mut reader = open(&path).unwrap();
+    let mut progress = vec![reader.progress()];
+    while reader.next().is_some() {
+        progress.push(reader.progress());
+    }
+    assert_eq!(progress, [(0, Some(20)), (10, Some(20)), (20, Some(20))]);
+}
+
+#[test]
+fn malformed_options_are_refused() {
+    for text in ["", "5", "3:2", "::0", "-1:", "1:2:3:4"] {
+        assert!(text.parse::<Selection>().unwrap_err().to_string().contains("A:B:STEP"), "{text}");
+    }
+    for text in ["", "time", "time=", "mass=m", "id=a+b", "pos=x+", "run=a,run=b"] {
+        assert!(text.parse::<Columns>().unwrap_err().to_string().contains("pos=NAME+NAME"), "{text}");
+    }
+    let table = "t,x,y\n0,1,2\n0,2,3\n";
+    refused(table, "dt=0", &["--dt is 0"]);
+    refused(table, "box=-1", &["side of -1"]);
+    refused(table, "box=1,2,3", &["--box has 3 sides", "2 coordinates"]);
+}

@@ -1,0 +1,57 @@
+use pairlaw::read::Timing;
+
+use crate::lammps::dump;
+use crate::npy::array;
+use crate::{read, refused};
+
+fn table(name: &str, stamps: &[f64]) -> String {
+    stamps.iter().fold(format!("{name},x\n"), |text, stamp| format!("{text}{stamp},1\n{stamp},2\n"))
+}
+
+#[test]
+fn steps_are_never_taken_for_times_in_silence() {
+    let steps = table("step", &[100.0, 200.0, 300.0, 500.0]);
+    for (flags, timing, times) in [
+        ("", Timing::Frames, [1.0, 2.0, 3.0, 5.0]),
+        ("timestep=0.5", Timing::Timestep(0.5), [50.0, 100.0, 150.0, 250.0]),
+        ("dt=2 timestep=0.5", Timing::Dt(2.0), [2.0, 4.0, 6.0, 10.0]),
+    ] {
+        let reading = read(&steps, flags);
+        assert_eq!((reading.description.timing, reading.times()), (timing, times.to_vec()));
+    }
+    let whole = table("time", &[0.0, 1.0]);
+    read(&whole, "").warns("if they count steps");
+    assert!(read(&whole, "timeless").warnings.is_empty());
+    assert_eq!(read(&whole, "timestep=3").times(), [0.0, 3.0]);
+    refused(table("time", &[0.0, 0.5]), "timestep=3", &["only times", "--dt"]);
+}
+
+#[test]
+fn rounded_times_are_kept_or_snapped_to_dt() {
+    let stamps = [0.0, 0.033, 0.067, 0.1, 0.167, 0.2];
+    assert_eq!(read(table("t", &stamps), "").times(), stamps);
+    let snapped = read(table("t", &stamps), "dt=2");
+    assert_eq!(snapped.times(), [0.0, 2.0, 4.0, 6.0, 10.0, 12.0]);
+    assert!(snapped.warnings.is_empty());
+}
+
+#[test]
+fn an_unusual_smallest_spacing_is_noticed() {
+    read(dump([0, 100, 200, 300, 310]), "dt=1").warns("usually 100 apart in the file, but the closest only 10");
+    let steps = || (0..100).map(|frame| 100 * frame).chain([9910]);
+    refused(dump(steps()), "dt=1", &["frame 100", "10 after", "100 apart", "--timestep"]);
+    assert_eq!(read(dump(steps()), "timestep=1").times()[100], 9910.0);
+    assert_eq!(read(dump(steps()), "timeless").snapshots.len(), 101);
+    let held_whole = table("step", &steps().map(|step| step as f64).collect::<Vec<_>>());
+    assert_eq!(read(held_whole, "dt=1").times()[100], 991.0);
+}
+
+#[test]
+fn frames_are_selected_in_each_run_after_the_time_scale_is_set() {
+    let runs = array("2, 6, 2, 1", 0..24);
+    let reading = read(&runs, "dt=0.5 frames=1:5:2");
+    assert_eq!(reading.times(), [0.5, 1.5, 0.5, 1.5]);
+    assert_eq!(reading.starts(), [true, false, true, false]);
+    assert_eq!(reading.positions()[3], [18.0, 19.0]);
+    refused(&runs, "frames=6:", &["in: --frames selects none of the 12 frames"]);
+}
