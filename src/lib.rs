@@ -34,6 +34,7 @@ mod frame;
 mod model;
 mod pairs;
 pub mod read;
+mod report;
 mod sketch;
 mod solve;
 
@@ -41,5 +42,6 @@ pub use error::{Error, Result};
 pub use fit::{Diffusion, Fit, Fitted, Kernel};
 pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES};
 pub use model::{Coupling, Model, Sampling};
+pub use report::CSV_HEADER;
 pub use sketch::{Sketch, Sketcher};
 pub use solve::Given;

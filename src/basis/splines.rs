@@ -117,7 +117,9 @@ mod tests {
     fn projection_carries_a_cubic_to_an_unrelated_grid() {
         let [wide, narrow] = [(3.0, 2), (1.3, 1)].map(|(span, octaves)| Splines::new(Grid { span, octaves }));
         let sites = wide.sites();
-        let c = narrow.projection(&wide, false) * wide.interpolation() * faer::Col::from_fn(wide.len(), |k| cubic(sites[k]));
+        let c = narrow.projection(&wide, false)
+            * wide.interpolation()
+            * faer::Col::from_fn(wide.len(), |k| cubic(sites[k]));
         let points = [0.0, 0.4, 1.29];
         let values = narrow.design(&points) * c;
         assert!((0..3).all(|i| (values[i] - cubic(points[i])).abs() < 1e-10));

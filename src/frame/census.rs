@@ -150,7 +150,8 @@ impl Census {
     }
 
     fn of(frame: &Frame) -> Self {
-        let sides = frame.cell().map(|cell| cell.sides().iter().map(|&side| side.is_finite().then_some(side)).collect());
+        let sides =
+            frame.cell().map(|cell| cell.sides().iter().map(|&side| side.is_finite().then_some(side)).collect());
         let data = Data {
             runs: 1,
             frames: 1,

@@ -103,7 +103,8 @@ impl Pass<'_> {
             let (edge, width) = (Grid::edge_in_units(cell), Grid::width_in_units(cell));
             let over_s = scalars.map(|[over_s, _]| over_s);
             // s = edge + width·t turns the sums of 1/s and t/s into the count.
-            let powers = [edge * over_s[0] + width * over_s[1], scalars[0][1], scalars[1][1], scalars[2][1], scalars[3][1]];
+            let powers =
+                [edge * over_s[0] + width * over_s[1], scalars[0][1], scalars[1][1], scalars[2][1], scalars[3][1]];
             histogram.push([powers[0], powers[1], powers[2]].map(|sum| sum / 2.0));
             closer += powers[0];
             // What t^p in a spline adds to D, and to E = −∫ B(r) · (pairs closer than r) dr.
@@ -120,9 +121,17 @@ impl Pass<'_> {
             }
         }
 
-        let mut tracked: Vec<_> = gathered.tracked.iter().zip(gathered.forces.chunks(dimension * splines.len())).collect();
+        let mut tracked: Vec<_> =
+            gathered.tracked.iter().zip(gathered.forces.chunks(dimension * splines.len())).collect();
         tracked.sort_unstable_by_key(|&(particle, _)| particle);
         let forces = tracked.into_iter().map(|(_, rows)| rows).collect::<Vec<_>>().concat();
-        PairSums { gram: gathered.gram, laplacian, energy, histogram: Histogram(histogram), pairs: gathered.pairs / 2, forces }
+        PairSums {
+            gram: gathered.gram,
+            laplacian,
+            energy,
+            histogram: Histogram(histogram),
+            pairs: gathered.pairs / 2,
+            forces,
+        }
     }
 }

@@ -79,7 +79,8 @@ impl<S: Simd> Moments<S> {
         let (simd, groups) = (self.simd, groups(centre.len()));
         let (sums, channels) = (&mut self.sums[..], &mut self.channels[..groups]);
         let zero = f32x16::splat(simd, 0.0);
-        let [is_0, is_1, is_2, is_3] = [0, 1, 2, 3].map(|power| f32x16::from_fn(simd, |lane| f32::from(lane / 4 == power)));
+        let [is_0, is_1, is_2, is_3] =
+            [0, 1, 2, 3].map(|power| f32x16::from_fn(simd, |lane| f32::from(lane / 4 == power)));
         let (mut cells, mut fractions) = ([0; BATCH], [0.0; BATCH]);
 
         for start in range.clone().step_by(BATCH) {
@@ -93,7 +94,8 @@ impl<S: Simd> Moments<S> {
                 for (group, channels) in channels.iter_mut().enumerate() {
                     let mut four = [zero; 4];
                     for (axis, channel) in (4 * group..centre.len()).zip(&mut four) {
-                        *channel = (f32x16::splat(simd, centre[axis]) - partners.load(simd, axis, start + at)) * inverse;
+                        *channel =
+                            (f32x16::splat(simd, centre[axis]) - partners.load(simd, axis, start + at)) * inverse;
                     }
                     if group == groups - 1 {
                         (four[2], four[3]) = (inverse.max(self.span.recip()), t);

@@ -84,7 +84,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
         for (axis, &side) in cell.sides()[..K].iter().enumerate().rev().filter(|(_, side)| side.is_finite()) {
             let reach = side / 2.0 + radius;
             let shifts = |image: Vec<f64>| {
-                let counts = ((-reach - image[axis]) / side).ceil() as i64..=((reach - image[axis]) / side).floor() as i64;
+                let counts =
+                    ((-reach - image[axis]) / side).ceil() as i64..=((reach - image[axis]) / side).floor() as i64;
                 counts.map(move |count| {
                     let mut shifted = image.clone();
                     cell.shift(&mut shifted, axis, count as f64);
@@ -118,7 +119,15 @@ impl<'a, const K: usize> NearPairs<'a, K> {
     /// Stores the displacements from `particle`, at `x`, to the candidates within the cutoff. Returns their number.
     /// `periods` are the sides of the axes that the tree lacks, or zero where those are open.
     #[inline(always)]
-    fn pick<S: Simd>(&self, simd: S, particle: u32, x: &[f32], periods: &[f32], from: &Candidates, to: &mut Points) -> usize {
+    fn pick<S: Simd>(
+        &self,
+        simd: S,
+        particle: u32,
+        x: &[f32],
+        periods: &[f32],
+        from: &Candidates,
+        to: &mut Points,
+    ) -> usize {
         let limit = (INSIDE * self.cutoff / self.unit).powi(2) as f32;
         let (candidates, mut count) = (from.particles.len() - LANES, 0);
         for start in (0..candidates).step_by(LANES) {
@@ -151,7 +160,8 @@ impl<const K: usize> Search for NearPairs<'_, K> {
     #[inline(always)]
     fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>) {
         let period = |axis| self.cell.map(|cell| cell.sides()[axis]).filter(|side: &f64| side.is_finite());
-        let periods: Vec<f32> = (K..self.dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
+        let periods: Vec<f32> =
+            (K..self.dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
         let empty = || Points::with_capacity(self.dimension, 1);
         let (mut candidates, mut partners) = (Candidates { points: empty(), particles: Vec::new() }, empty());
         let (origin, mut x) = (vec![0.0; self.dimension], vec![0.0; self.dimension]);

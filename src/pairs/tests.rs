@@ -127,7 +127,8 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
 
 #[test]
 fn all_pairs_in_any_dimension() {
-    for (d, n) in [(1, 70), (2, 2), (2, 17), (2, 600), (3, 131), (4, 33), (5, 40), (6, 20), (7, 20), (50, 70), (200, 9)] {
+    for (d, n) in [(1, 70), (2, 2), (2, 17), (2, 600), (3, 131), (4, 33), (5, 40), (6, 20), (7, 20), (50, 70), (200, 9)]
+    {
         compare(&cloud(n, &vec![1.0; d], d as u64), (d as f64).sqrt(), None, 0);
     }
 }
@@ -140,7 +141,8 @@ fn pairs_beyond_the_span_feel_the_last_spline() {
 
 #[test]
 fn a_cutoff_in_open_space() {
-    for (d, n, cutoff) in [(1, 200, 0.03), (2, 1100, 0.05), (2, 300, 0.01), (3, 300, 0.3), (3, 50, 40.0), (6, 150, 0.7)] {
+    for (d, n, cutoff) in [(1, 200, 0.03), (2, 1100, 0.05), (2, 300, 0.01), (3, 300, 0.3), (3, 50, 40.0), (6, 150, 0.7)]
+    {
         compare(&cloud(n, &vec![1.0; d], 7), f64::min(cutoff, 2.0), Some(cutoff), 0);
     }
 }
@@ -148,7 +150,8 @@ fn a_cutoff_in_open_space() {
 #[test]
 fn periodic_cells_up_to_half_their_shortest_side() {
     let open = f64::INFINITY;
-    let cells: [&[f64]; 6] = [&[2.0], &[2.0, 3.0], &[2.0, open], &[3.0, 2.0, 2.5], &[open, 2.0, 2.0], &[2.0, 2.0, open, 2.0, 2.2]];
+    let cells: [&[f64]; 6] =
+        [&[2.0], &[2.0, 3.0], &[2.0, open], &[3.0, 2.0, 2.5], &[open, 2.0, 2.0], &[2.0, 2.0, open, 2.0, 2.2]];
     for (sides, cutoff) in cells.into_iter().flat_map(|sides| [(sides, 0.6), (sides, 1.0)]) {
         let frame = cloud(90, &sides.iter().map(|side| side.min(3.0)).collect::<Vec<_>>(), 3);
         compare(&frame.with_cell(Cell::new(sides.to_vec()).unwrap()).unwrap(), cutoff, Some(cutoff), 1);

@@ -106,6 +106,11 @@ impl Reader {
         Self::start(name, Input::new(source, None), options)
     }
 
+    /// What messages call the input.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// How the input was understood.
     pub fn description(&self) -> &Description {
         &self.description

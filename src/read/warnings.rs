@@ -17,7 +17,7 @@ impl Warnings {
     pub fn once(&mut self, kind: &'static str, text: Arguments) {
         if !self.kinds.contains(&kind) {
             self.kinds.push(kind);
-            self.lines.push(format!("{}: {text}.", self.file));
+            self.lines.push(format!("{}: {text}", self.file));
         }
     }
 

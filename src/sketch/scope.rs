@@ -46,12 +46,14 @@ impl Need {
         let limit = frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff());
         // The radius of a ball that would hold every particle at their mean density.
         let side = |axis: usize| frame.cell().map_or(f64::INFINITY, |cell| cell.sides()[axis]);
-        let log_volume: f64 = (0..frame.dimension).map(|a| if side(a).is_finite() { side(a) } else { diameter }.ln()).sum();
+        let log_volume: f64 =
+            (0..frame.dimension).map(|a| if side(a).is_finite() { side(a) } else { diameter }.ln()).sum();
         let dimension = frame.dimension as f64;
         let whole = ((log_volume - log_unit_ball(frame.dimension)) / dimension).exp();
 
         // Short of the limit, so that a box may breathe a little under a barostat.
-        let chosen = || (whole * (NEIGHBOURS.max(2.0 * PAIRS / count) / count).powf(dimension.recip())).min(0.98 * limit);
+        let chosen =
+            || (whole * (NEIGHBOURS.max(2.0 * PAIRS / count) / count).powf(dimension.recip())).min(0.98 * limit);
         let cutoff = given.or_else(|| frame.cell().map(|_| chosen()));
         let neighbours = count * cutoff.map_or(1.0, |cutoff| (cutoff / whole).powf(dimension).min(1.0));
         // Many neighbours pay for many cells, and lie close enough to need them. A cutoff that the user gave is on

@@ -33,7 +33,12 @@ impl Sketcher {
     /// An empty sketcher.
     pub fn new(model: Model) -> Result<Self> {
         check_positive("the cutoff", model.cutoff)?;
-        Ok(Self { sketch: Sketch::new(model), queue: Vec::new(), planner: Planner::default(), stretch: Stretch::default() })
+        Ok(Self {
+            sketch: Sketch::new(model),
+            queue: Vec::new(),
+            planner: Planner::default(),
+            stretch: Stretch::default(),
+        })
     }
 
     /// Adds the next frame of the current run. After an error the frame is left out, and the sketcher can go on.
@@ -64,9 +69,13 @@ impl Sketcher {
 
     fn check(&self, frame: &Frame) -> Result<()> {
         let model = self.sketch.model;
-        if let Some((cutoff, cell)) = model.cutoff.zip(frame.cell()).filter(|(cutoff, cell)| *cutoff > cell.largest_cutoff()) {
+        if let Some((cutoff, cell)) =
+            model.cutoff.zip(frame.cell()).filter(|(cutoff, cell)| *cutoff > cell.largest_cutoff())
+        {
             return Err(Error::new(
-                format!("the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"),
+                format!(
+                    "the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"
+                ),
                 format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
             ));
         }

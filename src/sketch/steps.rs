@@ -54,9 +54,15 @@ impl Steps {
             }
         }
         let root = (now.time - before.time).sqrt();
-        let scales: Vec<f64> = (0..=columns).map(|k| if k < columns { coupling * root / 2.0 } else { unit / root }).collect();
+        let scales: Vec<f64> =
+            (0..=columns).map(|k| if k < columns { coupling * root / 2.0 } else { unit / root }).collect();
         for (column, scale) in scales.iter().enumerate() {
-            steps.moments.col_as_slice_mut(column).iter_mut().zip(&scales).for_each(|(sum, other)| *sum *= scale * other);
+            steps
+                .moments
+                .col_as_slice_mut(column)
+                .iter_mut()
+                .zip(&scales)
+                .for_each(|(sum, other)| *sum *= scale * other);
         }
         steps
     }

@@ -16,7 +16,8 @@ pub(super) fn kernel(splines: &Splines, density: &Density, posterior: &Posterior
     let r: Vec<f64> = (0..grid.cells()).flat_map(within).take_while(|&r| r < far * (1.0 - 1e-9)).chain([far]).collect();
     let estimate = |r: f64| {
         let (first, values) = splines.values(r);
-        let covariance = |k: usize| (0..4).map(|l| posterior.covariance[(first + k, first + l)] * values[l]).sum::<f64>();
+        let covariance =
+            |k: usize| (0..4).map(|l| posterior.covariance[(first + k, first + l)] * values[l]).sum::<f64>();
         let sum = |term: &dyn Fn(usize) -> f64| (0..4).map(|k| values[k] * term(k)).sum::<f64>();
         (sum(&|k| posterior.mean[first + k]), Z * sum(&covariance).max(0.0).sqrt())
     };
@@ -33,7 +34,8 @@ pub(super) fn kernel(splines: &Splines, density: &Density, posterior: &Posterior
         let middle = estimate(r[k - 1].midpoint(r[k])).0;
         potential[k - 1] = potential[k] - (r[k] - r[k - 1]) * (phi[k - 1] + 4.0 * middle + phi[k]) / 6.0;
     }
-    let seen = |value: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near * (1.0 - 1e-9)).then(|| value(k))).collect();
+    let seen =
+        |value: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near * (1.0 - 1e-9)).then(|| value(k))).collect();
     Ok(Kernel {
         between: None,
         phi: seen(&|k| phi[k]),

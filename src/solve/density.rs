@@ -37,7 +37,9 @@ impl Density {
     /// From the start of the first occupied cell to the end of the last.
     pub fn hull(&self) -> [f64; 2] {
         let occupied = self.parts.iter().flat_map(|(grid, histogram, _)| {
-            (0..grid.cells()).filter(|&cell| histogram.0[cell][0] > 0.0).map(|cell| [grid.edge(cell), grid.edge(cell + 1)])
+            (0..grid.cells())
+                .filter(|&cell| histogram.0[cell][0] > 0.0)
+                .map(|cell| [grid.edge(cell), grid.edge(cell + 1)])
         });
         occupied.fold([f64::INFINITY, 0.0], |hull, cell| [hull[0].min(cell[0]), hull[1].max(cell[1])])
     }

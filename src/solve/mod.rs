@@ -54,7 +54,9 @@ impl Given {
         check_positive("kT", self.kt)?;
         match (sampling == Sampling::Equilibrium, self.nu, self.kt) {
             (true, Some(_), _) => Err(Error::new("ν has no part in an equilibrium", "Give --kt instead of --nu")),
-            (false, _, Some(_)) => Err(Error::new("kT has a part only in an equilibrium", "Add --equilibrium, or give --nu")),
+            (false, _, Some(_)) => {
+                Err(Error::new("kT has a part only in an equilibrium", "Add --equilibrium, or give --nu"))
+            }
             _ => Ok(()),
         }
     }
@@ -81,7 +83,11 @@ impl Sketch {
                 ));
             }
         };
-        let solver = Solver { system: &system, noise: Noise::new(&system, related)?, interpolation: system.splines.interpolation() };
+        let solver = Solver {
+            system: &system,
+            noise: Noise::new(&system, related)?,
+            interpolation: system.splines.interpolation(),
+        };
         let pilot = Priors::pilot(system.splines.sites(), &system.density);
         let mut c = Col::zeros(system.splines.len());
         for _ in 0..ROUNDS {
@@ -117,9 +123,15 @@ impl Sketch {
         } else if self.census.is_frozen() {
             ("every frame is the same: nothing moves", "Check that a copy of the positions was saved at each step")
         } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium {
-            ("each run has a single frame, so there is no motion", "Give more frames, or use --equilibrium if they sample one")
+            (
+                "each run has a single frame, so there is no motion",
+                "Give more frames, or use --equilibrium if they sample one",
+            )
         } else if self.segments.is_empty() {
-            ("no two particles are ever seen apart in successive frames", "Check with `pairlaw inspect` how the file was read, and try --no-ids")
+            (
+                "no two particles are ever seen apart in successive frames",
+                "Check with `pairlaw inspect` how the file was read, and try --no-ids",
+            )
         } else {
             return Ok(());
         };
@@ -143,7 +155,8 @@ impl Solver<'_> {
         let tolerance = (1e-3 / data.squared_norm_l2()).clamp(1e-13, 1e-5);
         let problem = Whitened { design: whitener.transpose() * &total.gram, data, by_nu };
         let envelopes = priors.envelopes.iter().map(|&envelope| priors.deviations(envelope, &self.system.density));
-        let envelopes: Vec<Mat<f64>> = envelopes.map(|deviations| &self.interpolation * deviations.as_diagonal()).collect();
+        let envelopes: Vec<Mat<f64>> =
+            envelopes.map(|deviations| &self.interpolation * deviations.as_diagonal()).collect();
         let factors = priors.correlations.par_iter().flat_map_iter(|&correlation| {
             let factor = priors.factor(correlation, tolerance);
             envelopes.iter().map(move |envelope| envelope * &factor)

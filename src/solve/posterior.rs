@@ -61,14 +61,17 @@ impl Posterior {
         let (mut mean, mut by_nu, mut covariance) = (Col::zeros(size), Col::zeros(size), Mat::zeros(size, size));
         let mut means = Vec::new();
         for prior in &priors {
-            let weighted = prior.amplitudes.iter().map(|amplitude| (amplitude, (amplitude.log_evidence - log_total).exp()));
+            let weighted =
+                prior.amplitudes.iter().map(|amplitude| (amplitude, (amplitude.log_evidence - log_total).exp()));
             let weighted: Vec<_> = weighted.filter(|&(_, weight)| weight > 1e-9).collect();
             if weighted.is_empty() {
                 continue;
             }
             let (modes, mut variances) = (&prior.factor * &prior.vectors, Col::<f64>::zeros(prior.eigenvalues.len()));
             for (amplitude, weight) in weighted {
-                let gains = Col::from_fn(variances.nrows(), |k| amplitude.ratio / (1.0 + amplitude.ratio * prior.eigenvalues[k]));
+                let gains = Col::from_fn(variances.nrows(), |k| {
+                    amplitude.ratio / (1.0 + amplitude.ratio * prior.eigenvalues[k])
+                });
                 let own = &modes * (gains.as_diagonal() * &prior.data);
                 by_nu += weight * (&modes * (gains.as_diagonal() * &prior.by_nu));
                 variances += weight * amplitude.noise * gains;
@@ -98,7 +101,8 @@ impl Diagonal {
             let log_evidence = -(modes().map(f64::ln).sum::<f64>() + freedom * noise.ln() + misfit / noise) / 2.0;
             Amplitude { ratio, noise, log_evidence: log_evidence + BOLDNESS * (ratio * noise).ln() }
         };
-        let amplitudes = (0..AMPLITUDES).take_while(|&step| 2f64.powi(step) < 1e4 * (1.0 + squares)).map(amplitude).collect();
+        let amplitudes =
+            (0..AMPLITUDES).take_while(|&step| 2f64.powi(step) < 1e4 * (1.0 + squares)).map(amplitude).collect();
         Ok(Self { factor, vectors, eigenvalues, data, by_nu, amplitudes })
     }
 }

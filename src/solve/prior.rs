@@ -43,12 +43,22 @@ impl Priors {
         priors.correlations.clear();
         for smoothness in [Smoothness::SquaredExponential, Smoothness::Matern] {
             for offset in [100.0 * far, 0.05 * far] {
-                priors.correlations.extend([0.06, 0.12, 0.25, 0.5, 1.0, 2.0].map(|length| Correlation { smoothness, offset, length }));
+                priors.correlations.extend([0.06, 0.12, 0.25, 0.5, 1.0, 2.0].map(|length| Correlation {
+                    smoothness,
+                    offset,
+                    length,
+                }));
             }
         }
         priors.envelopes.clear();
         for onset in [0.0, 0.2 * far] {
-            priors.envelopes.extend([(0.0, far), (8.0, 2.0 * far), (6.0, near.max(0.05 * far))].map(|(power, scale)| Envelope { onset, power, scale }));
+            priors.envelopes.extend(
+                [(0.0, far), (8.0, 2.0 * far), (6.0, near.max(0.05 * far))].map(|(power, scale)| Envelope {
+                    onset,
+                    power,
+                    scale,
+                }),
+            );
         }
         priors.envelopes.push(Envelope { onset: 0.0, power: 8.0, scale: 0.01 * far });
         priors
@@ -74,7 +84,9 @@ impl Priors {
         let wanted = first.saturating_sub(2)..(last + 2).min(places.len());
 
         let (mut factor, mut left, mut rank) = (Mat::zeros(places.len(), wanted.len()), vec![1.0; places.len()], 0);
-        while let Some(pivot) = wanted.clone().max_by(|&a, &b| f64::total_cmp(&left[a], &left[b])).filter(|&k| left[k] > tolerance) {
+        while let Some(pivot) =
+            wanted.clone().max_by(|&a, &b| f64::total_cmp(&left[a], &left[b])).filter(|&k| left[k] > tolerance)
+        {
             let known = factor.subcols(0, rank);
             let exact = Col::from_fn(places.len(), |k| correlation.smoothness.at((places[k] - places[pivot]).abs()));
             let column = (exact - known * known.row(pivot).transpose()) / left[pivot].sqrt();

@@ -45,7 +45,8 @@ pub(super) fn pair_products(splines: &Splines, block: &Block, dimension: usize) 
     let mut histogram = Histogram::default();
     histogram.add(&block.histogram, block.sampling / block.histogram.total());
     histogram.add(&Histogram::even(splines.grid), UNSEEN * block.sampling / block.pairs);
-    let (mut mass, mut roughness) = (Mat::zeros(splines.len(), splines.len()), Mat::zeros(splines.len(), splines.len()));
+    let (mut mass, mut roughness) =
+        (Mat::zeros(splines.len(), splines.len()), Mat::zeros(splines.len(), splines.len()));
     for node in histogram.nodes(splines.grid) {
         let ((first, values), slopes) = (splines.values(node.r), splines.slopes(node.r));
         let g: [f64; 4] = std::array::from_fn(|m| slopes[m] + (dimension - 1) as f64 * values[m] / node.r);

@@ -42,7 +42,12 @@ impl<'a> Selection<'a> {
         let usual = median_pace(&sketch.segments);
         let part = |segment: &'a Segment| Part {
             segment,
-            blocks: segment.blocks.iter().filter(|(key, _)| key.slot >= first).map(|(&key, block)| (key, block)).collect(),
+            blocks: segment
+                .blocks
+                .iter()
+                .filter(|(key, _)| key.slot >= first)
+                .map(|(&key, block)| (key, block))
+                .collect(),
             weight: (2.2 * usual / segment.pace).min(1.0),
         };
         let parts = sketch.segments.iter().filter(|segment| keep_turnover || !segment.turnover).map(part).collect();

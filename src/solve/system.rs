@@ -72,7 +72,8 @@ impl Part<'_> {
 
 impl System {
     pub fn new(parts: &[Part], dimension: usize) -> Result<Self> {
-        let parts: Vec<_> = parts.iter().map(|part| (part, part.total())).filter(|(_, total)| total.pairs > 0.0).collect();
+        let parts: Vec<_> =
+            parts.iter().map(|part| (part, part.total())).filter(|(_, total)| total.pairs > 0.0).collect();
         let grids = || parts.iter().map(|(part, _)| part.segment.scope.grid);
         let density = Density::new(
             (grids().zip(&parts))
@@ -99,13 +100,19 @@ impl System {
             let map = Map::new(&own, &splines, tests.clone(), part.weight);
             for &(key, block) in &part.blocks {
                 let equations = map.equations(block);
-                let joined = blocks.remove(&key).map_or_else(|| equations.clone(), |other: Equations| other.plus(&equations));
+                let joined =
+                    blocks.remove(&key).map_or_else(|| equations.clone(), |other: Equations| other.plus(&equations));
                 blocks.insert(key, joined);
             }
             let (mass, rough) = pair_products(&own, total, dimension);
             variation += congruent(inner(&total.gram), map.test.as_ref());
             roughness += congruent(inner(&rough), map.test.as_ref());
-            sampling.push(SamplingNoise::new(inner(&mass), inner(&rough), map.test.as_ref(), total.time / total.samples)?);
+            sampling.push(SamplingNoise::new(
+                inner(&mass),
+                inner(&rough),
+                map.test.as_ref(),
+                total.time / total.samples,
+            )?);
             steps.add(&map.steps(&part.segment.steps));
         }
         let mut each = blocks.values();
