@@ -21,6 +21,10 @@ pub struct Fit {
     pub nu: Diffusion,
     /// The pair force: a list of one.
     pub kernels: Vec<Kernel>,
+    /// The outside force, if one was fitted.
+    pub confinement: Option<Outside>,
+    /// Whether the result can be trusted.
+    pub verdict: Verdict,
     /// What was left out or assumed.
     pub warnings: Vec<String>,
 }
@@ -48,18 +52,77 @@ pub struct Fitted {
     pub kt: Option<f64>,
     /// The frames at the start of each run that were left out of an equilibrium.
     pub unsettled: u64,
+    /// Whether the data fix only φ/ν. All forces are then in units of ν.
+    pub per_nu: bool,
 }
 
 /// The diffusion constant ν.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diffusion {
-    /// `None` in an equilibrium.
+    /// `None` in an equilibrium, and where only φ/ν is known.
     pub value: Option<f64>,
     /// The standard deviation of an estimate.
     pub sd: Option<f64>,
     /// Whether it came from the data.
     pub estimated: bool,
+}
+
+/// An outside force, with 95% bands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outside {
+    /// One velocity for all particles.
+    Drift {
+        /// That velocity.
+        velocity: Vector,
+    },
+    /// A force along the line to the origin.
+    Radial {
+        /// V′ against the distance from the origin; positive pulls inwards.
+        #[serde(flatten)]
+        pull: Kernel,
+    },
+    /// Any smooth force.
+    General {
+        /// A sample of the places where particles were.
+        points: Vec<Vec<f64>>,
+        /// −∇V at each of them.
+        force: Vec<Vector>,
+    },
+}
+
+/// A number for each axis, with its 95% band.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Vector {
+    /// The estimate.
+    pub value: Vec<f64>,
+    /// The lower edge of the band.
+    pub low: Vec<f64>,
+    /// Its upper edge.
+    pub high: Vec<f64>,
+}
+
+/// Whether a fit can be trusted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The worst finding.
+    pub status: Status,
+    /// Each finding, with what to try next.
+    pub reasons: Vec<String>,
+}
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Nothing speaks against the fit.
+    Good,
+    /// The data hold too little information. The band is still right.
+    Weak,
+    /// The data contradict the model, so neither the curve nor its band can be relied on.
+    Misfit,
 }
 
 /// φ(r) as a table, from zero to the longest distance seen. Values are `None` below the shortest.

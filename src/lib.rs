@@ -39,9 +39,9 @@ mod sketch;
 mod solve;
 
 pub use error::{Error, Result};
-pub use fit::{Diffusion, Fit, Fitted, Kernel};
+pub use fit::{Diffusion, Fit, Fitted, Kernel, Outside, Status, Vector, Verdict};
 pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES};
-pub use model::{Coupling, Model, Sampling};
+pub use model::{Confinement, Coupling, Model, Sampling};
 pub use report::CSV_HEADER;
 pub use sketch::{Sketch, Sketcher};
 pub use solve::Given;

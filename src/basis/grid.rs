@@ -42,8 +42,8 @@ impl Grid {
     /// The cell that holds a distance, and how far through it the distance lies. Beyond the span, its end.
     pub fn locate(self, r: f64) -> (usize, f64) {
         let s = r.clamp(0.0, self.span) / self.unit();
-        let octave = (s / PER_OCTAVE as f64).max(1.0).log2().floor();
-        let cell = ((s / octave.exp2() + PER_OCTAVE as f64 * octave) as usize).min(self.cells() - 1);
+        let octave = (s as usize / PER_OCTAVE).max(1).ilog2() as usize;
+        let cell = ((s as usize >> octave) + PER_OCTAVE * octave).min(self.cells() - 1);
         (cell, ((s - Self::edge_in_units(cell)) / Self::width_in_units(cell)).clamp(0.0, 1.0))
     }
 
@@ -53,6 +53,6 @@ impl Grid {
     }
 
     pub fn width_in_units(cell: usize) -> f64 {
-        2f64.powi((cell / PER_OCTAVE).saturating_sub(1) as i32)
+        (1u64 << (cell / PER_OCTAVE).saturating_sub(1)) as f64
     }
 }

@@ -34,6 +34,11 @@ impl Histogram {
         }
     }
 
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.0.as_flattened_mut().iter_mut().for_each(|sum| *sum *= factor);
+        self
+    }
+
     pub fn total(&self) -> f64 {
         self.0.iter().map(|[count, ..]| count).sum()
     }

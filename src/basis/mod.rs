@@ -3,7 +3,9 @@
 mod grid;
 mod histogram;
 mod splines;
+mod sums;
 
 pub(crate) use grid::{Grid, PER_OCTAVE};
 pub(crate) use histogram::{Histogram, Node};
-pub(crate) use splines::Splines;
+pub(crate) use splines::{Splines, b_splines};
+pub(crate) use sums::CellSums;

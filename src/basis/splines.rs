@@ -3,12 +3,12 @@
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 
-use super::{Grid, Histogram};
+use super::{Grid, Histogram, Node};
 
 /// Coefficients of 1, t, t² and t³, where t runs from 0 to 1 across a cell.
 type Cubic = [f64; 4];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Splines {
     pub grid: Grid,
     /// `pieces[cell][m]` is B_(cell + m) on that cell; no other is nonzero there.
@@ -17,7 +17,8 @@ pub(crate) struct Splines {
 
 impl Splines {
     pub fn new(grid: Grid) -> Self {
-        Self { grid, pieces: (0..grid.cells()).map(|cell| pieces(cell, grid.cells())).collect() }
+        let edge = |k: usize| Grid::edge_in_units(k.min(grid.cells()));
+        Self { grid, pieces: (0..grid.cells()).map(|cell| pieces(edge, cell, 3)).collect() }
     }
 
     pub fn len(&self) -> usize {
@@ -27,7 +28,7 @@ impl Splines {
     /// The first of the four splines that are nonzero at `r`, and their values.
     pub fn values(&self, r: f64) -> (usize, [f64; 4]) {
         let (cell, t) = self.grid.locate(r);
-        (cell, self.pieces[cell].map(|[a, b, c, d]| a + t * (b + t * (c + t * d))))
+        (cell, self.pieces[cell].map(|piece| cubic(piece, t)))
     }
 
     /// The slopes of the same four.
@@ -44,6 +45,31 @@ impl Splines {
             (0..4).for_each(|m| design[(row, first + m)] = values[m]);
         }
         design
+    }
+
+    /// Σ BBᵀ over the distances.
+    pub fn products(&self, nodes: &[Node]) -> Mat<f64> {
+        self.products_of(nodes, |_, values| values)
+    }
+
+    /// Σ ggᵀ over the distances, where g = ΔΨ = B′ + (d − 1)B/r.
+    pub fn roughness(&self, nodes: &[Node], dimension: usize) -> Mat<f64> {
+        self.products_of(nodes, |r, values| {
+            let slopes = self.slopes(r);
+            std::array::from_fn(|m| slopes[m] + (dimension - 1) as f64 * values[m] / r)
+        })
+    }
+
+    fn products_of(&self, nodes: &[Node], terms: impl Fn(f64, [f64; 4]) -> [f64; 4]) -> Mat<f64> {
+        let mut products = Mat::zeros(self.len(), self.len());
+        for node in nodes {
+            let (first, values) = self.values(node.r);
+            let terms = terms(node.r, values);
+            for (k, l) in (0..4).flat_map(|k| (0..4).map(move |l| (k, l))) {
+                products[(first + k, first + l)] += node.weight * terms[k] * terms[l];
+            }
+        }
+        products
     }
 
     /// One distance near the peak of each spline (Greville's points). Values there fix a spline stably.
@@ -69,13 +95,31 @@ impl Splines {
     }
 }
 
+/// The values of the clamped B-splines of a degree up to three on any `breaks`, a row for each distance. Beyond the
+/// breaks they stay at their end values.
+pub(crate) fn b_splines(breaks: &[f64], degree: usize, distances: &[f64]) -> Mat<f64> {
+    let cells = breaks.len() - 1;
+    let mut values = Mat::zeros(distances.len(), cells + degree);
+    for (row, &r) in distances.iter().enumerate() {
+        let cell = breaks.partition_point(|&edge| edge <= r).clamp(1, cells) - 1;
+        let t = ((r - breaks[cell]) / (breaks[cell + 1] - breaks[cell])).clamp(0.0, 1.0);
+        for (m, piece) in pieces(|k| breaks[k.min(cells)], cell, degree).into_iter().enumerate().take(degree + 1) {
+            values[(row, cell + m)] = cubic(piece, t);
+        }
+    }
+    values
+}
+
+fn cubic([a, b, c, d]: Cubic, t: f64) -> f64 {
+    a + t * (b + t * (c + t * d))
+}
+
 /// The Cox–de Boor recurrence, on polynomials in t.
-fn pieces(cell: usize, cells: usize) -> [Cubic; 4] {
-    let (left, width) = (Grid::edge_in_units(cell), Grid::width_in_units(cell));
-    let knot = |offset: isize| (Grid::edge_in_units(cell.saturating_add_signed(offset).min(cells)) - left) / width;
+fn pieces(edge: impl Fn(usize) -> f64, cell: usize, degree: usize) -> [Cubic; 4] {
+    let knot = |offset: isize| (edge(cell.saturating_add_signed(offset)) - edge(cell)) / (edge(cell + 1) - edge(cell));
     let mut splines = [[0.0; 4]; 4];
     splines[0][0] = 1.0;
-    for degree in 1..=3 {
+    for degree in 1..=degree {
         let mut next = [[0.0; 4]; 4];
         for (m, spline) in splines.iter().enumerate().take(degree) {
             let (low, high) = (knot(m as isize + 1 - degree as isize), knot(m as isize + 1));
@@ -96,7 +140,7 @@ fn pieces(cell: usize, cells: usize) -> [Cubic; 4] {
 mod tests {
     use super::*;
 
-    fn cubic(r: f64) -> f64 {
+    fn example(r: f64) -> f64 {
         1.0 - 2.0 * r + 0.3 * r.powi(3)
     }
 
@@ -104,11 +148,11 @@ mod tests {
     fn reproduce_a_cubic_and_its_slope_across_the_octaves() {
         let splines = Splines::new(Grid { span: 3.0, octaves: 3 });
         let sites = splines.sites();
-        let c = splines.interpolation() * faer::Col::from_fn(sites.len(), |k| cubic(sites[k]));
+        let c = splines.interpolation() * faer::Col::from_fn(sites.len(), |k| example(sites[k]));
         for r in (0..=1000).map(|i| 0.003 * f64::from(i)) {
             let ((first, values), slopes) = (splines.values(r), splines.slopes(r));
             let sum = |weights: [f64; 4]| (0..4).map(|m| c[first + m] * weights[m]).sum::<f64>();
-            assert!((sum(values) - cubic(r)).abs() < 1e-12, "at {r}");
+            assert!((sum(values) - example(r)).abs() < 1e-12, "at {r}");
             assert!((sum(slopes) - (0.9 * r * r - 2.0)).abs() < 1e-10, "at {r}");
         }
     }
@@ -119,9 +163,9 @@ mod tests {
         let sites = wide.sites();
         let c = narrow.projection(&wide, false)
             * wide.interpolation()
-            * faer::Col::from_fn(wide.len(), |k| cubic(sites[k]));
+            * faer::Col::from_fn(wide.len(), |k| example(sites[k]));
         let points = [0.0, 0.4, 1.29];
         let values = narrow.design(&points) * c;
-        assert!((0..3).all(|i| (values[i] - cubic(points[i])).abs() < 1e-10));
+        assert!((0..3).all(|i| (values[i] - example(points[i])).abs() < 1e-10));
     }
 }

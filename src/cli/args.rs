@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pairlaw::read::{Columns, ReadOptions, Selection};
-use pairlaw::{Coupling, Given, Model, Sampling};
+use pairlaw::{Confinement, Coupling, Given, Model, Sampling};
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
@@ -41,6 +41,12 @@ pub struct FitArgs {
     /// The thermal energy of an equilibrium [default: forces are in units of kT]
     #[arg(long, value_name = "V", value_parser = positive, requires = "equilibrium", help_heading = "Model")]
     kt: Option<f64>,
+    /// Every frame is a fresh sample of a larger population; the coupling is then mean
+    #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
+    independent: bool,
+    /// An outside force, fitted together with the pair force
+    #[arg(long, default_value = "none", help_heading = "Model")]
+    confinement: Confinement,
     /// The weight of the pair sum [default: sum with a cutoff or a periodic box, otherwise mean]
     #[arg(long, help_heading = "Model")]
     coupling: Option<Coupling>,
@@ -105,8 +111,12 @@ enum Partners {
 
 impl FitArgs {
     pub fn model(&self) -> Model {
-        let sampling = if self.input.equilibrium { Sampling::Equilibrium } else { Sampling::Trajectory };
-        Model::default().sampling(sampling).coupling(self.coupling).cutoff(self.cutoff)
+        let sampling = match (self.input.equilibrium, self.independent) {
+            (true, _) => Sampling::Equilibrium,
+            (_, true) => Sampling::Independent,
+            _ => Sampling::Trajectory,
+        };
+        Model::default().sampling(sampling).coupling(self.coupling).cutoff(self.cutoff).confinement(self.confinement)
     }
 
     pub fn given(&self) -> Given {

@@ -55,6 +55,20 @@ impl Cell {
         }
     }
 
+    /// The vector, zero on open axes, whose product with the edge along `axis` is one and with the others zero.
+    pub(crate) fn reciprocal(&self, axis: usize) -> Vec<f64> {
+        let (mut k, [xy, xz, yz]) = (vec![0.0; self.sides.len()], self.tilt);
+        for (other, side) in self.sides.iter().enumerate().skip(axis) {
+            let tilted = match other {
+                1 => xy * k[0],
+                2 => xz * k[0] + yz * k[1],
+                _ => 0.0,
+            };
+            k[other] = (f64::from(other == axis) - tilted) / side;
+        }
+        k
+    }
+
     /// Replaces `x` by its image in the rectangle about the origin: for a displacement, the nearest image.
     pub(crate) fn wrap(&self, x: &mut [f64]) {
         for (axis, side) in self.sides.iter().enumerate().rev() {

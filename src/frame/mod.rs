@@ -2,7 +2,9 @@
 
 mod cell;
 mod census;
+mod edges;
 mod extent;
+mod motion;
 
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};

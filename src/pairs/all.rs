@@ -8,7 +8,6 @@ use super::Search;
 use super::gather::Gatherer;
 use super::points::Points;
 use crate::Frame;
-use crate::frame::Extent;
 
 pub(super) struct AllPairs {
     points: Points,
@@ -18,10 +17,9 @@ pub(super) struct AllPairs {
 
 impl AllPairs {
     /// Distances come out in multiples of `unit`.
-    pub fn new(frame: &Frame, unit: f64) -> Self {
-        let centre = Extent::of(frame).centre;
+    pub fn new(frame: &Frame, centre: &[f64], unit: f64) -> Self {
         let mut points = Points::with_capacity(frame.dimension, frame.len());
-        frame.particles().enumerate().for_each(|(i, x)| points.set(i, x, &centre, unit.recip()));
+        frame.particles().enumerate().for_each(|(i, x)| points.set(i, x, centre, unit.recip()));
         Self { points, count: frame.len(), dimension: frame.dimension }
     }
 }

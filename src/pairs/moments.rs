@@ -13,16 +13,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, i32x16};
 
 use super::points::{LANES, Points};
-use crate::basis::{PER_OCTAVE, Splines};
+use crate::basis::{CellSums, PER_OCTAVE, Splines};
 
 /// Partners whose cells are found before any is added, so that the square roots overlap.
 const BATCH: usize = 4 * LANES;
 /// Coincident particles count as this far apart, and have no direction.
 const TOUCHING: f32 = 1.0 / (1 << 20) as f32;
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
-
-/// The sums of the two scalar channels in one cell: `[power][channel]`.
-pub(super) type Scalars = [[f64; 2]; 4];
 
 pub(super) struct Moments<S: Simd> {
     simd: S,
@@ -41,16 +38,16 @@ pub(super) struct Moments<S: Simd> {
 
 impl<S: Simd> Moments<S> {
     #[inline(always)]
-    pub fn new(simd: S, splines: &Splines, dimension: usize) -> Self {
+    pub fn new(simd: S, splines: &Splines, dimension: usize, coupling: f64) -> Self {
         let (cells, groups, zero) = (splines.grid.cells(), groups(dimension), f32x16::splat(simd, 0.0));
         let mut pieces = vec![[zero; 4]; cells + 1];
         for (lanes, piece) in pieces.iter_mut().zip(&splines.pieces) {
             for (power, lanes) in lanes.iter_mut().enumerate() {
-                *lanes = f32x16::from_fn(simd, |lane| piece[lane / 4][power] as f32);
+                *lanes = f32x16::from_fn(simd, |lane| (coupling * piece[lane / 4][power]) as f32);
             }
         }
         // Beyond the span only the last spline is left, and it is constant.
-        pieces[cells][0] = f32x16::from_fn(simd, |lane| f32::from(lane / 4 == 2));
+        pieces[cells][0] = f32x16::from_fn(simd, |lane| if lane / 4 == 2 { coupling as f32 } else { 0.0 });
         Self {
             simd,
             dimension,
@@ -143,8 +140,8 @@ impl<S: Simd> Moments<S> {
 
     /// Moves the scalar channels of the particles ended so far into double precision.
     #[inline(always)]
-    pub fn take_scalars(&mut self, scalars: &mut [Scalars]) {
-        for (scalars, total) in scalars.iter_mut().zip(&mut self.totals) {
+    pub fn take_scalars(&mut self, sums: &mut CellSums) {
+        for (scalars, total) in sums.0.iter_mut().zip(&mut self.totals) {
             for (scalars, channels) in scalars.iter_mut().zip(total.as_slice().chunks_exact(4)) {
                 *scalars = [scalars[0] + f64::from(channels[2]), scalars[1] + f64::from(channels[3])];
             }

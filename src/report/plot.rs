@@ -16,6 +16,8 @@ const CLIPPED: f64 = 0.002;
 
 pub(super) struct Plot<'a> {
     kernel: &'a Kernel,
+    /// What the density is of.
+    counted: &'a str,
     /// The observed distances.
     pub reach: [f64; 2],
     range: [f64; 2],
@@ -23,7 +25,7 @@ pub(super) struct Plot<'a> {
 
 impl<'a> Plot<'a> {
     /// `None` if nothing was observed.
-    pub fn of(kernel: &'a Kernel) -> Option<Self> {
+    pub fn of(kernel: &'a Kernel, counted: &'a str) -> Option<Self> {
         let observed: Vec<usize> = (1..kernel.r.len()).filter(|&k| kernel.observed[k]).collect();
         let reach = [kernel.r[*observed.first()?], kernel.r[*observed.last()?]];
         let extreme = |values: &[Option<f64>], sign: f64| {
@@ -39,7 +41,12 @@ impl<'a> Plot<'a> {
         };
         let (low, high) = (extreme(&kernel.low, -1.0), extreme(&kernel.high, 1.0));
         let margin = 0.06 * (high - low);
-        (margin > 0.0 && reach[1] > reach[0]).then_some(Self { kernel, reach, range: [low - margin, high + margin] })
+        (margin > 0.0 && reach[1] > reach[0]).then_some(Self {
+            kernel,
+            counted,
+            reach,
+            range: [low - margin, high + margin],
+        })
     }
 
     /// The distance at a place, counted in characters from the left.
@@ -107,6 +114,6 @@ impl Display for Plot<'_> {
             std::array::from_fn(|k| self.kernel.rho[self.index(self.distance(k as f64 + 0.5))]);
         let peak = density.into_iter().fold(0.0, f64::max);
         let bars = density.map(|density| BARS[((8.0 * density / peak).ceil() as usize).min(8)]);
-        writeln!(f, "{:>10}  {}", "pairs", String::from_iter(bars).trim_end())
+        writeln!(f, "{:>10}  {}", self.counted, String::from_iter(bars).trim_end())
     }
 }

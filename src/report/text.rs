@@ -4,43 +4,113 @@ use std::fmt::{self, Display, Formatter};
 
 use super::plot::Plot;
 use super::{rounded, ticks};
-use crate::{Coupling, Data, Fit, Kernel, Sampling};
+use crate::{Coupling, Data, Fit, Kernel, Outside, Sampling, Status, Vector, Verdict};
 
 impl Display for Fit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let model = &self.model;
         let weight = if model.coupling == Coupling::Mean { "(1/N) " } else { "" };
+        let (potential, force) = match self.confinement {
+            None => ("", ""),
+            Some(Outside::Drift { .. }) => (" + Σ_i v·X_i / kT", " + v dt"),
+            Some(_) => (" − Σ_i V(X_i) / kT", " − ∇V(X_i) dt"),
+        };
         if model.sampling == Sampling::Equilibrium {
             let kt = model.kt.map_or("forces in units of kT".into(), |kt| format!("kT = {}", rounded(kt, 6)));
-            writeln!(f, "p(X) ∝ exp(−{weight}Σ_{{i<j}} Ψ(r_ij) / kT),  φ = Ψ′,  {kt}")?;
+            writeln!(f, "p(X) ∝ exp(−{weight}Σ_{{i<j}} Ψ(r_ij) / kT{potential}),  φ = Ψ′,  {kt}")?;
         } else {
-            writeln!(f, "dX_i = −{weight}Σ_j φ(r_ij) (X_i − X_j)/r_ij dt + √(2ν) dB_i")?;
+            writeln!(f, "dX_i = −{weight}Σ_j φ(r_ij) (X_i − X_j)/r_ij dt{force} + √(2ν) dB_i")?;
         }
         write!(f, "\n{}", self.data)?;
+        if model.sampling == Sampling::Independent {
+            writeln!(f, "sampling    every frame is a fresh sample of a larger population")?;
+        }
         if let Some(cutoff) = model.cutoff {
             writeln!(f, "cutoff      {}", rounded(cutoff, 4))?;
         }
         if model.unsettled > 0 {
-            writeln!(f, "left out    the first {} of each run, not yet stationary", counted(model.unsettled, "frame"))?;
+            writeln!(
+                f,
+                "left out    {} at the start of each run, not yet stationary",
+                counted(model.unsettled, "frame")
+            )?;
         }
         match (self.nu.value, self.nu.sd) {
             (Some(nu), Some(sd)) => writeln!(f, "ν           {} ± {}, estimated", rounded(nu, 4), rounded(sd, 2))?,
             (Some(nu), None) => writeln!(f, "ν           {}, given", rounded(nu, 6))?,
+            (None, _) if model.per_nu => writeln!(f, "ν           unknown; forces are in units of ν")?,
             (None, _) => {}
         }
-        self.kernels.iter().try_for_each(|kernel| write!(f, "\n{kernel}"))
+        write!(f, "{}", self.verdict)?;
+        let name = if model.per_nu { "φ(r)/ν" } else { "φ(r)" };
+        write!(
+            f,
+            "\n{}",
+            Curve { kernel: self.kernel(), name, sign: "Positive attracts, negative repels", counted: "pairs" }
+        )?;
+        self.confinement.iter().try_for_each(|outside| write!(f, "\n{outside}"))
     }
 }
 
-impl Display for Kernel {
+impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Some(plot) = Plot::of(self) else {
-            return writeln!(f, "Too few pairs were seen to show φ at any distance.");
+        let status = match self.status {
+            Status::Good => "good",
+            Status::Weak => "WEAK: the data hold too little information",
+            Status::Misfit => "MISFIT: the data contradict the model, so do not rely on the curve below",
         };
-        writeln!(f, "φ(r), with its 95% band (░). Positive attracts, negative repels.\n\n{plot}")?;
-        writeln!(f, "{:>10}  {:>11}  {:>11}  {:>11}", "r", "φ", "low", "high")?;
+        writeln!(f, "verdict     {status}")?;
+        self.reasons.iter().try_for_each(|reason| writeln!(f, "            {reason}"))
+    }
+}
+
+impl Display for Outside {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let listed = |values: &[f64]| values.iter().map(|&value| rounded(value, 4)).collect::<Vec<_>>().join(", ");
+        let banded = |Vector { value, high, .. }: &Vector| {
+            let parts = value
+                .iter()
+                .zip(high)
+                .map(|(&value, high)| format!("{} ± {}", rounded(value, 4), rounded(high - value, 2)));
+            parts.collect::<Vec<_>>().join(", ")
+        };
+        match self {
+            Self::Drift { velocity } => writeln!(f, "The drift, with its 95% band: v = ({})", banded(velocity)),
+            Self::Radial { pull } => {
+                Curve { kernel: pull, name: "V′(r)", sign: "Positive pulls towards the origin", counted: "particles" }
+                    .fmt(f)
+            }
+            Self::General { points, force } => {
+                writeln!(
+                    f,
+                    "The outside force −∇V, with its 95% band, at some of the {} places in the JSON:",
+                    points.len()
+                )?;
+                let mut shown = points.iter().zip(force).step_by(points.len().div_ceil(8).max(1));
+                shown.try_for_each(|(x, force)| writeln!(f, "  at ({}): ({})", listed(x), banded(force)))
+            }
+        }
+    }
+}
+
+/// A plot and a short table.
+struct Curve<'a> {
+    kernel: &'a Kernel,
+    name: &'a str,
+    sign: &'a str,
+    counted: &'a str,
+}
+
+impl Display for Curve<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { kernel, name, sign, counted } = *self;
+        let Some(plot) = Plot::of(kernel, counted) else {
+            return writeln!(f, "Too few {counted} were seen to show {name} anywhere.");
+        };
+        writeln!(f, "{name}, with its 95% band (░). {sign}.\n\n{plot}")?;
+        writeln!(f, "{:>10}  {name:>11}  {:>11}  {:>11}", "r", "low", "high")?;
         for r in ticks(plot.reach[0], plot.reach[1], 12.0) {
-            if let Some((phi, (low, high))) = self.at(r).zip(self.band(r)) {
+            if let Some((phi, (low, high))) = kernel.at(r).zip(kernel.band(r)) {
                 let [phi, low, high] = [phi, low, high].map(|value| rounded(value, 4));
                 writeln!(f, "{:>10}  {phi:>11}  {low:>11}  {high:>11}", rounded(r, 4))?;
             }
@@ -66,6 +136,14 @@ impl Display for Data {
                 writeln!(f, "\nspace       periodic, {}", sides.iter().map(side).collect::<Vec<_>>().join(" × "))?
             }
             None => writeln!(f, "\nspace       open")?,
+        }
+        if self.gaps + self.lost > 0 {
+            writeln!(
+                f,
+                "gaps        {} between frames, {} missing from the next frame",
+                counted(self.gaps, "long interval"),
+                counted(self.lost, "particle")
+            )?;
         }
         self.pairs.map_or(Ok(()), |pairs| writeln!(f, "pairs       {pairs}"))
     }

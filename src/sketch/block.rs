@@ -3,7 +3,7 @@
 use faer::{Col, Mat, unzip, zip};
 
 use crate::basis::Histogram;
-use crate::pairs::PairSums;
+use crate::pairs::FrameSums;
 
 /// The most blocks in a segment. At least half as many are in use once there are that many frames.
 const BLOCKS: u64 = 64;
@@ -18,8 +18,8 @@ pub(crate) struct Block {
     pub laplacian: Col<f64>,
     /// The change of E.
     pub change: Col<f64>,
-    /// The time integral of the pair counts.
-    pub histogram: Histogram,
+    /// The time integrals of the counts of pair distances, and of distances from the origin.
+    pub histograms: [Histogram; 2],
     /// How many intervals, or frames of an equilibrium, there are.
     pub samples: f64,
     pub time: f64,
@@ -35,7 +35,7 @@ impl Block {
             gram: Mat::zeros(columns, columns),
             laplacian: Col::zeros(columns),
             change: Col::zeros(columns),
-            histogram: Histogram::default(),
+            histograms: Default::default(),
             samples: 0.0,
             time: 0.0,
             pairs: 0.0,
@@ -43,17 +43,16 @@ impl Block {
         }
     }
 
-    /// Adds a frame's A and D with a weight from the time rule.
-    pub fn integrate(&mut self, frame: &PairSums, coupling: f64, weight: f64) {
-        let squared = weight * coupling * coupling;
-        zip!(&mut self.gram, &frame.gram).for_each(|unzip!(sum, term)| *sum += squared * *term);
-        self.laplacian += weight * coupling * &frame.laplacian;
+    /// Adds A and D with a weight from the time rule.
+    pub fn integrate(&mut self, gram: &Mat<f64>, laplacian: &Col<f64>, weight: f64) {
+        zip!(&mut self.gram, gram).for_each(|unzip!(sum, term)| *sum += weight * *term);
+        zip!(&mut self.laplacian, laplacian).for_each(|unzip!(sum, term)| *sum += weight * *term);
     }
 
     /// Adds the pairs of a frame that stands for `share` of a sample of length `dt`.
-    pub fn count(&mut self, frame: &PairSums, coupling: f64, dt: f64, share: f64) {
+    pub fn count(&mut self, frame: &FrameSums, coupling: f64, dt: f64, share: f64) {
         let pairs = share * frame.pairs as f64;
-        self.histogram.add(&frame.histogram, share * dt);
+        self.histograms.iter_mut().zip(&frame.histograms).for_each(|(ours, theirs)| ours.add(theirs, share * dt));
         self.samples += share;
         self.time += share * dt;
         self.pairs += pairs;
@@ -61,10 +60,13 @@ impl Block {
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.gram += &other.gram;
-        self.laplacian += &other.laplacian;
+        self.integrate(&other.gram, &other.laplacian, 1.0);
         self.change += &other.change;
-        self.histogram.add(&other.histogram, 1.0);
+        self.add_counts(other);
+    }
+
+    pub fn add_counts(&mut self, other: &Self) {
+        self.histograms.iter_mut().zip(&other.histograms).for_each(|(ours, theirs)| ours.add(theirs, 1.0));
         self.samples += other.samples;
         self.time += other.time;
         self.pairs += other.pairs;

@@ -5,35 +5,65 @@
 //! without bound, and splits its sums into *blocks* of time, whose scatter measures the noise.
 
 mod block;
+mod fresh;
+mod measured;
+mod need;
 mod plan;
 mod quadrature;
-mod scope;
+mod records;
 mod segment;
 mod sketcher;
 mod steps;
 mod stretch;
+mod thinned;
+
+use std::sync::Arc;
 
 pub(crate) use block::{Block, Blocking, Key};
-pub(crate) use scope::Scope;
+pub(crate) use fresh::Windows;
+pub(crate) use records::Record;
 pub(crate) use segment::Segment;
 pub use sketcher::Sketcher;
-pub(crate) use steps::Steps;
+pub(crate) use steps::{Steps, TURNS};
+use thinned::Thinned;
 
-use crate::{Census, Coupling, Data, Error, Model, Result};
+use crate::model::Terms;
+use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling};
+
+/// Rows of residuals that are kept, which give ν to about 1% without identities.
+const RECORDED_ROWS: usize = 1 << 14;
+/// Positions that are kept, at which a general confinement is reported.
+const PLACES: usize = 1 << 10;
 
 /// What a [`Sketcher`] has gathered: ready to [merge](Self::merge) with others, or to [solve](Self::solve).
 #[derive(Debug, Clone)]
 pub struct Sketch {
     pub(crate) model: Model,
+    /// Whether the frames were found to be fresh samples, though the model did not say so.
+    pub(crate) recognised: bool,
     pub(crate) census: Census,
     pub(crate) segments: Vec<Segment>,
     pub(crate) blocking: Blocking,
+    pub(crate) records: Thinned<Record>,
+    pub(crate) places: Thinned<Frame>,
+    /// The first frames again with a longer cutoff, to see whether the user's is too short.
+    pub(crate) scout: Option<Box<Self>>,
     pairs: u64,
 }
 
 impl Sketch {
     fn new(model: Model) -> Self {
-        Self { model, census: Census::default(), segments: Vec::new(), blocking: Blocking::default(), pairs: 0 }
+        Self {
+            model,
+            recognised: false,
+            census: Census::default(),
+            segments: Vec::new(),
+            blocking: Blocking::default(),
+            records: Thinned::new(RECORDED_ROWS),
+            places: Thinned::new(PLACES),
+            scout: None,
+            pairs: 0,
+        }
     }
 
     /// A summary of the frames behind the sketch.
@@ -45,17 +75,29 @@ impl Sketch {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if self.model != other.model {
             return Err(Error::new(
-                "the sketches differ in their sampling, coupling or cutoff",
-                "Gather both with the same model",
+                "the sketches differ in their sampling, coupling, cutoff or confinement",
+                "Gather both with the same model, and with --independent if the frames are fresh samples",
             ));
         }
         let earlier_runs = self.census.runs();
         self.census.merge(&other.census)?;
         self.pairs += other.pairs;
         self.reblock(self.blocking.max(other.blocking));
+        let mut numbers = Vec::new();
         for theirs in &other.segments {
-            let at = self.segment(theirs.scope, theirs.pace, theirs.turnover);
-            self.segments[at].add(theirs, |key| self.blocking.rekey(key, other.blocking, earlier_runs));
+            let at = self.segment(&theirs.terms, theirs.pace, theirs.turnover);
+            // The blocks of fresh samples are windows and replicates, which mean the same in every run.
+            let fresh = self.model.sampling == Sampling::Independent;
+            self.segments[at]
+                .add(theirs, |key| if fresh { key } else { self.blocking.rekey(key, other.blocking, earlier_runs) });
+            numbers.push(at);
+        }
+        self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
+        self.places.merge(&other.places, Clone::clone);
+        match (&mut self.scout, &other.scout) {
+            (Some(ours), Some(theirs)) if ours.model == theirs.model => ours.merge(theirs)?,
+            (None, theirs) => self.scout.clone_from(theirs),
+            _ => {}
         }
         Ok(())
     }
@@ -65,10 +107,10 @@ impl Sketch {
     }
 
     /// The segment for frames of this kind, which is new if none takes them.
-    fn segment(&mut self, scope: Scope, pace: f64, turnover: bool) -> usize {
-        let found = self.segments.iter().position(|segment| segment.takes(scope, pace, turnover));
+    fn segment(&mut self, terms: &Arc<Terms>, pace: f64, turnover: bool) -> usize {
+        let found = self.segments.iter().position(|segment| segment.takes(terms, pace, turnover));
         found.unwrap_or_else(|| {
-            self.segments.push(Segment::new(scope, pace, turnover));
+            self.segments.push(Segment::new(terms, pace, turnover));
             self.segments.len() - 1
         })
     }

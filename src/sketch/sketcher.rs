@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::plan::{Planner, Task};
-use super::scope::Need;
+use super::measured::Measured;
+use super::plan::{Planner, Seen};
 use super::steps::TRACKED;
-use super::stretch::{Measured, Stretch};
+use super::stretch::Stretch;
 use super::{Sketch, Steps};
-use crate::model::check_positive;
-use crate::pairs::Pass;
-use crate::{Error, Frame, Model, Result, Sampling};
+use crate::{Confinement, Coupling, Error, Frame, Model, Result, Sampling};
 
 /// The queue is worked off when it has this many frames, or the tracked coordinates of this many large ones.
-/// Neither changes the result.
 const SMALL_FRAMES: usize = 128;
 const LARGE_FRAMES: usize = 4;
+/// Fewer particles are more likely a small system than a sample of a large one.
+const SMALLEST_SAMPLE: usize = 50;
+/// The scout looks this many times as far as the user's cutoff, in frames of at most so many particles, until it
+/// has seen so many in all.
+const SCOUT_REACH: f64 = 2.0;
+const SCOUT_FRAME: usize = 20_000;
+const SCOUT_PARTICLES: usize = 200_000;
 
 /// Takes frames one at a time and gathers a [`Sketch`], on the threads of the current rayon pool.
 #[derive(Debug, Clone)]
@@ -27,25 +30,29 @@ pub struct Sketcher {
     queue: Vec<(u64, Arc<Frame>)>,
     planner: Planner,
     stretch: Stretch,
+    scout: Option<Box<Self>>,
+    /// How many more particles the scout may see.
+    allowance: usize,
 }
 
 impl Sketcher {
     /// An empty sketcher.
     pub fn new(model: Model) -> Result<Self> {
-        check_positive("the cutoff", model.cutoff)?;
-        Ok(Self {
-            sketch: Sketch::new(model),
-            queue: Vec::new(),
-            planner: Planner::default(),
-            stretch: Stretch::default(),
-        })
+        model.check()?;
+        Ok(Self::start(model, SCOUT_PARTICLES))
+    }
+
+    fn start(model: Model, allowance: usize) -> Self {
+        let (planner, stretch) = (Planner::default(), Stretch::default());
+        Self { sketch: Sketch::new(model), queue: Vec::new(), planner, stretch, scout: None, allowance }
     }
 
     /// Adds the next frame of the current run. After an error the frame is left out, and the sketcher can go on.
-    pub fn push(&mut self, frame: Frame) -> Result<()> {
+    pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
+        let frame = frame.into();
         self.check(&frame)?;
-        let frame = Arc::new(frame);
         self.sketch.census.push(Arc::clone(&frame))?;
+        self.send_scout(&frame);
         self.queue.push((self.sketch.census.runs() - 1, frame));
         let tracked: usize = self.queue.iter().map(|(_, frame)| frame.positions.len().min(TRACKED)).sum();
         if self.queue.len() >= SMALL_FRAMES || tracked >= LARGE_FRAMES * TRACKED {
@@ -57,6 +64,7 @@ impl Sketcher {
     /// The next frame begins another run: the same law, from another start.
     pub fn end_run(&mut self) {
         self.sketch.census.end_run();
+        self.scout.iter_mut().for_each(|scout| scout.end_run());
     }
 
     /// The sketch of every frame pushed. To look at it and go on, finish a clone.
@@ -64,7 +72,7 @@ impl Sketcher {
         self.work();
         self.stretch.close(&mut self.sketch);
         self.sketch.census.end_run();
-        self.sketch
+        Sketch { scout: self.scout.map(|scout| Box::new(scout.finish())), ..self.sketch }
     }
 
     fn check(&self, frame: &Frame) -> Result<()> {
@@ -79,6 +87,16 @@ impl Sketcher {
                 format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
             ));
         }
+        if frame.dimension > model.confinement.max_dimension() {
+            return Err(Error::new(
+                format!(
+                    "this confinement is limited to {} dimensions, and there are {}",
+                    model.confinement.max_dimension(),
+                    frame.dimension
+                ),
+                "Use --confinement radial, or fewer coordinates",
+            ));
+        }
         match self.sketch.census.previous().filter(|_| model.sampling != Sampling::Equilibrium) {
             Some(previous) if frame.time - previous.time < 1e-60 => Err(Error::new(
                 format!("the time goes from {} to {}", previous.time, frame.time),
@@ -88,24 +106,50 @@ impl Sketcher {
         }
     }
 
-    fn work(&mut self) {
-        let (model, coupling, level) = (self.sketch.model, self.sketch.coupling(), Level::new());
-        let needs: Vec<Need> = self.queue.par_iter().map(|(_, frame)| Need::of(frame, model.cutoff)).collect();
-        let mut tasks = Vec::new();
-        for ((run, frame), need) in self.queue.drain(..).zip(needs) {
-            self.planner.plan(model.sampling, run, frame, need, &mut tasks);
-        }
-
-        let measure = |task: Task| {
-            let track_every = Steps::stride(&task.frame).filter(|_| model.sampling == Sampling::Trajectory);
-            let sums = Pass { splines: &task.splines, cutoff: task.scope.cutoff, track_every, level }.over(&task.frame);
-            Arc::new(Measured { coupling: coupling.weight(task.frame.len()), task, sums })
+    fn send_scout(&mut self, frame: &Arc<Frame>) {
+        let model = self.sketch.model;
+        let Some(cutoff) = model.cutoff.filter(|_| frame.len() <= self.allowance.min(SCOUT_FRAME)) else {
+            return self.allowance = 0;
         };
-        let measured: Vec<Arc<Measured>> = tasks.into_par_iter().map(measure).collect();
-        let steps: Vec<Option<Steps>> = (measured.par_iter().enumerate())
-            .map(|(k, now)| now.steps_since(k.checked_sub(1).map(|k| &measured[k]).or(self.stretch.last())?))
-            .collect();
-        for (measured, steps) in measured.into_iter().zip(steps) {
+        let reach = (SCOUT_REACH * cutoff).min(frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff()));
+        let scout = self.scout.get_or_insert_with(|| Box::new(Self::start(model.cutoff(reach), 0)));
+        // A box that has shrunk too far for the scout ends its work, and no more.
+        self.allowance = scout.push(Arc::clone(frame)).map_or(0, |()| self.allowance - frame.len());
+    }
+
+    /// The first frames show whether they are fresh samples. That changes the equation, so it is done only where
+    /// the user has chosen nothing that speaks against it.
+    fn recognise(&mut self) {
+        let Sketch { model, census, recognised, .. } = &mut self.sketch;
+        let data = census.data();
+        let first = data.frames == self.queue.len() as u64;
+        let plain = model.sampling == Sampling::Trajectory
+            && model.coupling_in(false) == Coupling::Mean
+            && !census.is_periodic();
+        let free = matches!(model.confinement, Confinement::None | Confinement::Drift);
+        if first && plain && free && data.particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh() {
+            (model.sampling, *recognised) = (Sampling::Independent, true);
+        }
+    }
+
+    fn work(&mut self) {
+        self.recognise();
+        let (model, coupling, followed) = (self.sketch.model, self.sketch.coupling(), self.sketch.census.is_followed());
+        let seen: Vec<Seen> = self.queue.par_drain(..).map(|(run, frame)| Seen::new(run, frame, model)).collect();
+        let mut tasks = Vec::new();
+        seen.into_iter().for_each(|seen| self.planner.plan(model, followed, seen, &mut tasks));
+
+        let mut frames: Vec<Arc<Measured>> = self.stretch.frames().cloned().collect();
+        let held = frames.len();
+        frames.par_extend(tasks.into_par_iter().map(|task| Arc::new(Measured::new(task, model.sampling, coupling))));
+        let steps = |k: usize| {
+            (frames[k].task.continues && frames[k].task.followed).then(|| {
+                let earlier = frames[k - 1].task.continues.then(|| &*frames[k - 2].task.frame);
+                Steps::between(earlier, &frames[k - 1], &frames[k])
+            })
+        };
+        let steps: Vec<Option<Steps>> = (held..frames.len()).into_par_iter().map(steps).collect();
+        for (measured, steps) in frames.into_iter().skip(held).zip(steps) {
             self.stretch.push(measured, steps, &mut self.sketch);
         }
     }

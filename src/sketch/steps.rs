@@ -5,57 +5,94 @@
 
 use faer::{Mat, MatRef};
 
+use super::measured::Measured;
 use crate::Frame;
 use crate::pairs::add_gram;
 
 /// Coordinates of a frame whose steps are used. They give ν to 1% from one interval, and more would cost memory.
 pub(super) const TRACKED: usize = 1 << 14;
+/// The planes in which a rigid rotation is looked for. No pair force or potential can drive one.
+pub(crate) const TURNS: [(usize, usize); 3] = [(0, 1), (0, 2), (1, 2)];
 /// Rows multiplied at once.
 const ROWS: usize = 256;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Steps {
-    /// The sum of zzᵀ/dt over particles, axes and intervals, where z = (dt·F̄, ΔX).
+    /// The sum of zzᵀ/dt over particles, axes and intervals, where z = (dt·F̄, dt·rotations, ΔX) less its mean over
+    /// the particles, so that a common drift does not enter.
     pub moments: Mat<f64>,
-    /// How many terms the sum has.
+    /// How many free terms the sum has.
     pub count: f64,
+    /// The squared changes of velocity from one interval to the next, scaled to have the mean 2ν if the noise has no
+    /// memory, and their number.
+    pub jerks: [f64; 2],
 }
-
-/// One end of an interval: a frame, and the rows of F of its tracked particles.
-pub(super) type End<'a> = (&'a Frame, &'a [f32]);
 
 impl Steps {
     pub fn zeros(columns: usize) -> Self {
-        Self { moments: Mat::zeros(columns + 1, columns + 1), count: 0.0 }
+        let size = columns + TURNS.len() + 1;
+        Self { moments: Mat::zeros(size, size), count: 0.0, jerks: [0.0; 2] }
     }
 
-    /// How sparsely a frame's particles are tracked; `None` without identities.
-    pub(super) fn stride(frame: &Frame) -> Option<usize> {
-        frame.ids().map(|_| frame.positions.len().div_ceil(TRACKED).max(1))
+    /// How sparsely a frame's particles are tracked.
+    pub(super) fn stride(frame: &Frame) -> usize {
+        frame.positions.len().div_ceil(TRACKED).min(frame.len() / 2).max(1)
     }
 
-    /// The two frames hold the same particles. `unit` is any length on the data's scale, for single precision.
-    pub(super) fn between((before, early): End, (now, late): End, columns: usize, coupling: f64, unit: f64) -> Self {
-        let (mut steps, mut step) = (Self::zeros(columns), vec![0.0; now.dimension]);
-        let mut forces = early.chunks_exact(columns).zip(late.chunks_exact(columns));
-        let mut rows = Vec::new();
-        let mut tracked = (0..now.len()).step_by(Self::stride(now).unwrap_or(1)).peekable();
-        while let Some(particle) = tracked.next() {
-            now.step(particle, before.position(particle), &mut step);
-            for (step, (early, late)) in step.iter().zip(&mut forces) {
-                rows.extend(early.iter().zip(late).map(|(early, late)| early + late));
-                rows.push((step / unit).clamp(-1e15, 1e15) as f32);
+    /// The frames hold the same particles.
+    pub(super) fn between(earlier: Option<&Frame>, start: &Measured, end: &Measured) -> Self {
+        let (before, now, terms) = (&start.task.frame, &end.task.frame, &end.task.terms);
+        let (columns, dimension, unit, dt) =
+            (terms.len(), now.dimension, terms.pair.grid.unit(), now.time - before.time);
+        let (mut steps, mut step, mut last) = (Self::zeros(columns), vec![0.0; dimension], vec![0.0; dimension]);
+        let size = steps.moments.nrows();
+        let (mut rows, mut totals) = (Vec::new(), vec![0.0; dimension * size]);
+        let mut forces = start.sums.forces.chunks_exact(columns).zip(end.sums.forces.chunks_exact(columns));
+        let open = |axis: usize| axis < dimension && now.cell().is_none_or(|cell| cell.sides()[axis].is_infinite());
+        let tracked: Vec<usize> = (0..now.len()).step_by(Self::stride(now)).collect();
+
+        // Lengths are narrowed to single precision in units of the grid, and the step that all share is taken off first.
+        let narrow = |length: f64| (length / unit).clamp(-1e15, 1e15) as f32;
+        let shared: Vec<f64> = (0..dimension)
+            .map(|a| if open(a) { end.task.extent.centre[a] - start.task.extent.centre[a] } else { 0.0 })
+            .collect();
+        for batch in tracked.chunks(ROWS.div_ceil(dimension)) {
+            for &particle in batch {
+                now.step(particle, before.position(particle), &mut step);
+                let place = |a: usize| before.position(particle)[a] + step[a] / 2.0 - start.task.extent.centre[a];
+                for (axis, (early, late)) in (0..dimension).zip(&mut forces) {
+                    let turn = |(a, b): (usize, usize)| match open(a) && open(b) {
+                        true if axis == a => -place(b),
+                        true if axis == b => place(a),
+                        _ => 0.0,
+                    };
+                    rows.extend(early.iter().zip(late).map(|(early, late)| early + late));
+                    rows.extend(TURNS.map(turn).map(narrow));
+                    rows.push(narrow(step[axis] - shared[axis]));
+                }
+                let added = &rows[rows.len() - totals.len()..];
+                totals.iter_mut().zip(added).for_each(|(total, row)| *total += row);
+                if let Some(earlier) = earlier {
+                    before.step(particle, earlier.position(particle), &mut last);
+                    let gone = before.time - earlier.time;
+                    let squares: f64 =
+                        step.iter().zip(&last).map(|(step, last)| (step / dt - last / gone).powi(2)).sum();
+                    steps.jerks =
+                        [steps.jerks[0] + squares / (dt.recip() + gone.recip()), steps.jerks[1] + dimension as f64];
+                }
             }
-            let count = rows.len() / (columns + 1);
-            if count >= ROWS || tracked.peek().is_none() {
-                add_gram(&mut steps.moments, MatRef::from_row_major_slice(&rows, count, columns + 1));
-                steps.count += count as f64;
-                rows.clear();
-            }
+            add_gram(&mut steps.moments, MatRef::from_row_major_slice(&rows, rows.len() / size, size), 1.0);
+            rows.clear();
         }
-        let root = (now.time - before.time).sqrt();
-        let scales: Vec<f64> =
-            (0..=columns).map(|k| if k < columns { coupling * root / 2.0 } else { unit / root }).collect();
+        add_gram(
+            &mut steps.moments,
+            MatRef::from_row_major_slice(&totals, dimension, size),
+            -1.0 / tracked.len() as f32,
+        );
+        steps.count = ((tracked.len() - 1) * dimension) as f64;
+
+        let scale = |k: usize| if k < columns { dt / 2.0 } else if k + 1 < size { dt * unit } else { unit } / dt.sqrt();
+        let scales: Vec<f64> = (0..size).map(scale).collect();
         for (column, scale) in scales.iter().enumerate() {
             steps
                 .moments
@@ -70,5 +107,6 @@ impl Steps {
     pub fn add(&mut self, other: &Self) {
         self.moments += &other.moments;
         self.count += other.count;
+        self.jerks = [self.jerks[0] + other.jerks[0], self.jerks[1] + other.jerks[1]];
     }
 }

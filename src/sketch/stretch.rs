@@ -3,111 +3,135 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use faer::Col;
+
+use super::fresh::Samples;
+use super::measured::Measured;
 use super::plan::Task;
-use super::{Sketch, Steps, quadrature};
-use crate::Sampling;
-use crate::pairs::PairSums;
+use super::{Record, Sketch, Steps, quadrature};
+use crate::{Confinement, Frame, Sampling};
 
-#[derive(Debug)]
-pub(super) struct Measured {
-    pub task: Task,
-    pub sums: PairSums,
-    /// The weight w of this frame's pair sums.
-    pub coupling: f64,
-}
-
-impl Measured {
-    pub fn steps_since(&self, before: &Self) -> Option<Steps> {
-        let (now, scope) = (&self.task.frame, self.task.scope);
-        (self.task.continues && now.ids().is_some() && before.task.frame.ids().is_some()).then(|| {
-            let ends = ((&*before.task.frame, &before.sums.forces[..]), (&**now, &self.sums.forces[..]));
-            Steps::between(ends.0, ends.1, scope.columns(), self.coupling, scope.grid.unit())
-        })
-    }
-
-    fn interval_since(&self, before: &Self) -> Interval {
-        let (now, before) = (&self.task.frame, &before.task.frame);
-        Interval { length: now.time - before.time, turnover: now.len() != before.len() }
-    }
-
-    /// What E is proportional to when particles are drawn at random from one law.
-    fn size(&self) -> f64 {
-        let count = self.task.frame.len() as f64;
-        self.coupling * count * (count - 1.0)
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Interval {
-    length: f64,
-    turnover: bool,
-}
+/// Positions of one frame that may be kept for reporting a general confinement.
+const PLACES: usize = 64;
 
 /// The last frames of the current stretch.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Stretch(VecDeque<Arc<Measured>>);
+pub(super) struct Stretch {
+    frames: VecDeque<Arc<Measured>>,
+    samples: Samples,
+}
 
 impl Stretch {
-    pub fn last(&self) -> Option<&Arc<Measured>> {
-        self.0.back()
+    pub fn frames(&self) -> impl Iterator<Item = &Arc<Measured>> {
+        self.frames.iter()
     }
 
     pub fn push(&mut self, now: Arc<Measured>, steps: Option<Steps>, sketch: &mut Sketch) {
-        let Task { scope, run, index, continues, repeated, .. } = now.task;
-        sketch.pairs += if repeated { 0 } else { now.sums.pairs };
-        if sketch.model.sampling == Sampling::Equilibrium {
-            let segment = sketch.segment(scope, 1.0, false);
-            let block = sketch.block(segment, run, index);
-            block.integrate(&now.sums, now.coupling, 1.0);
-            return block.count(&now.sums, now.coupling, 1.0, 1.0);
+        let Task { ref frame, ref terms, run, index, continues, repeated, .. } = now.task;
+        if !repeated {
+            sketch.pairs += now.sums.pairs;
         }
-        if !continues {
-            self.close(sketch);
+        if !repeated && sketch.model.confinement == Confinement::General {
+            let places =
+                frame.particles().step_by(frame.len().div_ceil(PLACES)).filter(|x| !now.task.extent.is_stray(x));
+            sketch.places.offer(run, index, || {
+                let few = Frame {
+                    positions: places.flatten().copied().collect(),
+                    ids: None,
+                    cell: frame.cell.clone(),
+                    ..**frame
+                };
+                (few.len(), few)
+            });
         }
-        if let Some((steps, before)) = steps.zip(self.last()) {
-            let segment = sketch.segment(scope, now.interval_since(before).length, false);
-            sketch.segments[segment].steps.add(&steps);
-        }
-        self.0.push_back(now);
-        if self.0.len() > 4 {
-            self.0.pop_front();
-        }
-        if let Some(first) = self.0.len().checked_sub(3) {
-            self.add_interval(first, sketch);
+        match sketch.model.sampling {
+            Sampling::Equilibrium => {
+                let segment = sketch.segment(terms, 1.0, false);
+                let block = sketch.block(segment, run, index);
+                block.integrate(&now.sums.gram, &now.sums.laplacian, 1.0);
+                block.count(&now.sums, now.coupling, 1.0, 1.0);
+            }
+            Sampling::Independent => {
+                self.samples.push(self.frames.pop_back().filter(|_| continues).as_deref(), &now, sketch);
+                self.frames.push_back(now);
+            }
+            Sampling::Trajectory => {
+                if !continues {
+                    self.close(sketch);
+                }
+                if let Some((steps, before)) = steps.zip(self.frames.back()) {
+                    let segment = sketch.segment(terms, frame.time - before.task.frame.time, false);
+                    sketch.segments[segment].steps.add(&steps);
+                }
+                self.frames.push_back(now);
+                self.frames.drain(..self.frames.len().saturating_sub(4));
+                if let Some(first) = self.frames.len().checked_sub(3) {
+                    self.add_interval(first, sketch);
+                }
+            }
         }
     }
 
-    /// Adds the last interval, which no frame follows.
+    /// Adds what was held back for frames that will not come.
     pub fn close(&mut self, sketch: &mut Sketch) {
-        if let Some(first) = self.0.len().checked_sub(2) {
+        if let Some(first) = self.frames.len().checked_sub(2) {
             self.add_interval(first, sketch);
         }
-        self.0.clear();
+        self.frames.clear();
+        self.samples.close(sketch);
     }
 
     /// Adds the interval that begins at the `first`-th frame held.
     fn add_interval(&self, first: usize, sketch: &mut Sketch) {
-        let (start, end) = (&self.0[first], &self.0[first + 1]);
-        let frames = [first.checked_sub(1).map(|k| &self.0[k]), Some(start), Some(end), self.0.get(first + 2)];
-        let Interval { length, turnover } = end.interval_since(start);
+        let (start, end) = (&self.frames[first], &self.frames[first + 1]);
+        let frames =
+            [first.checked_sub(1).map(|k| &self.frames[k]), Some(start), Some(end), self.frames.get(first + 2)];
+        let (length, turnover) =
+            (end.task.frame.time - start.task.frame.time, end.task.frame.len() != start.task.frame.len());
         // A and D jump with the number of particles, and a jump has no curvature.
         let adjoining = |k: usize| {
-            let interval = frames[k + 1]?.interval_since(frames[k]?);
-            (!turnover && !interval.turnover).then_some(interval.length)
+            let (before, after) = (&frames[k]?.task.frame, &frames[k + 1]?.task.frame);
+            (!turnover && before.len() == after.len()).then_some(after.time - before.time)
         };
+        let weighted = frames.into_iter().zip(quadrature::weights(adjoining(0), length, adjoining(2)));
+        let weighted: Vec<(&Measured, f64)> =
+            weighted.filter_map(|(frame, weight)| Some((&**frame?, weight))).collect();
 
-        let segment = sketch.segment(start.task.scope, length, turnover);
-        let block = sketch.block(segment, start.task.run, start.task.index);
-        for (frame, weight) in frames.into_iter().zip(quadrature::weights(adjoining(0), length, adjoining(2))) {
-            if let Some(frame) = frame {
-                block.integrate(&frame.sums, frame.coupling, weight);
-            }
-        }
-        // E is differenced per pair, so that losing a particle at random does not lower it on average.
-        let size = start.size().midpoint(end.size());
-        for (frame, sign) in [(start, -1.0), (end, 1.0)] {
-            block.change += sign * frame.coupling * size / frame.size() * &frame.sums.energy;
-            block.count(&frame.sums, frame.coupling, length, 0.5);
+        let (Task { terms, run, index, followed, .. }, change) = (&start.task, change(start, end));
+        let segment = sketch.segment(terms, length, turnover);
+        let block = sketch.block(segment, *run, *index);
+        weighted.iter().for_each(|(frame, weight)| block.integrate(&frame.sums.gram, &frame.sums.laplacian, *weight));
+        [start, end].iter().for_each(|frame| block.count(&frame.sums, frame.coupling, length, 0.5));
+        block.change += &change;
+        if !followed {
+            sketch.records.offer(*run, *index, || {
+                let record = Record::new(segment, &weighted, &change);
+                (record.residuals.ncols().max(1), record)
+            });
         }
     }
+}
+
+/// The change of E, taken per pair or per particle, so that losing a particle at random does not lower it on average.
+fn change(start: &Measured, end: &Measured) -> Col<f64> {
+    let (terms, before, now) = (&start.task.terms, &start.task.frame, &end.task.frame);
+    let sizes = [start, end].map(|frame| {
+        let count = frame.task.frame.len() as f64;
+        [frame.coupling * count * (count - 1.0), count]
+    });
+    let mut change = Col::from_fn(terms.len(), |k| {
+        let [early, late] = sizes.map(|sizes| sizes[usize::from(k >= terms.pair.len())]);
+        early.midpoint(late) * (end.sums.energy[k] / late - start.sums.energy[k] / early)
+    });
+    // Along a periodic axis, only identities tell how far the centre of mass has moved.
+    if start.task.followed && now.cell().is_some() {
+        let mut step = vec![0.0; now.dimension];
+        for particle in 0..now.len() {
+            now.step(particle, before.position(particle), &mut step);
+            for ((column, step), &periodic) in terms.field_columns().zip(&step).zip(&terms.field.periodic) {
+                change[column] += if periodic { *step } else { 0.0 };
+            }
+        }
+    }
+    change
 }

@@ -1,38 +1,60 @@
-//! A posterior over spline coefficients, as the table of values that users see.
+//! A posterior over coefficients, as the tables of values that users see.
 
+use faer::{Col, Mat};
+
+use super::common::Common;
 use super::density::Density;
 use super::posterior::Posterior;
 use crate::basis::Splines;
-use crate::{Error, Kernel, Result};
+use crate::model::Placed;
+use crate::{Cell, Confinement, Error, Kernel, Outside, Result, Sketch, Vector};
 
 /// Points in each cell: enough that linear interpolation errs less than the splines do.
 const PER_CELL: usize = 8;
 /// Half the width of a 95% band, in standard deviations.
-const Z: f64 = 1.959_964;
+pub(super) const Z: f64 = 1.959_964;
+/// No force is known to better than this share of its size, because of single precision in the pair loop.
+const PRECISION: f64 = 1e-4;
+/// A spline misses a jump by about this share of the jumps in its own third derivative, in units of a cell.
+const UNRESOLVED: f64 = 0.1;
 
-pub(super) fn kernel(splines: &Splines, density: &Density, posterior: &Posterior) -> Result<Kernel> {
+/// The curve whose splines begin at column `first`.
+pub(super) fn curve(
+    ((first, splines), density): ((usize, &Splines), &Density),
+    posterior: &Posterior,
+) -> Result<Kernel> {
     let (grid, [near, far]) = (splines.grid, density.hull());
     let within = |cell| (0..PER_CELL).map(move |k| grid.edge(cell) + grid.width(cell) * k as f64 / PER_CELL as f64);
     let r: Vec<f64> = (0..grid.cells()).flat_map(within).take_while(|&r| r < far * (1.0 - 1e-9)).chain([far]).collect();
-    let estimate = |r: f64| {
-        let (first, values) = splines.values(r);
-        let covariance =
-            |k: usize| (0..4).map(|l| posterior.covariance[(first + k, first + l)] * values[l]).sum::<f64>();
-        let sum = |term: &dyn Fn(usize) -> f64| (0..4).map(|k| values[k] * term(k)).sum::<f64>();
-        (sum(&|k| posterior.mean[first + k]), Z * sum(&covariance).max(0.0).sqrt())
+    let combine = |r: f64, term: &dyn Fn(usize) -> f64| {
+        let (cell, values) = splines.values(r);
+        (0..4).map(|m| values[m] * term(first + cell + m)).sum::<f64>()
     };
-    let (phi, width): (Vec<f64>, Vec<f64>) = r.iter().map(|&r| estimate(r)).unzip();
+    let force = |r: f64| combine(r, &|k| posterior.mean[k]);
+    let size = density.nodes.iter().map(|node| node.weight * force(node.r).powi(2)).sum::<f64>().sqrt();
+    let third =
+        |cell: usize| (0..4).map(|m| 6.0 * splines.pieces[cell][m][3] * posterior.mean[first + cell + m]).sum::<f64>();
+    let kink = |knot: usize| {
+        let knot = knot.clamp(1, grid.cells() - 1);
+        (third(knot) * (grid.width(knot - 1) / grid.width(knot)).powi(3) - third(knot - 1)).abs()
+    };
+    let width = |r: f64| {
+        let (variance, (cell, t)) = (combine(r, &|k| combine(r, &|l| posterior.covariance[(k, l)])), grid.locate(r));
+        let unresolved = UNRESOLVED * ((1.0 - t) * kink(cell) + t * kink(cell + 1));
+        Z * (variance.max(0.0) + unresolved.powi(2) + (PRECISION * size).powi(2)).sqrt()
+    };
+    let (phi, width): (Vec<f64>, Vec<f64>) = r.iter().map(|&r| (force(r), width(r))).unzip();
     if !phi.iter().chain(&width).all(|value| value.is_finite()) {
         return Err(Error::new(
-            "the forces cancel on every particle, as on a perfect lattice, so they say nothing about φ",
-            "Give frames in which the particles have moved",
+            "the equations have no finite solution",
+            "Check --nu, --kt and --dt against the units of the data",
         ));
     }
     // Simpson's rule, inwards from zero at the far end.
     let mut potential = vec![0.0; r.len()];
     for k in (1..r.len()).rev() {
-        let middle = estimate(r[k - 1].midpoint(r[k])).0;
-        potential[k - 1] = potential[k] - (r[k] - r[k - 1]) * (phi[k - 1] + 4.0 * middle + phi[k]) / 6.0;
+        potential[k - 1] =
+            potential[k] - (r[k] - r[k - 1]) * (phi[k - 1] + 4.0 * force(r[k - 1].midpoint(r[k])) + phi[k]) / 6.0;
     }
     let seen =
         |value: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near * (1.0 - 1e-9)).then(|| value(k))).collect();
@@ -45,5 +67,47 @@ pub(super) fn kernel(splines: &Splines, density: &Density, posterior: &Posterior
         rho: r.iter().map(|&r| density.at(r)).collect(),
         observed: r.iter().map(|&r| density.is_observed(r)).collect(),
         r,
+    })
+}
+
+/// The outside force, if one was fitted.
+pub(super) fn outside(sketch: &Sketch, common: &Common, posterior: &Posterior) -> Result<Option<Outside>> {
+    let (columns, field) = (common.outside.clone(), &common.terms.field);
+    // −∇V from the gradients of the modes, a row for each axis.
+    let force = |gradients: Mat<f64>| {
+        let mean: Col<f64> = -(&gradients * posterior.mean.subrows(columns.start, columns.len()));
+        let spread =
+            &gradients * posterior.covariance.submatrix(columns.start, columns.start, columns.len(), columns.len());
+        let edge = |z: f64| {
+            (0..mean.nrows())
+                .map(|a| mean[a] + z * (spread.row(a) * gradients.row(a).transpose()).max(0.0).sqrt())
+                .collect()
+        };
+        Vector { value: edge(0.0), low: edge(-Z), high: edge(Z) }
+    };
+    let axes = field.periodic.len();
+    Ok(match sketch.model.confinement {
+        Confinement::None => None,
+        Confinement::Drift => Some(Outside::Drift { velocity: force(Mat::identity(axes, axes)) }),
+        Confinement::Radial => common
+            .curves()
+            .nth(1)
+            .map(|radial| curve(radial, posterior))
+            .transpose()?
+            .map(|pull| Outside::Radial { pull }),
+        Confinement::General => {
+            let places: Vec<(&[f64], Option<&Cell>)> =
+                sketch.places.iter().flat_map(|frame| frame.particles().map(|x| (x, frame.cell()))).collect();
+            let at = |&(x, cell): &(&[f64], Option<&Cell>)| {
+                let mut gradients = Mat::identity(axes, columns.len());
+                Placed::new(field, cell, x)
+                    .visit(x, |mode, sample| gradients.col_as_slice_mut(mode).copy_from_slice(sample.gradient));
+                force(gradients)
+            };
+            Some(Outside::General {
+                points: places.iter().map(|(x, _)| x.to_vec()).collect(),
+                force: places.iter().map(at).collect(),
+            })
+        }
     })
 }

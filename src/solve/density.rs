@@ -34,6 +34,12 @@ impl Density {
         self.hull()[1]
     }
 
+    /// Two distances between which nearly all lie, and which are apart even if all distances are the same.
+    pub fn bulk(&self) -> [f64; 2] {
+        let far = self.quantile(0.995).max(0.02 * self.hull()[1]);
+        [self.quantile(0.001).min(0.8 * far), far]
+    }
+
     /// From the start of the first occupied cell to the end of the last.
     pub fn hull(&self) -> [f64; 2] {
         let occupied = self.parts.iter().flat_map(|(grid, histogram, _)| {

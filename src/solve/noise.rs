@@ -1,70 +1,133 @@
 //! The covariance of the equations: what the model predicts, raised to what the blocks' residuals show.
 
-use faer::{Col, ColRef, Mat};
+use std::collections::BTreeMap;
+
+use faer::{Col, Mat};
+use rayon::prelude::*;
 
 use super::linalg::{congruent, modes, whitener};
-use super::system::System;
+use super::posterior::Whitened;
+use super::prior::Prior;
+use super::system::{Equations, System};
 use crate::Result;
 use crate::sketch::Key;
 
 /// The relative accuracy of sums gathered in single precision.
-const ROUNDING: f64 = 1e-6;
+const ROUNDING: f64 = 1e-7;
 /// Modes on either side over which the correlation of successive blocks is averaged.
 const SMOOTHING: usize = 4;
+/// Rounds of reweighting in the fit to the blocks.
+const ROUNDS: usize = 4;
 
 pub(super) struct Noise<'a> {
     system: &'a System,
+    /// Whether the frames follow one another closely enough for their changes to tell anything.
     related: bool,
-    /// Test functions as columns, from rough and weak to smooth and strong. The noise is nearly diagonal in them.
+    /// The fitted test functions as columns, from rough and weak to smooth and strong. The noise is nearly diagonal
+    /// in them.
     modes: Mat<f64>,
     variation: Mat<f64>,
+    blocks: BTreeMap<Key, Equations>,
+    total: Equations,
 }
 
 impl<'a> Noise<'a> {
-    /// Frames are `related` unless they sample an equilibrium.
     pub fn new(system: &'a System, related: bool) -> Result<Self> {
-        let (_, modes) = modes(system.variation.as_ref(), system.roughness.as_ref())?;
-        Ok(Self { system, related, variation: congruent(system.variation.as_ref(), modes.as_ref()), modes })
+        let (rows, fitted) = (system.common.rows.len(), system.common.fitted);
+        let roughness = system.roughness();
+        let (_, vectors) =
+            modes(system.variation.submatrix(0, 0, fitted, fitted), roughness.submatrix(0, 0, fitted, fitted))?;
+        let modes = Mat::<f64>::identity(rows, fitted) * vectors;
+        let project = |equations: &Equations| {
+            let mut projected = equations.tested(modes.as_ref());
+            projected.change *= f64::from(related);
+            projected
+        };
+        let blocks = system.blocks.par_iter().map(|(&key, block)| (key, project(block))).collect();
+        let (total, variation) = (project(&system.total), congruent(system.variation.as_ref(), modes.as_ref()));
+        Ok(Self { system, related, modes, variation, blocks, total })
     }
 
-    /// Combinations of the test functions, as columns, whose noise is independent and of variance one.
-    pub fn whitener(&self, nu: f64, c: ColRef<'_, f64>) -> Result<Mat<f64>> {
-        let mut covariance = if self.related { 2.0 * nu } else { 0.0 } * &self.variation;
-        for sampling in &self.system.sampling {
-            covariance += congruent(sampling.covariance(nu, self.related).as_ref(), self.modes.as_ref());
-        }
-        let total = &self.system.total;
-        let signal = self.modes.transpose() * (nu * &total.laplacian - &total.change);
-        let floor = (ROUNDING * signal.norm_max()).powi(2).max(1e-200);
+    /// The equations for this ν, with the noise that the residuals of `c` show.
+    pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
+        let mut covariance = self.predicted(nu);
+        let terms = Mat::from_fn(self.system.total.gram.nrows(), 1, |row, _| {
+            let total = &self.system.total;
+            total.gram.row(row).iter().zip(c.iter()).map(|(a, c)| (a * c).abs()).sum::<f64>() + total.change[row].abs()
+        });
         for (mode, seen) in self.scatter(nu, c).into_iter().enumerate() {
-            covariance[(mode, mode)] = covariance[(mode, mode)].max(seen) + floor;
+            let rounding = ROUNDING
+                * self.modes.col(mode).iter().zip(terms.col(0).iter()).map(|(u, term)| u.abs() * term).sum::<f64>();
+            covariance[(mode, mode)] = covariance[(mode, mode)].max(seen) + rounding * rounding + 1e-200;
         }
-        Ok(&self.modes * whitener(covariance.as_ref())?)
+        Ok(self.total.tested(whitener(covariance.as_ref())?.as_ref()).whitened(nu))
+    }
+
+    /// A first c, fitted to every block on its own, for a prior with this factor.
+    ///
+    /// Starting from zero would not do when there is little noise: the motion itself would be taken for noise, and
+    /// the total would then seem to hold no signal.
+    pub fn start(&self, nu: f64, factor: &Mat<f64>) -> Result<Col<f64>> {
+        let (count, rank, predicted) = (self.modes.ncols(), factor.ncols(), self.predicted(nu));
+        let blocks: Vec<(Mat<f64>, Col<f64>)> =
+            self.blocks.values().map(|block| (&block.gram * factor, block.data(nu))).collect();
+        let mut fitted = Col::zeros(rank);
+        for _ in 0..ROUNDS {
+            let mut squares = Col::<f64>::zeros(count);
+            for (design, data) in &blocks {
+                squares
+                    .iter_mut()
+                    .zip((data - design * &fitted).iter())
+                    .for_each(|(sum, residual)| *sum += residual * residual);
+            }
+            let weights =
+                Col::from_fn(count, |m| (blocks.len() as f64 / squares[m].max(predicted[(m, m)]).max(1e-200)).sqrt());
+            let rows = blocks.len() * count;
+            let mut stacked =
+                Whitened { design: Mat::zeros(rows, rank), data: Col::zeros(rows), by_nu: Col::zeros(rows) };
+            for (number, (design, data)) in blocks.iter().enumerate() {
+                stacked.design.subrows_mut(number * count, count).copy_from(weights.as_diagonal() * design);
+                stacked.data.subrows_mut(number * count, count).copy_from(weights.as_diagonal() * data);
+            }
+            fitted = stacked.average(rayon::iter::once(Prior { factor: Mat::identity(rank, rank), weight: 1.0 }))?.mean;
+        }
+        Ok(factor * fitted)
+    }
+
+    fn predicted(&self, nu: f64) -> Mat<f64> {
+        let sampling = self.system.sampled(|noise| noise.covariance(nu, self.related));
+        congruent(sampling.as_ref(), self.modes.as_ref()) + f64::from(self.related) * 2.0 * nu * &self.variation
     }
 
     /// The variance of each mode's total, from the residuals of the blocks.
-    fn scatter(&self, nu: f64, c: ColRef<'_, f64>) -> Vec<f64> {
-        let (blocks, count) = (&self.system.blocks, self.modes.ncols());
-        let residuals: std::collections::BTreeMap<Key, Col<f64>> =
-            blocks.iter().map(|(&key, block)| (key, self.modes.transpose() * block.residual(nu, c))).collect();
-        let (mut squares, mut products) = (vec![0.0; count], vec![0.0; count]);
-        for (key, residual) in &residuals {
-            let next = residuals.get(&Key { slot: key.slot + 1, ..*key });
-            for mode in 0..count {
-                squares[mode] += residual[mode].powi(2);
-                products[mode] += next.map_or(0.0, |next| residual[mode] * next[mode]);
-            }
-        }
+    fn scatter(&self, nu: f64, c: &Col<f64>) -> Vec<f64> {
+        let residuals = self.blocks.iter().map(|(&key, block)| (key, block.residual(nu, c))).collect();
+        let (squares, products) = lagged(&residuals);
         let correlations: Vec<f64> = products.iter().zip(&squares).map(|(p, s)| p / s.max(f64::MIN_POSITIVE)).collect();
         // The fit takes about one block's worth out of the residuals.
-        let shares: f64 = blocks.values().map(|block| (block.samples / self.system.total.samples).powi(2)).sum();
+        let shares: f64 = self.blocks.values().map(|block| (block.samples / self.total.samples).powi(2)).sum();
         let unbiased = (1.0 - shares).max(0.25).recip();
         let variance = |mode: usize| {
-            let near = &correlations[mode.saturating_sub(SMOOTHING)..count.min(mode + SMOOTHING + 1)];
-            // Blocks shorter than the system's memory err together, and their errors add up.
-            let correlation = (near.iter().sum::<f64>() / near.len() as f64).clamp(0.0, 0.95);
+            // Samples of an equilibrium that are closer than its memory err together. The noise of motion has no memory.
+            let near = &correlations[mode.saturating_sub(SMOOTHING)..squares.len().min(mode + SMOOTHING + 1)];
+            let correlation =
+                if self.related { 0.0 } else { (near.iter().sum::<f64>() / near.len() as f64).clamp(0.0, 0.95) };
             unbiased * squares[mode] * (1.0 + correlation) / (1.0 - correlation)
         };
-        (0..count).map(variance).collect()
+        (0..squares.len()).map(variance).collect()
     }
+}
+
+/// For each entry of the blocks' residuals, the sum of its squares, and of its products with the next block's.
+pub(super) fn lagged(residuals: &BTreeMap<Key, Col<f64>>) -> (Vec<f64>, Vec<f64>) {
+    let count = residuals.values().next().map_or(0, Col::nrows);
+    let (mut squares, mut products) = (vec![0.0; count], vec![0.0; count]);
+    for (key, residual) in residuals {
+        let next = residuals.get(&Key { slot: key.slot + 1, ..*key });
+        for k in 0..count {
+            squares[k] += residual[k].powi(2);
+            products[k] += next.map_or(0.0, |next| residual[k] * next[k]);
+        }
+    }
+    (squares, products)
 }

@@ -1,19 +1,24 @@
-//! The posterior of y = Hc + white noise, averaged over priors and their amplitudes by their evidence.
+//! The posterior of y = Hθ + white noise, averaged over priors and their amplitudes by their evidence.
 
-use faer::{Col, Mat};
+use std::ops::Range;
+
+use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::linalg::eigen;
+use super::linalg::{congruent, eigen};
+use super::prior::Prior;
 use crate::Result;
 
 /// Amplitudes tried, as the best-seen mode's ratio of signal to noise variance: powers of two from this one on.
 const FAINTEST: f64 = 0.5;
-const AMPLITUDES: i32 = 60;
+const AMPLITUDES: usize = 60;
 /// The prior density of the log amplitude rises as the variance to this power, so that a faint signal is not
 /// mistaken for a certain zero.
 const BOLDNESS: f64 = 0.25;
 /// The noise may be larger than stated, with a prior worth this many equations that it is not.
 const TRUST: f64 = 4.0;
+/// Less probability than this changes no digit that matters.
+const NEGLIGIBLE: f64 = 1e-8;
 
 /// Equations whose noise is white.
 pub(super) struct Whitened {
@@ -23,16 +28,85 @@ pub(super) struct Whitened {
     pub by_nu: Col<f64>,
 }
 
+#[derive(Clone)]
 pub(super) struct Posterior {
     pub mean: Col<f64>,
     pub covariance: Mat<f64>,
     /// How the mean changes with ν.
     pub by_nu: Col<f64>,
+    /// The factor by which the noise's variance had to be raised.
+    pub noise: f64,
+}
+
+impl Whitened {
+    /// The posterior of all unknowns, when `solve` finds that of the `target` ones alone, and `nuisance` times white
+    /// noise is added to them. The nuisance is marginalised first, as more noise, and recovered afterwards.
+    pub fn with_nuisance(
+        &self,
+        target: Range<usize>,
+        nuisance: MatRef<'_, f64>,
+        solve: impl Fn(&Self) -> Result<Posterior>,
+    ) -> Result<Posterior> {
+        let (rows, size, seen) = (self.design.nrows(), self.design.ncols(), &self.design * nuisance);
+        let (eigenvalues, vectors) = eigen((seen.transpose() * &seen).as_ref())?;
+        let weights = |weight: fn(f64) -> f64| eigenvalues.iter().map(|&value| weight(value)).collect::<Col<f64>>();
+        let (seen, modes) = (seen * &vectors, nuisance * vectors);
+        let shrunk = &seen * weights(|value| (1.0 + value + (1.0 + value).sqrt()).recip()).as_diagonal();
+        let whitener = Mat::<f64>::identity(rows, rows) - shrunk * seen.transpose();
+        let design = self.design.subcols(target.start, target.len());
+        let own =
+            solve(&Self { design: &whitener * design, data: &whitener * &self.data, by_nu: &whitener * &self.by_nu })?;
+
+        let spread = &modes * weights(|value| (1.0 + value).recip()).as_diagonal();
+        let gain = &spread * seen.transpose();
+        let lift = Mat::from_fn(size, target.len(), |row, k| f64::from(row == target.start + k)) - &gain * design;
+        Ok(Posterior {
+            mean: &lift * own.mean + &gain * &self.data,
+            by_nu: &lift * own.by_nu + &gain * &self.by_nu,
+            covariance: congruent(own.covariance.as_ref(), lift.transpose()) + own.noise * spread * modes.transpose(),
+            noise: own.noise,
+        })
+    }
+
+    pub fn average(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Posterior> {
+        let priors: Vec<Diagonal> = priors.map(|prior| Diagonal::new(self, prior)).collect::<Result<_>>()?;
+        let evidences = || priors.iter().flat_map(|prior| &prior.amplitudes).map(|amplitude| amplitude.log_evidence);
+        let best = evidences().fold(f64::NEG_INFINITY, f64::max);
+        let log_total = best + evidences().map(|evidence| (evidence - best).exp()).sum::<f64>().ln();
+        let parts: Vec<(f64, Posterior)> = priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
+
+        let size = self.design.ncols();
+        let mut whole = Posterior {
+            mean: Col::zeros(size),
+            covariance: Mat::zeros(size, size),
+            by_nu: Col::zeros(size),
+            noise: 0.0,
+        };
+        let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
+        for (weight, part) in &parts {
+            whole.mean += weight / total * &part.mean;
+            whole.by_nu += weight / total * &part.by_nu;
+            whole.covariance += weight / total * &part.covariance;
+            whole.noise += weight / total * part.noise;
+        }
+        let spread =
+            Mat::from_fn(size, parts.len(), |k, p| (parts[p].0 / total).sqrt() * (parts[p].1.mean[k] - whole.mean[k]));
+        whole.covariance += &spread * spread.transpose();
+        Ok(whole)
+    }
+}
+
+impl Posterior {
+    /// The posterior of `map` times the unknowns.
+    pub fn mapped(&self, map: MatRef<'_, f64>) -> Self {
+        let covariance = congruent(self.covariance.as_ref(), map.transpose());
+        Self { mean: map * &self.mean, by_nu: map * &self.by_nu, covariance, noise: self.noise }
+    }
 }
 
 /// One prior, in the modes that diagonalise its problem.
 struct Diagonal {
-    /// The prior is c = factor · vectors · (white noise).
+    /// The prior is θ = factor · vectors · (white noise).
     factor: Mat<f64>,
     vectors: Mat<f64>,
     eigenvalues: Vec<f64>,
@@ -49,60 +123,57 @@ struct Amplitude {
     log_evidence: f64,
 }
 
-impl Posterior {
-    /// Each prior is given as L, for a covariance proportional to LLᵀ.
-    pub fn average(problem: &Whitened, priors: impl ParallelIterator<Item = Mat<f64>>) -> Result<Self> {
-        let priors: Vec<Diagonal> = priors.map(|factor| Diagonal::new(problem, factor)).collect::<Result<_>>()?;
-        let evidences = || priors.iter().flat_map(|prior| &prior.amplitudes).map(|amplitude| amplitude.log_evidence);
-        let best = evidences().fold(f64::NEG_INFINITY, f64::max);
-        let log_total = best + evidences().map(|evidence| (evidence - best).exp()).sum::<f64>().ln();
-
-        let size = problem.design.ncols();
-        let (mut mean, mut by_nu, mut covariance) = (Col::zeros(size), Col::zeros(size), Mat::zeros(size, size));
-        let mut means = Vec::new();
-        for prior in &priors {
-            let weighted =
-                prior.amplitudes.iter().map(|amplitude| (amplitude, (amplitude.log_evidence - log_total).exp()));
-            let weighted: Vec<_> = weighted.filter(|&(_, weight)| weight > 1e-9).collect();
-            if weighted.is_empty() {
-                continue;
-            }
-            let (modes, mut variances) = (&prior.factor * &prior.vectors, Col::<f64>::zeros(prior.eigenvalues.len()));
-            for (amplitude, weight) in weighted {
-                let gains = Col::from_fn(variances.nrows(), |k| {
-                    amplitude.ratio / (1.0 + amplitude.ratio * prior.eigenvalues[k])
-                });
-                let own = &modes * (gains.as_diagonal() * &prior.data);
-                by_nu += weight * (&modes * (gains.as_diagonal() * &prior.by_nu));
-                variances += weight * amplitude.noise * gains;
-                mean += weight * &own;
-                means.push((weight, own));
-            }
-            covariance += &modes * variances.as_diagonal() * modes.transpose();
-        }
-        let spread = Mat::from_fn(size, means.len(), |k, which| means[which].0.sqrt() * (means[which].1[k] - mean[k]));
-        Ok(Self { covariance: covariance + &spread * spread.transpose(), mean, by_nu })
-    }
-}
-
 impl Diagonal {
-    fn new(problem: &Whitened, factor: Mat<f64>) -> Result<Self> {
+    fn new(problem: &Whitened, Prior { factor, weight }: Prior) -> Result<Self> {
         let seen = &problem.design * &factor;
         let (eigenvalues, vectors) = eigen((seen.transpose() * &seen).as_ref())?;
         let [data, by_nu] = [&problem.data, &problem.by_nu].map(|y| vectors.transpose() * (seen.transpose() * y));
-        let (largest, squares) = (eigenvalues[eigenvalues.len() - 1], problem.data.squared_norm_l2());
+        let (largest, squares) = (eigenvalues.last().copied().unwrap_or(0.0), problem.data.squared_norm_l2());
         let freedom = problem.data.nrows() as f64 + TRUST;
-        let amplitude = |step: i32| {
-            let ratio = FAINTEST * 2f64.powi(step) / largest;
+        let amplitude = |strength: f64| {
+            let ratio = strength / largest;
             let modes = || eigenvalues.iter().map(|eigenvalue| 1.0 + ratio * eigenvalue);
             let explained: f64 = modes().zip(data.iter()).map(|(variance, y)| ratio * y * y / variance).sum();
             let misfit = (squares - explained).max(1e-14 * squares);
             let noise = (misfit / freedom).max(1.0);
-            let log_evidence = -(modes().map(f64::ln).sum::<f64>() + freedom * noise.ln() + misfit / noise) / 2.0;
-            Amplitude { ratio, noise, log_evidence: log_evidence + BOLDNESS * (ratio * noise).ln() }
+            // Logarithms are slow, and eight factors cannot overflow.
+            let volume: f64 = eigenvalues
+                .chunks(8)
+                .map(|some| some.iter().map(|value| 1.0 + ratio * value).product::<f64>().ln())
+                .sum();
+            let log_evidence = -(volume + freedom * noise.ln() + misfit / noise) / 2.0;
+            Amplitude { ratio, noise, log_evidence: log_evidence + BOLDNESS * (ratio * noise).ln() + weight.ln() }
         };
-        let amplitudes =
-            (0..AMPLITUDES).take_while(|&step| 2f64.powi(step) < 1e4 * (1.0 + squares)).map(amplitude).collect();
+        let strengths = std::iter::successors(Some(FAINTEST), |strength| Some(2.0 * strength)).take(AMPLITUDES);
+        // A prior that the data cannot see at all says nothing about them.
+        let amplitudes = strengths
+            .take_while(|&strength| largest > 0.0 && strength < 1e4 * (1.0 + squares))
+            .map(amplitude)
+            .collect();
         Ok(Self { factor, vectors, eigenvalues, data, by_nu, amplitudes })
+    }
+
+    /// Its probability, and its posterior averaged over the amplitudes.
+    fn posterior(&self, log_total: f64) -> Option<(f64, Posterior)> {
+        let weighted = self.amplitudes.iter().map(|amplitude| (amplitude, (amplitude.log_evidence - log_total).exp()));
+        let weighted: Vec<_> = weighted.filter(|&(_, weight)| weight > NEGLIGIBLE).collect();
+        let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
+        if weighted.is_empty() {
+            return None;
+        }
+        let (rank, count) = (self.eigenvalues.len(), weighted.len());
+        let gains =
+            Mat::from_fn(rank, count, |k, a| weighted[a].0.ratio / (1.0 + weighted[a].0.ratio * self.eigenvalues[k]));
+        let shares = Col::from_fn(count, |a| weighted[a].1 / total);
+        let noises = Col::from_fn(count, |a| shares[a] * weighted[a].0.noise);
+        let (gain, variances) = (&gains * &shares, &gains * &noises);
+        let spread = Mat::from_fn(rank, count, |k, a| shares[a].sqrt() * (gains[(k, a)] - gain[k]) * self.data[k]);
+        let mut covariance = &spread * spread.transpose();
+        (0..rank).for_each(|k| covariance[(k, k)] += variances[k]);
+        let (mean, by_nu) = (gain.as_diagonal() * &self.data, gain.as_diagonal() * &self.by_nu);
+        Some((
+            total,
+            Posterior { mean, by_nu, covariance, noise: noises.sum() }.mapped((&self.factor * &self.vectors).as_ref()),
+        ))
     }
 }

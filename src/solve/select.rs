@@ -9,15 +9,20 @@ pub(super) struct Selection<'a> {
     pub parts: Vec<Part<'a>>,
     /// Frames left out at the start of each run.
     pub unsettled: u64,
+    /// Whether an equilibrium seems not to have settled even then.
+    pub restless: bool,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Selection<'a> {
     pub fn of(sketch: &'a Sketch) -> Self {
         let equilibrium = sketch.model.sampling == Sampling::Equilibrium;
-        let first = if equilibrium { first_settled(&sketch.segments) } else { 0 };
+        let (first, restless) = if equilibrium { first_settled(&sketch.segments) } else { (0, false) };
         let unsettled = first * sketch.blocking.width();
         let mut warnings = Vec::new();
+        if sketch.recognised {
+            warnings.push("every frame looks like a fresh sample, so they were fitted as with --independent".into());
+        }
         if unsettled > 0 {
             let frames = if unsettled == 1 { "frame".into() } else { format!("{unsettled} frames") };
             warnings.push(format!("left out the first {frames} of each run: the start is not yet stationary"));
@@ -40,7 +45,8 @@ impl<'a> Selection<'a> {
 
         // A long gap is seen only at its ends, so it tells no more than a usual interval does.
         let usual = median_pace(&sketch.segments);
-        let part = |segment: &'a Segment| Part {
+        let part = |(number, segment): (usize, &'a Segment)| Part {
+            number,
             segment,
             blocks: segment
                 .blocks
@@ -50,8 +56,14 @@ impl<'a> Selection<'a> {
                 .collect(),
             weight: (2.2 * usual / segment.pace).min(1.0),
         };
-        let parts = sketch.segments.iter().filter(|segment| keep_turnover || !segment.turnover).map(part).collect();
-        Self { parts, unsettled, warnings }
+        let parts = sketch
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| keep_turnover || !segment.turnover)
+            .map(part)
+            .collect();
+        Self { parts, unsettled, restless, warnings }
     }
 }
 

@@ -18,21 +18,22 @@ struct Slot {
     pairs: f64,
 }
 
-/// The first slot to keep.
-pub(super) fn first_settled(segments: &[Segment]) -> u64 {
-    let Some(grid) = segments.iter().map(|segment| segment.scope.grid).max_by(|a, b| a.span.total_cmp(&b.span)) else {
-        return 0;
+/// The first slot to keep, and whether the rule would have dropped more if it could.
+pub(super) fn first_settled(segments: &[Segment]) -> (u64, bool) {
+    let Some(grid) = segments.iter().map(|segment| segment.terms.pair.grid).max_by(|a, b| a.span.total_cmp(&b.span))
+    else {
+        return (0, false);
     };
     let mut slots = BTreeMap::new();
     for segment in segments {
         for (key, block) in segment.blocks.iter().filter(|(_, block)| block.pairs > 0.0) {
             let slot = slots.entry(key.slot).or_insert_with(|| Slot { shares: vec![0.0; grid.cells()], pairs: 0.0 });
-            slot.add(block, segment.scope.grid, grid);
+            slot.add(block, segment.terms.pair.grid, grid);
         }
     }
     let (numbers, mut slots): (Vec<u64>, Vec<Slot>) = slots.into_iter().unzip();
     if slots.len() < 2 {
-        return 0;
+        return (0, false);
     }
     for slot in &mut slots {
         slot.shares.iter_mut().for_each(|share| *share /= slot.pairs);
@@ -42,15 +43,15 @@ pub(super) fn first_settled(segments: &[Segment]) -> u64 {
         (1..grid.cells()).for_each(|cell| slot.shares[cell] += slot.shares[cell - 1]);
     }
     match cells.max(transient(&slots)) {
-        0 => 0,
-        dropped => numbers[dropped],
+        0 => (0, false),
+        dropped => (numbers[dropped], slots.len() >= 8 && dropped >= slots.len() / 2),
     }
 }
 
 impl Slot {
     fn add(&mut self, block: &Block, own: Grid, common: Grid) {
         self.pairs += block.pairs;
-        for (cell, [count, ..]) in block.histogram.0.iter().enumerate().take(own.cells()) {
+        for (cell, [count, ..]) in block.histograms[0].0.iter().enumerate().take(own.cells()) {
             // Spread evenly over the common cells that it overlaps.
             let (low, high) = (own.edge(cell), own.edge(cell + 1));
             for other in common.locate(low).0..=common.locate(high).0 {

@@ -1,23 +1,20 @@
 //! One set of equations from all the segments of a sketch.
 //!
 //! Itô's formula holds for any test function, so each segment may stand in its nearest one for a test function of
-//! the common grid, and the equations can be added. Test functions vanish at both ends of their span, which keeps
-//! boundary terms out of D. φ need not.
+//! the common terms, and the equations can be added.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use faer::{Col, ColRef, Mat, MatRef};
+use faer::{Col, Mat, MatRef};
+use rayon::prelude::*;
 
+use super::common::{Common, Map};
 use super::density::Density;
 use super::linalg::congruent;
-use super::sampling::{SamplingNoise, pair_products};
-use crate::basis::{Grid, Splines};
-use crate::sketch::{Block, Key, Segment, Steps};
-use crate::{Error, Result};
-
-/// The finest common grid, in doublings. It is reached when a cloud changes its size some ten-thousandfold.
-const MAX_OCTAVES: u32 = 16;
+use super::posterior::Whitened;
+use super::sampling::SamplingNoise;
+use crate::sketch::{Block, Key, Segment, Steps, Windows};
+use crate::{Data, Error, Result, Sampling, Sketch};
 
 /// ν·`laplacian` − `change` = `gram`·c + noise, with a row for each test function.
 #[derive(Clone)]
@@ -29,34 +26,53 @@ pub(super) struct Equations {
 }
 
 impl Equations {
-    pub fn residual(&self, nu: f64, c: ColRef<'_, f64>) -> Col<f64> {
-        nu * &self.laplacian - &self.change - &self.gram * c
+    pub fn data(&self, nu: f64) -> Col<f64> {
+        nu * &self.laplacian - &self.change
     }
 
-    fn plus(mut self, other: &Self) -> Self {
+    pub fn residual(&self, nu: f64, c: &Col<f64>) -> Col<f64> {
+        self.data(nu) - &self.gram * c
+    }
+
+    /// For other test functions, given as columns of these.
+    pub fn tested(&self, tests: MatRef<'_, f64>) -> Self {
+        let tests = tests.transpose();
+        Self { gram: tests * &self.gram, laplacian: tests * &self.laplacian, change: tests * &self.change, ..*self }
+    }
+
+    /// For equations whose noise is white already.
+    pub fn whitened(self, nu: f64) -> Whitened {
+        Whitened { data: self.data(nu), design: self.gram, by_nu: self.laplacian }
+    }
+
+    fn zeros(rows: usize, columns: usize) -> Self {
+        Self { gram: Mat::zeros(rows, columns), laplacian: Col::zeros(rows), change: Col::zeros(rows), samples: 0.0 }
+    }
+
+    fn add(&mut self, other: &Self) {
         self.gram += &other.gram;
         self.laplacian += &other.laplacian;
         self.change += &other.change;
         self.samples += other.samples;
-        self
     }
 }
 
 pub(super) struct System {
-    pub splines: Splines,
-    pub density: Density,
+    pub common: Common,
     pub blocks: BTreeMap<Key, Equations>,
     pub total: Equations,
     /// The noise of the motion has 2ν times this covariance.
     pub variation: Mat<f64>,
-    /// Σ ggᵀ over the pairs, where g = B′ + (d − 1)B/r.
-    pub roughness: Mat<f64>,
     pub sampling: Vec<SamplingNoise>,
     pub steps: Steps,
+    pub windows: Windows,
+    /// For each segment of the sketch that is used, its coefficients of the common columns.
+    pub trials: BTreeMap<usize, Mat<f64>>,
 }
 
 /// The blocks of a segment that are used, and the weight of their equations.
 pub(super) struct Part<'a> {
+    pub number: usize,
     pub segment: &'a Segment,
     pub blocks: Vec<(Key, &'a Block)>,
     pub weight: f64,
@@ -64,95 +80,91 @@ pub(super) struct Part<'a> {
 
 impl Part<'_> {
     fn total(&self) -> Block {
-        let mut total = Block::zeros(self.segment.scope.columns());
+        let mut total = Block::zeros(self.segment.terms.len());
         self.blocks.iter().for_each(|(_, block)| total.add(block));
         total
     }
 }
 
 impl System {
-    pub fn new(parts: &[Part], dimension: usize) -> Result<Self> {
+    pub fn new(parts: &[Part], sketch: &Sketch) -> Result<Self> {
+        let Data { dimension, .. } = sketch.data();
         let parts: Vec<_> =
-            parts.iter().map(|part| (part, part.total())).filter(|(_, total)| total.pairs > 0.0).collect();
-        let grids = || parts.iter().map(|(part, _)| part.segment.scope.grid);
-        let density = Density::new(
-            (grids().zip(&parts))
-                .map(|(grid, (_, total))| (grid, total.histogram.clone(), total.pairs / total.histogram.total()))
-                .collect(),
-        );
-        if density.nodes.is_empty() {
-            return Err(Error::new(
+            parts.iter().map(|part| (part, part.total())).filter(|(_, total)| total.samples > 0.0).collect();
+        let density = |curve: usize| {
+            let histogram = |(part, total): &(&Part, Block)| {
+                let (_, splines) = part.segment.terms.curves().nth(curve)?;
+                Some((splines.grid, total.histograms[curve].clone(), total.samples / total.time))
+            };
+            Some(Density::new(parts.iter().filter_map(histogram).collect())).filter(|density| !density.nodes.is_empty())
+        };
+        let pairs = density(0).ok_or_else(|| {
+            Error::new(
                 "no two particles ever come within the cutoff",
                 "Give a longer --cutoff, in the units of the positions, or leave it out",
+            )
+        })?;
+        let terms: Vec<_> = parts.iter().map(|(part, total)| (&*part.segment.terms, total.samples)).collect();
+        let common = Common::new(&terms, pairs, density(1), sketch);
+
+        let (rows, columns) = (common.rows.len(), common.terms.len());
+        let mut system = Self {
+            common,
+            blocks: BTreeMap::new(),
+            total: Equations::zeros(rows, columns),
+            variation: Mat::zeros(rows, rows),
+            sampling: Vec::new(),
+            steps: Steps::zeros(columns),
+            windows: Windows::default(),
+            trials: BTreeMap::new(),
+        };
+        for (part, total) in &parts {
+            let (terms, map) = (&part.segment.terms, Map::new(&part.segment.terms, &system.common, part.weight));
+            let mapped: Vec<(Key, Equations)> =
+                part.blocks.par_iter().map(|&(key, block)| (key, map.equations(block))).collect();
+            for (key, equations) in mapped {
+                system.blocks.entry(key).or_insert_with(|| Equations::zeros(rows, columns)).add(&equations);
+                system.total.add(&equations);
+            }
+            system.variation += congruent(total.gram.as_ref(), map.test.as_ref());
+            for (curve, (first, splines)) in terms.curves().enumerate() {
+                let tests = map.test.subrows(first + 1, splines.len() - 2);
+                system.sampling.extend(SamplingNoise::new(splines, total, curve, dimension, tests)?);
+            }
+            system.steps.add(&map.steps(&part.segment.steps));
+            system.windows.add(&part.segment.windows);
+            system.trials.insert(part.number, map.trial);
+        }
+        // Rounding aside, A has at least a good part of what each pair adds on its own.
+        let alone: f64 = parts.iter().map(|(_, total)| total.sampling * total.samples / total.time).sum();
+        let together: f64 =
+            parts.iter().flat_map(|(part, total)| part.segment.terms.pair_columns().map(|k| total.gram[(k, k)])).sum();
+        if sketch.model.sampling != Sampling::Independent && together < 1e-5 * alone {
+            return Err(Error::new(
+                "the pair forces cancel on every particle, as on a perfect lattice, so nothing shows their size",
+                "Give frames in which the particles have left the lattice",
             ));
         }
-        let span = grids().map(|grid| grid.span).fold(0.0, f64::max);
-        let grid = Grid::resolving(span, span / grids().map(Grid::unit).fold(f64::INFINITY, f64::min));
-        let splines = Splines::new(Grid { octaves: grid.octaves.min(MAX_OCTAVES), ..grid });
-        let [low, high] = density.hull().map(|r| splines.grid.locate(r).0);
-        let tests = low.max(1)..(high + 4).min(splines.len() - 1);
+        Ok(system)
+    }
 
-        let square = || Mat::zeros(tests.len(), tests.len());
-        let (mut variation, mut roughness, mut steps) = (square(), square(), Steps::zeros(splines.len()));
-        let (mut blocks, mut sampling) = (BTreeMap::new(), Vec::new());
-        for (part, total) in &parts {
-            let own = Splines::new(part.segment.scope.grid);
-            let map = Map::new(&own, &splines, tests.clone(), part.weight);
-            for &(key, block) in &part.blocks {
-                let equations = map.equations(block);
-                let joined =
-                    blocks.remove(&key).map_or_else(|| equations.clone(), |other: Equations| other.plus(&equations));
-                blocks.insert(key, joined);
+    /// The sum of a quadratic form over the segments' curves.
+    pub fn sampled(&self, form: impl Fn(&SamplingNoise) -> Mat<f64>) -> Mat<f64> {
+        self.sampling
+            .iter()
+            .fold(Mat::zeros(self.variation.nrows(), self.variation.ncols()), |sum, noise| sum + form(noise))
+    }
+
+    /// How much each test function curves where the particles are. For the field it is known only roughly.
+    pub fn roughness(&self) -> Mat<f64> {
+        let (mut roughness, terms) =
+            (self.sampled(|noise| noise.weighted(|eigenvalue| eigenvalue)), &self.common.terms);
+        for (row, column) in self.common.rows.iter().enumerate() {
+            if let Some(mode) = column.checked_sub(terms.field_columns().start) {
+                let rate = (terms.field.modes[mode].degree / terms.field.scale).powi(2);
+                roughness[(row, row)] = rate * self.sampling[0].dt * self.variation[(row, row)].max(1e-200);
             }
-            let (mass, rough) = pair_products(&own, total, dimension);
-            variation += congruent(inner(&total.gram), map.test.as_ref());
-            roughness += congruent(inner(&rough), map.test.as_ref());
-            sampling.push(SamplingNoise::new(
-                inner(&mass),
-                inner(&rough),
-                map.test.as_ref(),
-                total.time / total.samples,
-            )?);
-            steps.add(&map.steps(&part.segment.steps));
         }
-        let mut each = blocks.values();
-        let total = each.next().cloned().map(|first| each.fold(first, Equations::plus)).expect("there are pairs");
-        Ok(Self { splines, density, blocks, total, variation, roughness, sampling, steps })
+        roughness
     }
-}
-
-/// A segment's stand-ins for the functions of the common grid, as columns of its own coefficients.
-struct Map {
-    trial: Mat<f64>,
-    test: Mat<f64>,
-}
-
-impl Map {
-    fn new(own: &Splines, common: &Splines, tests: Range<usize>, weight: f64) -> Self {
-        let test = weight * own.projection(common, true).subcols(tests.start - 1, tests.len());
-        Self { trial: own.projection(common, false), test }
-    }
-
-    fn equations(&self, block: &Block) -> Equations {
-        let (test, rows) = (self.test.transpose(), self.test.nrows());
-        Equations {
-            gram: test * block.gram.subrows(1, rows) * &self.trial,
-            laplacian: test * block.laplacian.subrows(1, rows),
-            change: test * block.change.subrows(1, rows),
-            samples: block.samples,
-        }
-    }
-
-    fn steps(&self, steps: &Steps) -> Steps {
-        let (rows, columns) = self.trial.shape();
-        let mut map = Mat::zeros(rows + 1, columns + 1);
-        map.submatrix_mut(0, 0, rows, columns).copy_from(&self.trial);
-        map[(rows, columns)] = 1.0;
-        Steps { moments: congruent(steps.moments.as_ref(), map.as_ref()), count: steps.count }
-    }
-}
-
-/// Without the first and last spline.
-fn inner(matrix: &Mat<f64>) -> MatRef<'_, f64> {
-    matrix.submatrix(1, 1, matrix.nrows() - 2, matrix.ncols() - 2)
 }

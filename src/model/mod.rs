@@ -1,6 +1,12 @@
 //! What is assumed about the particles.
 
+mod field;
+mod terms;
+
 use serde::{Deserialize, Serialize};
+
+pub(crate) use field::{Field, Mode, Placed};
+pub(crate) use terms::Terms;
 
 use crate::{Error, Result};
 
@@ -34,6 +40,35 @@ pub enum Sampling {
     Trajectory,
     /// Samples of a Boltzmann equilibrium. Their times do not matter.
     Equilibrium,
+    /// Each frame is a fresh sample of a larger population that moves on. The coupling is then `Mean`.
+    Independent,
+}
+
+/// An outside force −∇V(X_i) that is fitted together with the pair force.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Confinement {
+    /// No outside force.
+    #[default]
+    None,
+    /// One velocity for all particles.
+    Drift,
+    /// V depends on the distance from the origin.
+    Radial,
+    /// Any smooth V.
+    General,
+}
+
+impl Confinement {
+    /// The dimension beyond which it has too many coefficients.
+    pub(crate) fn max_dimension(self) -> usize {
+        match self {
+            Self::None | Self::Radial => crate::MAX_DIMENSION,
+            Self::Drift => 500,
+            Self::General => 14,
+        }
+    }
 }
 
 /// The choices that decide what is gathered from the frames. The default suits overdamped particles in motion.
@@ -48,6 +83,7 @@ pub struct Model {
     pub(crate) sampling: Sampling,
     pub(crate) coupling: Option<Coupling>,
     pub(crate) cutoff: Option<f64>,
+    pub(crate) confinement: Confinement,
 }
 
 impl Model {
@@ -70,8 +106,25 @@ impl Model {
         Self { cutoff: cutoff.into(), ..self }
     }
 
+    /// Fits an outside force too.
+    #[must_use]
+    pub fn confinement(self, confinement: Confinement) -> Self {
+        Self { confinement, ..self }
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        if self.sampling == Sampling::Independent && self.coupling == Some(Coupling::Sum) {
+            return Err(Error::new(
+                "a sample of a larger population has the coupling mean, not sum",
+                "Leave out --coupling",
+            ));
+        }
+        check_positive("the cutoff", self.cutoff)
+    }
+
     pub(crate) fn coupling_in(&self, periodic: bool) -> Coupling {
-        self.coupling.unwrap_or(if periodic || self.cutoff.is_some() { Coupling::Sum } else { Coupling::Mean })
+        let local = self.sampling != Sampling::Independent && (periodic || self.cutoff.is_some());
+        self.coupling.unwrap_or(if local { Coupling::Sum } else { Coupling::Mean })
     }
 }
 

@@ -1,0 +1,68 @@
+//! The outermost particles of each frame. At a wall, or the seam of a periodic box, they never get past one line.
+
+use super::Frame;
+
+/// Axes that are watched.
+const AXES: usize = 3;
+
+/// The outermost coordinate on one side, outwards positive, over all frames.
+#[derive(Debug, Clone, Copy)]
+struct Side {
+    farthest: f64,
+    mean: f64,
+    /// The sum of squares about the mean.
+    squares: f64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Edges {
+    frames: f64,
+    sides: Vec<[Side; 2]>,
+}
+
+impl Edges {
+    pub fn of(frame: &Frame) -> Self {
+        let side = |axis: usize, sign: f64| {
+            let farthest =
+                frame.particles().map(|x| sign * x[axis]).fold(f64::NEG_INFINITY, |a, b| if b > a { b } else { a });
+            Side { farthest, mean: farthest, squares: 0.0 }
+        };
+        let axes = if frame.is_empty() { 0 } else { frame.dimension.min(AXES) };
+        Self { frames: f64::from(axes > 0), sides: (0..axes).map(|axis| [side(axis, -1.0), side(axis, 1.0)]).collect() }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        if self.frames == 0.0 {
+            return self.clone_from(other);
+        }
+        let share = other.frames / (self.frames + other.frames);
+        for (ours, theirs) in self.sides.as_flattened_mut().iter_mut().zip(other.sides.as_flattened()) {
+            let gap = theirs.mean - ours.mean;
+            let squares = ours.squares + theirs.squares + gap * gap * share * self.frames;
+            *ours = Side { farthest: ours.farthest.max(theirs.farthest), mean: ours.mean + share * gap, squares };
+        }
+        self.frames += other.frames;
+    }
+
+    /// The width that was ever reached along each watched axis.
+    pub fn widths(&self) -> impl Iterator<Item = f64> {
+        self.sides.iter().map(|[low, high]| low.farthest + high.farthest)
+    }
+
+    /// Whether both ends of an axis are hard, given how far a free particle would have diffused in a run.
+    ///
+    /// The outermost of N particles keeps within about N^(−2/(d+1)) of the width from a round wall, and closer to a
+    /// flat one. Its distance has a standard deviation near its mean. At a soft edge it varies about a place well
+    /// inside the farthest that it ever gets.
+    pub fn is_hard(&self, axis: usize, particles: usize, diffused: f64) -> bool {
+        let (width, count) = (self.widths().nth(axis).unwrap_or(0.0), particles as f64);
+        let close = width * (1.5 * count.powf(-2.0 / (self.sides.len() + 1) as f64)).min(0.08);
+        let hard = |side: &Side| {
+            let (gap, sd) = (side.farthest - side.mean, (side.squares / self.frames).sqrt());
+            // Where the scatter is as large as the gap, a few frames cannot tell a wall from a soft edge.
+            let skewed = gap <= sd * (0.45 * self.frames.ln()).min(2.0);
+            gap <= close && skewed && diffused > 4.0 * gap.max(width / count)
+        };
+        self.sides[axis].iter().all(hard)
+    }
+}

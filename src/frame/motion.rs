@@ -1,0 +1,228 @@
+//! How one frame follows from the last, as far as can be told without looking at pairs.
+
+use std::f64::consts::TAU;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::Frame;
+
+/// Axes that are watched.
+const AXES: usize = 16;
+/// Particles of a frame whose steps are followed.
+const FOLLOWED: usize = 512;
+/// Changes of at least this share of the variance between strangers show that nothing links two frames.
+const UNRELATED: f64 = 0.7;
+
+/// A sum of squares, and what it would be if frames had nothing in common.
+#[derive(Debug, Clone, Copy, Default)]
+struct Ratio {
+    found: f64,
+    unrelated: f64,
+}
+
+impl Ratio {
+    fn add(&mut self, other: Self) {
+        (self.found, self.unrelated) = (self.found + other.found, self.unrelated + other.unrelated);
+    }
+
+    fn value(self) -> Option<f64> {
+        (self.unrelated > 0.0).then(|| self.found / self.unrelated)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Axis {
+    /// The steps of particles with identities, about their mean.
+    steps: Ratio,
+    longest_step: f64,
+    /// How far the centre of mass (in a cell, the longest density wave) is off the line between its earlier and its
+    /// later value, one and two frames away.
+    bends: [Ratio; 2],
+    /// Whether the rows of some frame were not in the order of this coordinate.
+    unsorted: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Motion {
+    axes: Vec<Axis>,
+    /// The time of each of the run's last frames, with a value and its sampling variance for each axis.
+    recent: Vec<(f64, Vec<[f64; 2]>)>,
+    /// For 1, 2, 4, … frames: the centre of mass at the last multiple of so many, with its time.
+    anchors: Vec<(f64, Vec<[f64; 2]>)>,
+    /// For the same lags, N times its squared displacements along the open axes over their time, and their number.
+    pub wander: Vec<[f64; 2]>,
+    index: usize,
+    pub moved: bool,
+    /// Particles that were, and were not, in the next frame too.
+    pub kept: u64,
+    pub lost: u64,
+}
+
+impl Motion {
+    pub fn push(&mut self, previous: Option<&Frame>, frame: &Frame) {
+        self.axes.resize(frame.dimension.min(AXES), Axis::default());
+        for (a, axis) in self.axes.iter_mut().enumerate().filter(|(_, axis)| !axis.unsorted) {
+            axis.unsorted = frame.len() < 8 || !frame.particles().map(|x| x[a]).is_sorted();
+        }
+        match previous {
+            Some(previous) => {
+                self.moved = self.moved || fingerprint(previous) != fingerprint(frame);
+                self.follow(previous, frame);
+            }
+            None => (self.index, self.recent) = (0, Vec::new()),
+        }
+        if !frame.is_empty() {
+            self.watch_centre(frame);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (ours, theirs) in self.axes.iter_mut().zip(&other.axes) {
+            ours.steps.add(theirs.steps);
+            ours.bends.iter_mut().zip(theirs.bends).for_each(|(ours, theirs)| ours.add(theirs));
+            ours.longest_step = ours.longest_step.max(theirs.longest_step);
+            ours.unsorted |= theirs.unsorted;
+        }
+        self.wander.resize(self.wander.len().max(other.wander.len()), [0.0; 2]);
+        self.wander
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(other.wander.as_flattened())
+            .for_each(|(ours, theirs)| *ours += theirs);
+        (self.moved, self.kept, self.lost) =
+            (self.moved || other.moved, self.kept + other.kept, self.lost + other.lost);
+    }
+
+    /// One axis is enough to say no: rows sorted by x in every frame keep their x and lose their y.
+    pub fn ids_link(&self) -> bool {
+        let strangers = self.axes.iter().any(|axis| axis.steps.value().is_some_and(|ratio| ratio > UNRELATED));
+        !strangers && (self.kept > 0 || self.lost == 0)
+    }
+
+    /// Rows that are sorted anew in each frame take shorter steps than the particles do.
+    pub fn rows_are_sorted(&self) -> bool {
+        self.axes.iter().any(|axis| !axis.unsorted)
+    }
+
+    /// Whether some particle crossed nearly all of the `width` in one step, far more than steps usually are.
+    pub fn jumps_across(&self, axis: usize, width: f64) -> bool {
+        let Axis { longest_step, steps, .. } = self.axes[axis];
+        longest_step > 0.9 * width && steps.value().is_some_and(|ratio| ratio < 0.5)
+    }
+
+    /// Whether the cloud jumps as much as drawing its particles anew would make it.
+    pub fn frames_are_unrelated(&self) -> bool {
+        !self.is_followed() && self.bend(0).is_some_and(|ratio| ratio > UNRELATED)
+    }
+
+    /// Whether it jumps a good part of that, and no farther in two frames than in one, unlike anything that diffuses.
+    pub fn frames_are_fresh(&self) -> bool {
+        !self.is_followed()
+            && self
+                .bend(0)
+                .is_some_and(|near| near > 0.35 && self.bend(1).is_none_or(|far| far < (1.5 * near).max(1.2).min(2.0)))
+    }
+
+    fn is_followed(&self) -> bool {
+        self.kept > self.lost && self.ids_link()
+    }
+
+    fn bend(&self, lag: usize) -> Option<f64> {
+        let ratios: Vec<f64> = self.axes.iter().filter_map(|axis| axis.bends[lag].value()).collect();
+        (!ratios.is_empty()).then(|| ratios.iter().sum::<f64>() / ratios.len() as f64)
+    }
+
+    fn follow(&mut self, before: &Frame, now: &Frame) {
+        let (Some(old), Some(new)) = (before.ids(), now.ids()) else { return };
+        let row = |i: usize| if new.get(i) == Some(&old[i]) { Some(i) } else { new.binary_search(&old[i]).ok() };
+        let mut rows: Vec<(usize, usize)> = (0..old.len()).filter_map(|i| Some((i, row(i)?))).collect();
+        (self.kept, self.lost) = (self.kept + rows.len() as u64, self.lost + (old.len() - rows.len()) as u64);
+        if rows.len() > FOLLOWED {
+            rows = rows.iter().copied().step_by(rows.len().div_ceil(FOLLOWED)).collect();
+        }
+        // With two particles the only wrong pairing is a swap, which in a box can look like no step.
+        if rows.len() < 3 {
+            return;
+        }
+        let (mut step, mut sums) = (vec![0.0; now.dimension], [[[0.0; 2]; 2]; AXES]);
+        for (k, &(i, j)) in rows.iter().enumerate() {
+            let stranger = rows[if k < rows.len() / 2 { k + rows.len().div_ceil(2) } else { k - rows.len() / 2 }].0;
+            for (kind, from) in [i, stranger].into_iter().enumerate() {
+                now.step(j, before.position(from), &mut step);
+                for ((sums, axis), step) in sums.iter_mut().zip(&mut self.axes).zip(&step) {
+                    sums[kind] = [sums[kind][0] + step, sums[kind][1] + step * step];
+                    axis.longest_step = axis.longest_step.max(if kind == 0 { step.abs() } else { 0.0 });
+                }
+            }
+        }
+        for (axis, sums) in self.axes.iter_mut().zip(sums) {
+            let [found, unrelated] = sums.map(|[sum, squares]| squares - sum * sum / rows.len() as f64);
+            axis.steps.add(Ratio { found, unrelated });
+        }
+    }
+
+    fn watch_wander(&mut self, frame: &Frame) {
+        let now = &self.recent[self.recent.len() - 1];
+        if self.index == 0 {
+            self.anchors = vec![now.clone()];
+        }
+        for level in (0..=self.index.trailing_zeros() as usize).take_while(|_| self.index > 0) {
+            // The longest lag so far still has the run's first frame, which the next longer one will need.
+            if level + 1 == self.anchors.len() {
+                self.anchors.push(self.anchors[level].clone());
+            }
+            self.wander.resize(self.wander.len().max(level + 1), [0.0; 2]);
+            let (anchor, [squares, count]) = (&mut self.anchors[level], &mut self.wander[level]);
+            for axis in
+                (0..now.1.len()).filter(|&axis| frame.cell().is_none_or(|cell| cell.sides()[axis].is_infinite()))
+            {
+                *squares += frame.len() as f64 * (now.1[axis][0] - anchor.1[axis][0]).powi(2) / (now.0 - anchor.0);
+                *count += 1.0;
+            }
+            anchor.clone_from(now);
+        }
+        self.index += 1;
+    }
+
+    fn watch_centre(&mut self, frame: &Frame) {
+        let count = frame.len() as f64;
+        let centre = |axis: usize| match frame.cell().filter(|cell| cell.sides()[axis].is_finite()) {
+            // A liquid's long waves are far weaker than those of random points, so each is its own yardstick.
+            // Identities that link the frames say more, and the waves of a large frame take time.
+            Some(_) if frame.len() > FOLLOWED && self.is_followed() => [0.0; 2],
+            Some(cell) => {
+                let k = cell.reciprocal(axis);
+                let phase = |x: &[f64]| TAU * x.iter().zip(&k).map(|(x, k)| x * k).sum::<f64>();
+                let wave = frame.particles().map(|x| phase(x).cos()).sum::<f64>() / count;
+                [wave, wave * wave]
+            }
+            None => {
+                let mean = frame.particles().map(|x| x[axis]).sum::<f64>() / count;
+                [mean, frame.particles().map(|x| (x[axis] - mean).powi(2)).sum::<f64>() / (count * count)]
+            }
+        };
+        self.recent.push((frame.time, (0..self.axes.len()).map(centre).collect()));
+        self.recent.drain(..self.recent.len().saturating_sub(5));
+        self.watch_wander(frame);
+        let last = self.recent.len() - 1;
+        for lag in (1..=2).filter(|lag| last >= 2 * lag) {
+            let [early, middle, late] = [2 * lag, lag, 0].map(|back| &self.recent[last - back]);
+            let share = if late.0 > early.0 { (middle.0 - early.0) / (late.0 - early.0) } else { 0.5 };
+            for (a, axis) in self.axes.iter_mut().enumerate() {
+                let terms = [(1.0 - share, early.1[a]), (-1.0, middle.1[a]), (share, late.1[a])];
+                let off: f64 = terms.iter().map(|(weight, [value, _])| weight * value).sum();
+                let unrelated = terms.iter().map(|(weight, [_, variance])| weight * weight * variance).sum();
+                axis.bends[lag - 1].add(Ratio { found: off * off, unrelated });
+            }
+        }
+    }
+}
+
+/// The same for the same positions in any order.
+fn fingerprint(frame: &Frame) -> u64 {
+    let hash = |x: &[f64]| {
+        let mut hasher = DefaultHasher::new();
+        x.iter().for_each(|x| x.to_bits().hash(&mut hasher));
+        hasher.finish()
+    };
+    frame.particles().map(hash).fold(0, u64::wrapping_add)
+}

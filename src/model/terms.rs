@@ -1,0 +1,41 @@
+//! The columns of F, E and D: the pair splines, then the splines of a radial confinement, then the field's modes.
+//!
+//! Each column is a function whose gradient may be part of the force, or serve only to test the fit.
+
+use std::ops::Range;
+
+use super::Field;
+use crate::basis::Splines;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Terms {
+    pub pair: Splines,
+    pub cutoff: Option<f64>,
+    /// Splines of the distance from the origin.
+    pub radial: Option<Splines>,
+    pub field: Field,
+}
+
+impl Terms {
+    pub fn len(&self) -> usize {
+        self.field_columns().end
+    }
+
+    pub fn pair_columns(&self) -> Range<usize> {
+        0..self.pair.len()
+    }
+
+    pub fn radial_columns(&self) -> Range<usize> {
+        self.pair.len()..self.pair.len() + self.radial.as_ref().map_or(0, Splines::len)
+    }
+
+    pub fn field_columns(&self) -> Range<usize> {
+        let start = self.radial_columns().end;
+        start..start + self.field.modes.len()
+    }
+
+    /// The terms made of splines, each with its first column: the pairs, then any radial confinement.
+    pub fn curves(&self) -> impl Iterator<Item = (usize, &Splines)> {
+        [(0, &self.pair)].into_iter().chain(self.radial.as_ref().map(|radial| (self.pair.len(), radial)))
+    }
+}

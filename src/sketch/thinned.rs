@@ -1,0 +1,53 @@
+//! A bounded, evenly spread sample of an endless stream.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::SplitMix64;
+
+/// Each item has a rank, drawn from its place in the stream: half of all items have at least rank 1, a quarter
+/// rank 2, and so on. Whenever the sample is too large, the lowest rank goes.
+#[derive(Debug, Clone)]
+pub(crate) struct Thinned<T> {
+    /// With rank and size.
+    items: Vec<(u32, usize, T)>,
+    lowest: u32,
+    room: usize,
+}
+
+impl<T> Thinned<T> {
+    pub fn new(room: usize) -> Self {
+        Self { items: Vec::new(), lowest: 0, room }
+    }
+
+    /// `make` gives the item and its size, and is called only if the item is wanted.
+    pub fn offer(&mut self, run: u64, index: u64, make: impl FnOnce() -> (usize, T)) {
+        let rank = SplitMix64::seed_from_u64(run.rotate_left(32) ^ index).next_u64().trailing_zeros();
+        if rank >= self.lowest {
+            let (size, item) = make();
+            self.items.push((rank, size, item));
+            self.thin();
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self, copy: impl Fn(&T) -> T) {
+        self.items.extend(other.items.iter().map(|(rank, size, item)| (*rank, *size, copy(item))));
+        self.lowest = self.lowest.max(other.lowest);
+        self.items.retain(|(rank, ..)| *rank >= self.lowest);
+        self.thin();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|(.., item)| item)
+    }
+
+    fn thin(&mut self) {
+        while self.items.iter().map(|(_, size, _)| size).sum::<usize>() > self.room {
+            if self.items.iter().all(|(rank, ..)| *rank == self.lowest) {
+                // Many sketches of the same few frames: their items have the same ranks.
+                self.items.truncate(self.items.len() / 2);
+            } else {
+                self.lowest += 1;
+                self.items.retain(|(rank, ..)| *rank >= self.lowest);
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Finds the noise, ν and the force from one another, and then averages over all priors.
+
+use std::ops::Range;
+
+use faer::{Col, Mat};
+use rayon::prelude::*;
+
+use super::noise::Noise;
+use super::nu::{self, Estimate, Motion};
+use super::posterior::{Posterior, Whitened};
+use super::prior::{self, Prior, Smooth};
+use super::replicates::Replicates;
+use super::system::System;
+use crate::{Confinement, Model, Result, Sampling};
+
+/// Rounds with the pilot priors, with ν known and not.
+const ROUNDS: [usize; 2] = [2, 5];
+/// Correlations in the family of smooth priors, for the pair force and for a radial confinement.
+const FAMILIES: [usize; 2] = [60, 20];
+/// How fast the coefficients of a general confinement may fall with their degree.
+const DECAYS: [f64; 7] = [0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0];
+/// A nuisance is given this many times the size of the whole signal, so that only the data limit it.
+const BROAD: f64 = 10.0;
+
+pub(super) enum Weighing<'a> {
+    Blocks(Noise<'a>),
+    Replicates(Replicates),
+}
+
+pub(super) struct Solution {
+    /// Of all columns, twice: with every prior for the pair force, and with every prior for the outside force. In
+    /// each, the other force is a nuisance.
+    pub pair: Posterior,
+    pub outside: Option<Posterior>,
+    /// The ν of these posteriors, and what the data say of it.
+    pub nu: f64,
+    pub estimate: Option<Estimate>,
+}
+
+pub(super) struct Solver<'a> {
+    system: &'a System,
+    model: Model,
+    pub weighing: Weighing<'a>,
+    pair: Smooth<'a>,
+    radial: Option<Smooth<'a>>,
+    /// From the unknowns, which for curves are their values at the sites, to the coefficients.
+    coefficients: Mat<f64>,
+}
+
+impl<'a> Solver<'a> {
+    /// Without `changes`, the frames are taken for unrelated samples of a stationary state.
+    pub fn new(system: &'a System, model: Model, changes: bool) -> Result<Self> {
+        let (common, terms) = (&system.common, &system.common.terms);
+        let mut coefficients = Mat::identity(terms.len(), terms.len());
+        for (first, splines) in terms.curves() {
+            coefficients.submatrix_mut(first, first, splines.len(), splines.len()).copy_from(splines.interpolation());
+        }
+        let weighing = match model.sampling {
+            Sampling::Independent => Weighing::Replicates(Replicates::new(system, changes)),
+            _ => Weighing::Blocks(Noise::new(system, changes)?),
+        };
+        let radial = common.curves().nth(1).map(|((_, splines), density)| Smooth::new(splines, density, None));
+        Ok(Self {
+            system,
+            model,
+            weighing,
+            pair: Smooth::new(&terms.pair, &common.pairs, model.cutoff),
+            radial,
+            coefficients,
+        })
+    }
+
+    /// With `thorough` unset, the pilot priors alone are used.
+    pub fn solve(&self, known: Option<f64>, motion: Option<&Motion>, thorough: bool) -> Result<Solution> {
+        let pilots = [false, true].map(|core| self.pair.pilot(core));
+        let (mut nu, size) = (known.unwrap_or(0.0), self.coefficients.ncols());
+        let mut c = Col::zeros(size);
+        if let (Weighing::Blocks(noise), Some(motion)) = (&self.weighing, motion) {
+            let factor = &self.coefficients * side_by_side(&[self.placed(0, &pilots[0].factor), self.outside_pilot()]);
+            c = noise.start(nu, &factor)?;
+            if known.is_none() {
+                nu = motion.improve(nu, &c, &Col::zeros(size)).value;
+                c = noise.start(nu, &factor)?;
+            }
+        }
+        let improve = |nu: f64, problem: &Whitened, posterior: &Posterior| match (motion, &self.weighing) {
+            (Some(motion), _) => Some(motion.improve(nu, &posterior.mean, &posterior.by_nu)),
+            (None, Weighing::Replicates(_)) => Some(nu::as_coefficient(nu, problem, posterior)),
+            (None, Weighing::Blocks(_)) => None,
+        };
+        let pilot = |problem: &Whitened| {
+            problem.average(pilots.par_iter().map(|prior| Prior { factor: prior.factor.clone(), weight: 1.0 }))
+        };
+        for _ in 0..ROUNDS[usize::from(known.is_none())] {
+            let problem = self.whiten(nu, &c)?;
+            let posterior = self.for_pairs(&problem, pilot)?;
+            nu = known.or_else(|| Some(improve(nu, &problem, &posterior)?.value)).unwrap_or(nu);
+            c = posterior.mean;
+        }
+
+        let problem = self.whiten(nu, &c)?;
+        let mut pair = if thorough {
+            self.for_pairs(&problem, |problem| self.every_pair_prior(problem))?
+        } else {
+            self.for_pairs(&problem, pilot)?
+        };
+        let mut outside = self.for_outside(&problem, &pilots[0].factor)?;
+        let estimate = improve(nu, &problem, &pair);
+        if let Some(estimate) = estimate.filter(|_| known.is_none()) {
+            for posterior in [&mut pair].into_iter().chain(&mut outside) {
+                posterior.mean += (estimate.value - nu) * &posterior.by_nu;
+                posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
+            }
+            nu = estimate.value;
+        }
+        Ok(Solution { pair, outside, nu, estimate })
+    }
+
+    fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
+        match &self.weighing {
+            Weighing::Blocks(noise) => noise.whiten(nu, c),
+            Weighing::Replicates(replicates) => replicates.whiten(nu, c),
+        }
+    }
+
+    fn every_pair_prior(&self, problem: &Whitened) -> Result<Posterior> {
+        let common = &self.system.common;
+        let zones = prior::zones(&common.terms.pair, &common.pairs, problem.design.as_ref(), problem.data.as_ref());
+        problem.average(self.pair.family(FAMILIES[0], tolerance(problem)).chain(zones))
+    }
+
+    /// A linear pair force and a harmonic well can stand in for each other. The priors would settle that by which is
+    /// simpler, so the linear part of either is left free, and only the data can part them.
+    fn for_pairs(&self, problem: &Whitened, solve: impl Fn(&Whitened) -> Result<Posterior>) -> Result<Posterior> {
+        let ambiguous =
+            matches!(self.model.confinement, Confinement::Radial | Confinement::General) && self.model.cutoff.is_none();
+        let linear = ambiguous.then(|| self.placed(0, &self.pair.linear()));
+        self.solve_for(
+            problem,
+            self.system.common.terms.pair_columns(),
+            [self.outside_pilot()].into_iter().chain(linear),
+            solve,
+        )
+    }
+
+    fn for_outside(&self, problem: &Whitened, pair_pilot: &Mat<f64>) -> Result<Option<Posterior>> {
+        let (terms, columns) = (&self.system.common.terms, self.system.common.outside.clone());
+        let (pair, start) = ([self.placed(0, pair_pilot), self.placed(0, &self.pair.linear())], columns.start);
+        match (self.model.confinement, &self.radial) {
+            (Confinement::Radial, Some(radial)) => {
+                let nuisances = pair.into_iter().chain([self.placed(start, &radial.linear())]);
+                self.solve_for(problem, columns, nuisances, |problem| {
+                    problem.average(radial.family(FAMILIES[1], tolerance(problem)))
+                })
+                .map(Some)
+            }
+            (Confinement::General, _) => {
+                let harmonic = Mat::from_fn(columns.len(), 1, |k, _| f64::from(terms.field.is_harmonic(k)));
+                let priors = || DECAYS.par_iter().map(|&decay| prior::field(&terms.field, decay));
+                self.solve_for(problem, columns, pair.into_iter().chain([self.placed(start, &harmonic)]), |problem| {
+                    problem.average(priors())
+                })
+                .map(Some)
+            }
+            // A drift has no prior to choose, and is whole in the posterior of the pairs.
+            _ => Ok(None),
+        }
+    }
+
+    fn solve_for(
+        &self,
+        problem: &Whitened,
+        target: Range<usize>,
+        nuisances: impl IntoIterator<Item = Mat<f64>>,
+        solve: impl Fn(&Whitened) -> Result<Posterior>,
+    ) -> Result<Posterior> {
+        let problem = Whitened {
+            design: &problem.design * &self.coefficients,
+            data: problem.data.clone(),
+            by_nu: problem.by_nu.clone(),
+        };
+        let broad = |factor: Mat<f64>| {
+            let seen = (&problem.design * &factor).norm_l2() / (factor.ncols() as f64).sqrt();
+            (seen > 0.0).then(|| BROAD * problem.data.norm_l2().max(BROAD) / seen * factor)
+        };
+        let nuisances: Vec<Mat<f64>> =
+            nuisances.into_iter().filter_map(broad).chain([self.placed(0, &Mat::zeros(0, 1))]).collect();
+        Ok(problem.with_nuisance(target, side_by_side(&nuisances).as_ref(), solve)?.mapped(self.coefficients.as_ref()))
+    }
+
+    /// One flexible prior for the outside force, as a factor over all unknowns.
+    fn outside_pilot(&self) -> Mat<f64> {
+        let common = &self.system.common;
+        let factor = match (self.model.confinement, &self.radial) {
+            (_, Some(radial)) => radial.pilot(false).factor,
+            (Confinement::General, _) => prior::field(&common.terms.field, 0.5).factor,
+            _ => Mat::identity(common.outside.len(), common.outside.len()),
+        };
+        self.placed(common.outside.start, &factor)
+    }
+
+    fn placed(&self, first: usize, factor: &Mat<f64>) -> Mat<f64> {
+        let mut whole = Mat::zeros(self.coefficients.ncols(), factor.ncols());
+        whole.subrows_mut(first, factor.nrows()).copy_from(factor);
+        whole
+    }
+}
+
+/// What is left out of a prior must be far below what the data can see.
+fn tolerance(problem: &Whitened) -> f64 {
+    (1e-2 / problem.data.squared_norm_l2()).clamp(1e-13, 1e-4)
+}
+
+fn side_by_side(factors: &[Mat<f64>]) -> Mat<f64> {
+    let columns: Vec<_> = factors.iter().flat_map(Mat::col_iter).collect();
+    Mat::from_fn(factors[0].nrows(), columns.len(), |row, k| columns[k][row])
+}
