@@ -45,6 +45,7 @@ impl Cell {
     }
 
     /// Moves `x` by `count` edges along `axis`, which must be periodic.
+    #[inline]
     pub(crate) fn shift(&self, x: &mut [f64], axis: usize, count: f64) {
         x[axis] += count * self.sides[axis];
         let [xy, xz, yz] = self.tilt;
@@ -70,10 +71,16 @@ impl Cell {
     }
 
     /// Replaces `x` by its image in the rectangle about the origin: for a displacement, the nearest image.
+    #[inline]
     pub(crate) fn wrap(&self, x: &mut [f64]) {
         for (axis, side) in self.sides.iter().enumerate().rev() {
-            if x[axis].abs() > side / 2.0 {
-                self.shift(x, axis, -(x[axis] / side).round());
+            // Nearly everything is within one cell, and needs no rounding, which is slow without SSE4.
+            match x[axis].abs() / side {
+                ..=1.5 if side.is_finite() => {
+                    self.shift(x, axis, f64::from(2.0 * x[axis] < -side) - f64::from(2.0 * x[axis] > *side))
+                }
+                1.5.. => self.shift(x, axis, -(x[axis] / side).round()),
+                _ => {}
             }
         }
     }

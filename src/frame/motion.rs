@@ -8,7 +8,7 @@ use super::Frame;
 /// Axes that are watched.
 const AXES: usize = 16;
 /// Particles of a frame whose steps are followed.
-const FOLLOWED: usize = 512;
+const FOLLOWED: usize = 128;
 /// Changes of at least this share of the variance between strangers show that nothing links two frames.
 const UNRELATED: f64 = 0.7;
 

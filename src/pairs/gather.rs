@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use fearless_simd::Simd;
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 
 use super::Pass;
 use super::moments::Moments;
 use super::outside::{Outside, OutsideSums};
-use super::points::Points;
+use super::scatter::Scatter;
 use crate::basis::CellSums;
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
@@ -41,12 +42,15 @@ impl Gathered {
 /// What a search feeds: the partners of one particle, then the end of that particle, and so on.
 pub(super) struct Gatherer<'a, S: Simd> {
     pass: Pass<'a>,
-    moments: Moments<S>,
+    pub moments: Moments<S>,
+    pub scatter: Scatter<S>,
     outside: Outside<'a>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
     waiting: Vec<f32>,
     stride: usize,
     rows: usize,
+    /// The pair splines that are not zero in those rows.
+    active: Range<usize>,
     gram: Mat<f64>,
     distances: CellSums,
     pairs: u64,
@@ -55,17 +59,18 @@ pub(super) struct Gatherer<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> Gatherer<'a, S> {
-    #[inline(always)]
-    pub fn new(simd: S, pass: Pass<'a>, particles: usize) -> Self {
+    pub fn new(simd: S, pass: Pass<'a>, groups: usize, particles: usize) -> Self {
         let (terms, dimension) = (pass.terms, pass.frame.dimension);
         let stride = dimension * (ROWS / dimension).clamp(1, particles.max(1)) + 3;
         Self {
             pass,
-            moments: Moments::new(simd, &terms.pair, dimension, pass.coupling),
+            moments: Moments::new(simd, &terms.pair, dimension, groups),
+            scatter: Scatter::new(simd, groups),
             outside: Outside::new(terms, pass.frame, pass.extent),
             waiting: vec![0.0; stride * terms.len()],
             stride,
             rows: 0,
+            active: 0..0,
             gram: Mat::zeros(terms.len(), terms.len()),
             distances: CellSums::zeros(terms.pair.grid.cells()),
             pairs: 0,
@@ -74,19 +79,34 @@ impl<'a, S: Simd> Gatherer<'a, S> {
         }
     }
 
+    /// Ends a particle that had so many partners.
     #[inline(always)]
-    pub fn add(&mut self, centre: &[f32], partners: &Points, range: Range<usize>) {
-        self.pairs += range.len() as u64;
-        self.moments.add(centre, partners, range);
+    pub fn end_particle(&mut self, particle: usize, partners: usize) {
+        self.moments.bank(|sums| sums, f32x16::splat(self.moments.simd, 1.0));
+        self.end_banked(particle, partners);
+    }
+
+    /// The same, when its scalar channels are in the totals already.
+    #[inline(never)]
+    pub fn end_banked(&mut self, particle: usize, partners: usize) {
+        self.moments.simd.vectorize(
+            #[inline(always)]
+            || self.add_row(particle, partners),
+        );
     }
 
     #[inline(always)]
-    pub fn end_particle(&mut self, particle: usize) {
+    fn add_row(&mut self, particle: usize, partners: usize) {
         let dimension = self.pass.frame.dimension;
         if self.rows + dimension + 3 > self.stride {
             self.multiply();
         }
-        self.moments.take_forces(&mut self.waiting[self.rows..], self.stride);
+        self.pairs += partners as u64;
+        let written = self.moments.take_forces(&mut self.waiting[self.rows..], self.stride, self.pass.coupling as f32);
+        if !written.is_empty() {
+            let start = if self.active.is_empty() { written.start } else { self.active.start.min(written.start) };
+            self.active = start..self.active.end.max(written.end);
+        }
         self.outside.add(particle, &mut self.waiting[self.rows..], self.stride);
         if self.pass.track_every.is_some_and(|every| particle.is_multiple_of(every)) {
             self.tracked.push(particle);
@@ -104,24 +124,41 @@ impl<'a, S: Simd> Gatherer<'a, S> {
         Gathered { gram, distances, outside: outside.sums, pairs, tracked, forces }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn multiply(&mut self) {
-        let forces =
-            MatRef::from_column_major_slice_with_stride(&self.waiting, self.rows, self.gram.ncols(), self.stride);
-        add_gram(&mut self.gram, forces, 1.0);
-        self.moments.take_scalars(&mut self.distances);
-        self.waiting[self.pass.terms.pair.len() * self.stride..].fill(0.0);
+        self.moments.simd.vectorize(
+            #[inline(always)]
+            || self.multiply_inlined(),
+        );
+    }
+
+    #[inline(always)]
+    fn multiply_inlined(&mut self) {
+        // The other columns move up behind the active splines, so that one product takes in all that is not zero.
+        let (active, outside) = (std::mem::take(&mut self.active), self.pass.terms.pair.len()..self.gram.ncols());
+        self.waiting.copy_within(outside.start * self.stride.., active.end * self.stride);
+        let (used, count) = (&self.waiting[active.start * self.stride..], active.len() + outside.len());
+        let forces = MatRef::from_column_major_slice_with_stride(used, self.rows, count, self.stride);
+        add_gram(&mut self.gram, [active.clone(), outside], forces, 1.0);
+        self.moments.take_totals(&mut self.distances);
+        self.waiting[active.start * self.stride..].fill(0.0);
         self.rows = 0;
     }
 }
 
-/// Adds weight · rowsᵀ · rows, multiplied in single precision, to a sum kept in double.
+/// Adds weight · rowsᵀ · rows, multiplied in single precision, to a sum kept in double. The columns of `rows` are
+/// those of the two ranges.
 #[inline(always)]
-pub(crate) fn add_gram(gram: &mut Mat<f64>, rows: MatRef<'_, f32>, weight: f32) {
-    let mut product = Mat::<f32>::zeros(gram.nrows(), gram.ncols());
+pub(crate) fn add_gram(gram: &mut Mat<f64>, columns: [Range<usize>; 2], rows: MatRef<'_, f32>, weight: f32) {
+    let mut product = Mat::<f32>::zeros(rows.ncols(), rows.ncols());
     matmul(&mut product, Accum::Replace, rows.transpose(), rows, weight, Par::Seq);
-    for column in 0..gram.ncols() {
-        let sums = gram.col_as_slice_mut(column).iter_mut();
-        sums.zip(product.col_as_slice(column)).for_each(|(sum, &term)| *sum += f64::from(term));
+    for (from, column) in columns.clone().into_iter().flatten().enumerate() {
+        let (first, second) = product.col_as_slice(from).split_at(columns[0].len());
+        for (range, terms) in columns.iter().zip([first, second]) {
+            gram.col_as_slice_mut(column)[range.clone()]
+                .iter_mut()
+                .zip(terms)
+                .for_each(|(sum, &term)| *sum += f64::from(term));
+        }
     }
 }

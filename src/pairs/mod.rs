@@ -6,16 +6,20 @@
 //! ```
 //!
 //! and for a function f of one position, F_i = ∇f(X_i), E = Σ f(X_i) and D = Σ Δf(X_i). A search finds each particle's
-//! partners, `moments` loops over them, `outside` adds the other columns, and `gather` adds the particles up.
+//! partners, `scatter` adds them to its `moments`, `outside` adds the other columns, and `gather` adds the particles up.
 
 mod all;
 mod gather;
+mod index;
+mod lanes;
 mod moments;
 mod near;
 mod outside;
 mod points;
+mod scatter;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 use std::ops::Range;
 
@@ -31,6 +35,7 @@ use crate::model::Terms;
 use all::AllPairs;
 use gather::{Gathered, Gatherer};
 use near::NearPairs;
+use wide::{WIDE, WidePairs};
 
 /// The most particles in one piece of work. Pieces are cut and joined in a fixed order, so that the result does not
 /// depend on the threads.
@@ -67,6 +72,9 @@ pub(crate) struct FrameSums {
 
 /// A way to find partners.
 trait Search: Sync {
+    /// The groups of channels that it gathers.
+    fn groups(&self) -> usize;
+
     /// Feeds some of the particles, counted in any fixed order, with all their partners.
     fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>);
 }
@@ -75,6 +83,9 @@ impl Pass<'_> {
     pub fn run(self) -> FrameSums {
         let (frame, unit, all) = (self.frame, self.terms.pair.grid.unit(), 0..self.frame.len());
         self.sums(match (self.terms.cutoff.filter(|_| frame.len() > 1), frame.dimension) {
+            (None, d) if d >= WIDE.0 && frame.len() >= WIDE.1 => {
+                self.gather(&WidePairs::new(AllPairs::new(frame, &self.extent.centre, unit)), all)
+            }
             (None, _) => self.gather(&AllPairs::new(frame, &self.extent.centre, unit), all),
             (Some(cutoff), 1) => self.gather(&NearPairs::<1>::new(frame, cutoff, unit), all),
             (Some(cutoff), 2) => self.gather(&NearPairs::<2>::new(frame, cutoff, unit), all),
@@ -94,7 +105,7 @@ impl Pass<'_> {
 
     #[inline(always)]
     fn gather_share<S: Simd>(self, simd: S, search: &impl Search, share: Range<usize>) -> Gathered {
-        let mut gatherer = Gatherer::new(simd, self, share.len());
+        let mut gatherer = Gatherer::new(simd, self, search.groups(), share.len());
         search.feed(simd, share, &mut gatherer);
         gatherer.finish()
     }

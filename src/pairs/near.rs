@@ -1,35 +1,29 @@
-//! The pairs within a cutoff, in open space or a periodic cell, from a k-d tree.
+//! The pairs within a cutoff, in open space or a periodic cell.
 //!
-//! The tree is asked once for a whole huddle of particles that lie close together. By the triangle inequality, a
-//! ball about the huddle's centre that is wider than the cutoff by the huddle's radius holds every partner of
-//! every member. Each member then picks its own from those candidates, sixteen at a time.
-//!
-//! The tree has the first K ≤ 3 axes. A distance along them is never longer than the whole, so no pair is lost in
-//! higher dimensions.
+//! The index is asked once for a whole *huddle* of particles that lie close together. Each member then picks its own
+//! partners from those candidates, sixteen at a time.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
-use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
 use super::Search;
 use super::gather::Gatherer;
+use super::index::{Bounds, Index, radius, widened};
 use super::points::{LANES, Points, narrow};
+use super::scatter::{Scalars, groups};
 use crate::{Cell, Frame};
 
-/// The widest huddle's radius, in cutoffs. Wider ones need fewer queries and more picking.
-const HUDDLE_RADIUS: f64 = 1.5;
 /// A pair at the cutoff exactly, as on a lattice, is out from both of its ends despite rounding.
 const INSIDE: f64 = 1.0 - 2e-6;
 
 pub(super) struct NearPairs<'a, const K: usize> {
-    tree: ImmutableKdTree<f64, K>,
-    /// Wrapped into the rectangle about the origin.
-    positions: Vec<f64>,
-    /// The particles leaf by leaf, which keeps neighbours together.
+    index: Index<K>,
+    /// The particle in each slot of the index.
     order: Vec<u32>,
-    dimension: usize,
+    /// `[axis][slot]`, wrapped into the rectangle about the origin.
+    axes: Vec<Vec<f64>>,
     cell: Option<&'a Cell>,
     cutoff: f64,
     unit: f64,
@@ -38,98 +32,105 @@ pub(super) struct NearPairs<'a, const K: usize> {
 /// Everything near a huddle, relative to its centre.
 struct Candidates {
     points: Points,
-    /// Which particle each is, then a vector's worth of padding.
-    particles: Vec<u32>,
+    /// Which slot each is, then a vector's worth of padding.
+    slots: Vec<u32>,
 }
 
 impl<'a, const K: usize> NearPairs<'a, K> {
     /// Distances come out in multiples of `unit`. The cutoff must not exceed the cell's largest.
     pub fn new(frame: &'a Frame, cutoff: f64, unit: f64) -> Self {
-        let mut positions = frame.positions.clone();
+        Self::with_index(frame, cutoff, unit, |points| Index::new(points, cutoff))
+    }
+
+    pub fn with_index(
+        frame: &'a Frame,
+        cutoff: f64,
+        unit: f64,
+        build: impl Fn(&[[f64; K]]) -> (Index<K>, Vec<u32>),
+    ) -> Self {
+        let (mut positions, dimension) = (frame.positions.clone(), frame.dimension);
         if let Some(cell) = frame.cell() {
-            positions.chunks_exact_mut(frame.dimension).for_each(|x| cell.wrap(x));
+            positions.chunks_exact_mut(dimension).for_each(|x| cell.wrap(x));
         }
-        let heads: Vec<[f64; K]> = positions.chunks_exact(frame.dimension).map(head).collect();
-        let tree = ImmutableKdTree::new_from_slice(&heads).expect("a frame's particles can be numbered in 32 bits");
-        let order = tree.iter().map(|(particle, _)| particle).collect();
-        Self { tree, positions, order, dimension: frame.dimension, cell: frame.cell(), cutoff, unit }
+        let heads: Vec<[f64; K]> =
+            positions.chunks_exact(dimension).map(|x| std::array::from_fn(|axis| x[axis])).collect();
+        let (index, order) = build(&heads);
+        let axes = (0..dimension)
+            .map(|axis| order.iter().map(|&i| positions[i as usize * dimension + axis]).collect())
+            .collect();
+        Self { index, order, axes, cell: frame.cell(), cutoff, unit }
     }
 
-    fn position(&self, particle: u32) -> &[f64] {
-        &self.positions[particle as usize * self.dimension..][..self.dimension]
-    }
-
-    /// How many of the leading `particles` form a huddle, with its centre and radius.
-    fn huddle(&self, particles: &[u32]) -> (usize, Vec<f64>, f64) {
-        let mut centre = self.position(particles[0]).to_vec();
-        let (mut low, mut high, mut radius, mut count) = (head::<K>(&centre), head::<K>(&centre), 0.0, 0);
-        for &particle in particles {
-            let x = self.position(particle);
-            let wider: [[f64; K]; 2] =
-                [std::array::from_fn(|a| low[a].min(x[a])), std::array::from_fn(|a| high[a].max(x[a]))];
-            let reach = (0..K).map(|a| (wider[1][a] - wider[0][a]).powi(2)).sum::<f64>().sqrt() / 2.0;
-            if reach > HUDDLE_RADIUS * self.cutoff {
-                break;
+    /// The leading slots that form a huddle, and their bounds.
+    fn huddle(&self, slots: Range<usize>) -> (Range<usize>, Bounds<K>) {
+        let head = |slot: usize| std::array::from_fn(|axis| self.axes[axis][slot]);
+        let mut bounds = [head(slots.start); 2];
+        for slot in slots.clone() {
+            let wider = widened(bounds, &head(slot));
+            if radius(wider) > self.index.huddle_radius() * self.cutoff {
+                return (slots.start..slot, bounds);
             }
-            ([low, high], radius, count) = (wider, reach, count + 1);
+            bounds = wider;
         }
-        (0..K).for_each(|a| centre[a] = low[a].midpoint(high[a]));
-        (count, centre, radius)
+        (slots, bounds)
     }
 
-    /// The images of a ball that touch the rectangle in which the particles lie, as their centres.
-    fn images(&self, centre: &[f64], radius: f64) -> Vec<Vec<f64>> {
-        let mut images = vec![centre.to_vec()];
-        let Some(cell) = self.cell else { return images };
+    /// The shifts by whole edges that bring the bounds within the cutoff of the rectangle where the particles lie.
+    fn images(&self, [low, high]: Bounds<K>, images: &mut Vec<[f64; K]>) {
+        images.clear();
+        images.push([0.0; K]);
+        let Some(cell) = self.cell else { return };
         for (axis, &side) in cell.sides()[..K].iter().enumerate().rev().filter(|(_, side)| side.is_finite()) {
-            let reach = side / 2.0 + radius;
-            let shifts = |image: Vec<f64>| {
-                let counts =
-                    ((-reach - image[axis]) / side).ceil() as i64..=((reach - image[axis]) / side).floor() as i64;
-                counts.map(move |count| {
-                    let mut shifted = image.clone();
+            let (reach, earlier) = (side / 2.0 + self.cutoff, images.len());
+            for image in 0..earlier {
+                let (from, to) = (-reach - high[axis] - images[image][axis], reach - low[axis] - images[image][axis]);
+                for count in (from / side).ceil() as i64..=(to / side).floor() as i64 {
+                    let mut shifted = images[image];
                     cell.shift(&mut shifted, axis, count as f64);
-                    shifted
-                })
-            };
-            images = images.into_iter().flat_map(shifts).collect();
+                    images.push(shifted);
+                }
+            }
+            images.drain(..earlier);
         }
-        images
     }
 
-    fn collect(&self, centre: &[f64], radius: f64, Candidates { points, particles }: &mut Candidates) {
-        let images = self.images(centre, radius);
-        particles.clear();
-        let mut ends = Vec::with_capacity(images.len());
-        for image in &images {
-            let query = head(image);
-            let ball = self.tree.query(&query).within::<SquaredEuclidean<f64>>(radius * radius).unsorted();
-            ball.visit(|hit| particles.push(hit.item));
-            ends.push(particles.len());
+    #[inline(always)]
+    fn collect(
+        &self,
+        bounds: Bounds<K>,
+        centre: &[f64],
+        images: &[[f64; K]],
+        Candidates { points, slots }: &mut Candidates,
+    ) {
+        slots.clear();
+        for shift in images {
+            let shifted = bounds.map(|corner| std::array::from_fn(|axis| corner[axis] + shift[axis]));
+            self.index.visit(shifted, self.cutoff, |run| {
+                points.reserve(slots.len() + run.len());
+                for (axis, coordinates) in self.axes.iter().enumerate() {
+                    let origin = centre[axis] + shift.get(axis).unwrap_or(&0.0);
+                    points.set_along(axis, slots.len(), &coordinates[run.clone()], origin, self.unit.recip());
+                }
+                slots.extend(run.start as u32..run.end as u32);
+            });
         }
-        points.reserve(particles.len());
-        let mut start = 0;
-        for (image, end) in images.iter().zip(ends) {
-            (start..end).for_each(|slot| points.set(slot, self.position(particles[slot]), image, self.unit.recip()));
-            start = end;
-        }
-        particles.extend([0; LANES]);
+        slots.extend([0; LANES]);
     }
 
-    /// Stores the displacements from `particle`, at `x`, to the candidates within the cutoff. Returns their number.
-    /// `periods` are the sides of the axes that the tree lacks, or zero where those are open.
+    /// Stores the displacements from the particle in `slot`, at `x`, to the candidates within the cutoff. Returns their number.
+    /// `periods` are the sides of the axes that the index lacks, or zero where those are open.
     #[inline(always)]
     fn pick<S: Simd>(
         &self,
         simd: S,
-        particle: u32,
+        slot: u32,
         x: &[f32],
         periods: &[f32],
         from: &Candidates,
         to: &mut Points,
     ) -> usize {
         let limit = (INSIDE * self.cutoff / self.unit).powi(2) as f32;
-        let (candidates, mut count) = (from.particles.len() - LANES, 0);
+        let (candidates, mut count) = (from.slots.len() - LANES, 0);
         for start in (0..candidates).step_by(LANES) {
             let mut gaps = [f32x16::splat(simd, 0.0); K];
             let mut squared = f32x16::splat(simd, 0.0);
@@ -142,7 +143,7 @@ impl<'a, const K: usize> NearPairs<'a, K> {
                 squared = gap.mul_add(gap, squared);
             }
             let real = mask32x16::from_bitmask(simd, (1 << (candidates - start).min(LANES)) - 1);
-            let other = u32x16::from_slice(simd, &from.particles[start..][..LANES]).simd_ne(particle);
+            let other = u32x16::from_slice(simd, &from.slots[start..][..LANES]).simd_ne(slot);
             let near = squared.simd_lt(limit) & other & real;
             for (axis, gap) in gaps.iter().enumerate() {
                 to.store(axis, count, gap.compress(near));
@@ -157,33 +158,36 @@ impl<'a, const K: usize> NearPairs<'a, K> {
 }
 
 impl<const K: usize> Search for NearPairs<'_, K> {
-    #[inline(always)]
-    fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>) {
-        let period = |axis| self.cell.map(|cell| cell.sides()[axis]).filter(|side: &f64| side.is_finite());
-        let periods: Vec<f32> =
-            (K..self.dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
-        let empty = || Points::with_capacity(self.dimension, 1);
-        let (mut candidates, mut partners) = (Candidates { points: empty(), particles: Vec::new() }, empty());
-        let (origin, mut x) = (vec![0.0; self.dimension], vec![0.0; self.dimension]);
+    fn groups(&self) -> usize {
+        groups(self.axes.len(), Scalars::Both)
+    }
 
-        let mut rest = &self.order[share];
-        while !rest.is_empty() {
-            let (count, centre, radius) = self.huddle(rest);
-            self.collect(&centre, self.cutoff + radius, &mut candidates);
-            partners.reserve(candidates.particles.len());
-            for &particle in &rest[..count] {
-                narrow(self.position(particle), &centre, self.unit.recip()).zip(&mut x).for_each(|(new, x)| *x = new);
-                let found = self.pick(simd, particle, &x, &periods, &candidates, &mut partners);
-                gatherer.add(&origin, &partners, 0..found);
-                gatherer.end_particle(particle as usize);
+    #[inline(always)]
+    fn feed<S: Simd>(&self, simd: S, mut share: Range<usize>, gatherer: &mut Gatherer<S>) {
+        let dimension = self.axes.len();
+        let period = |axis| self.cell.map(|cell| cell.sides()[axis]).filter(|side: &f64| side.is_finite());
+        let periods: Vec<f32> = (K..dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
+        let empty = || Points::with_capacity(dimension, 1);
+        let (mut candidates, mut partners, mut images) =
+            (Candidates { points: empty(), slots: Vec::new() }, empty(), Vec::new());
+        let (origin, mut x, mut centre) = (vec![0.0; dimension], vec![0.0; dimension], vec![0.0; dimension]);
+
+        while !share.is_empty() {
+            let (members, bounds) = self.huddle(share.clone());
+            centre.iter_mut().zip(&self.axes).for_each(|(centre, coordinates)| *centre = coordinates[members.start]);
+            self.images(bounds, &mut images);
+            self.collect(bounds, &centre, &images, &mut candidates);
+            partners.reserve(candidates.slots.len());
+            share.start = members.end;
+            for slot in members {
+                (0..dimension)
+                    .for_each(|axis| x[axis] = narrow(self.axes[axis][slot], centre[axis], self.unit.recip()));
+                let found = self.pick(simd, slot as u32, &x, &periods, &candidates, &mut partners);
+                gatherer.scatter.add(&mut gatherer.moments, Scalars::Both, &origin, &partners, 0..found, found);
+                gatherer.end_particle(self.order[slot] as usize, found);
             }
-            rest = &rest[count..];
         }
     }
-}
-
-fn head<const K: usize>(x: &[f64]) -> [f64; K] {
-    std::array::from_fn(|axis| x[axis])
 }
 
 #[inline(always)]

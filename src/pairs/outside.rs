@@ -58,7 +58,7 @@ impl<'a> Outside<'a> {
             }
         }
         // One stray would swamp every polynomial.
-        if self.extent.is_stray(x) {
+        if field.modes.is_empty() || self.extent.is_stray(x) {
             return;
         }
         let forces = &mut forces[self.terms.field_columns().start * stride..];

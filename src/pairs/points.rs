@@ -11,6 +11,8 @@ const FAR: f64 = 1e15;
 /// Every axis has room for a whole vector past the last point, so that loads need no remainder loop.
 pub(super) struct Points {
     coordinates: Vec<f32>,
+    /// Where the first axis begins, on a cache line.
+    offset: usize,
     stride: usize,
 }
 
@@ -18,40 +20,63 @@ impl Points {
     pub fn with_capacity(dimension: usize, count: usize) -> Self {
         // An odd number of cache lines keeps the axes out of each other's cache sets.
         let stride = LANES * ((count.div_ceil(LANES) + 1) | 1);
-        Self { coordinates: vec![0.0; dimension * stride], stride }
+        let coordinates = vec![0.0f32; dimension * stride + LANES - 1];
+        Self { offset: coordinates.as_ptr().align_offset(4 * LANES).min(LANES - 1), coordinates, stride }
     }
 
-    /// Makes room for `count` points, and may forget those held.
+    /// Makes room for `count` points.
+    #[inline(always)]
     pub fn reserve(&mut self, count: usize) {
         if count + LANES > self.stride {
-            *self = Self::with_capacity(self.coordinates.len() / self.stride, 2 * count);
+            let mut larger = Self::with_capacity(self.coordinates.len() / self.stride, 2 * count);
+            let axes = larger.coordinates[larger.offset..].chunks_exact_mut(larger.stride);
+            axes.zip(self.coordinates[self.offset..].chunks_exact(self.stride))
+                .for_each(|(new, old)| new[..old.len()].copy_from_slice(old));
+            *self = larger;
         }
     }
 
     #[inline(always)]
     pub fn set(&mut self, point: usize, x: &[f64], origin: &[f64], scale: f64) {
-        narrow(x, origin, scale).enumerate().for_each(|(axis, x)| self.coordinates[axis * self.stride + point] = x);
+        for (axis, (&x, &origin)) in x.iter().zip(origin).enumerate() {
+            self.coordinates[self.offset + axis * self.stride + point] = narrow(x, origin, scale);
+        }
+    }
+
+    /// Sets one coordinate of the points from `first` on.
+    #[inline(always)]
+    pub fn set_along(&mut self, axis: usize, first: usize, values: &[f64], origin: f64, scale: f64) {
+        let out = &mut self.coordinates[self.offset + axis * self.stride + first..];
+        out.iter_mut().zip(values).for_each(|(out, &x)| *out = narrow(x, origin, scale));
     }
 
     #[inline(always)]
     pub fn get(&self, point: usize, x: &mut [f32]) {
-        x.iter_mut().enumerate().for_each(|(axis, x)| *x = self.coordinates[axis * self.stride + point]);
+        x.iter_mut().enumerate().for_each(|(axis, x)| *x = self.coordinates[self.offset + axis * self.stride + point]);
     }
 
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, axis: usize, start: usize) -> f32x16<S> {
-        f32x16::from_slice(simd, &self.coordinates[axis * self.stride + start..][..LANES])
+        f32x16::from_slice(simd, &self.coordinates[self.offset + axis * self.stride + start..][..LANES])
     }
 
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, axis: usize, start: usize, values: f32x16<S>) {
-        values.store_slice(&mut self.coordinates[axis * self.stride + start..][..LANES]);
+        values.store_slice(&mut self.coordinates[self.offset + axis * self.stride + start..][..LANES]);
     }
 
     #[inline(always)]
     pub fn squared_distances<S: Simd>(&self, simd: S, centre: &[f32], start: usize) -> f32x16<S> {
-        let mut sum = f32x16::splat(simd, 0.0);
-        for (axis, &x) in centre.iter().enumerate() {
+        // Four sums, so that in high dimensions each addition need not wait for the last.
+        let (mut sums, (fours, rest)) = ([f32x16::splat(simd, 0.0); 4], centre.as_chunks::<4>());
+        for (group, four) in fours.iter().enumerate() {
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let gap = self.load(simd, 4 * group + k, start) - four[k];
+                *sum = gap.mul_add(gap, *sum);
+            }
+        }
+        let mut sum = if fours.is_empty() { sums[0] } else { (sums[0] + sums[1]) + (sums[2] + sums[3]) };
+        for (axis, &x) in (4 * fours.len()..).zip(rest) {
             let gap = self.load(simd, axis, start) - x;
             sum = gap.mul_add(gap, sum);
         }
@@ -61,6 +86,6 @@ impl Points {
 
 /// `(x − origin) × scale` in single precision. Subtracting first keeps the digits of coordinates in the millions.
 #[inline(always)]
-pub(super) fn narrow(x: &[f64], origin: &[f64], scale: f64) -> impl Iterator<Item = f32> {
-    x.iter().zip(origin).map(move |(x, origin)| ((x - origin) * scale).clamp(-FAR, FAR) as f32)
+pub(super) fn narrow(x: f64, origin: f64, scale: f64) -> f32 {
+    ((x - origin) * scale).clamp(-FAR, FAR) as f32
 }

@@ -5,6 +5,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::Cell;
+use crate::basis::{Grid, Splines};
+use crate::model::Field;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -60,7 +62,7 @@ fn add_integrals_beyond(splines: &Splines, r: f64, sums: &mut Col<f64>) {
     }
 }
 
-fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> PairSums {
+fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> FrameSums {
     let (n, d, size) = (frame.len(), frame.dimension, splines.len());
     let (mut forces, mut laplacian, mut beyond) = (Mat::<f64>::zeros(n * d, size), Col::zeros(size), Col::zeros(size));
     let (mut histogram, mut pairs) = (vec![[0.0; 3]; splines.grid.cells() + 1], 0);
@@ -87,14 +89,20 @@ fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> Pai
         }
     }
     let tracked = (0..n * d).filter(|row| (row / d).is_multiple_of(3));
-    PairSums {
+    FrameSums {
         gram: forces.transpose() * &forces,
         laplacian,
         energy: -beyond,
-        histogram: Histogram(histogram),
+        histograms: [Histogram(histogram), Histogram::default()],
         pairs,
         forces: tracked.flat_map(|row| forces.row(row).iter().map(|&f| f as f32)).collect(),
     }
+}
+
+/// Most of these frames would get the grid.
+fn by_tree<const K: usize>(pass: Pass, cutoff: f64) -> FrameSums {
+    let search = NearPairs::<K>::with_index(pass.frame, cutoff, pass.terms.pair.grid.unit(), index::Index::tree);
+    pass.sums(pass.gather(&search, 0..pass.frame.len()))
 }
 
 fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
@@ -102,19 +110,27 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
     let plain = brute_force(frame, &splines, cutoff.unwrap_or(f64::INFINITY), reach);
     assert!(plain.pairs > 0);
     // A pair on the edge between two cells may fall on either side, so histograms are compared by their integrals.
-    let parts = |sums: &PairSums| -> [(&str, Vec<f64>); 5] {
-        let nodes = sums.histogram.nodes(splines.grid);
+    let parts = |sums: &FrameSums| -> [(&str, Vec<f64>); 5] {
+        let nodes = sums.histograms[0].nodes(splines.grid);
         let moment = |p| nodes.iter().map(|node| node.weight * (node.r / span).powi(p)).sum();
         [
             ("A", sums.gram.col_iter().flat_map(|column| column.iter().copied()).collect()),
             ("D", sums.laplacian.iter().copied().take(splines.len() - 1).skip(1).collect()),
             ("E", sums.energy.iter().copied().collect()),
             ("F", sums.forces.iter().copied().map(f64::from).collect()),
-            ("histogram", vec![sums.histogram.total(), moment(0), moment(1), moment(2)]),
+            ("histogram", vec![sums.histograms[0].total(), moment(0), moment(1), moment(2)]),
         ]
     };
-    for level in levels() {
-        let fast = Pass { splines: &splines, cutoff, track_every: Some(3), level }.over(frame);
+    let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
+    let (terms, extent) = (Terms { pair: splines.clone(), cutoff, radial: None, field }, Extent::of(frame));
+    for (level, with_tree) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
+        let pass = Pass { frame, extent: &extent, terms: &terms, coupling: 1.0, track_every: Some(3), level };
+        let fast = match (cutoff.filter(|_| with_tree), frame.dimension) {
+            (None, _) => pass.run(),
+            (Some(cutoff), 1) => by_tree::<1>(pass, cutoff),
+            (Some(cutoff), 2) => by_tree::<2>(pass, cutoff),
+            (Some(cutoff), _) => by_tree::<3>(pass, cutoff),
+        };
         assert_eq!(fast.pairs, plain.pairs, "pairs in {} dimensions at {level:?}", frame.dimension);
         for ((name, fast), (_, plain)) in parts(&fast).into_iter().zip(parts(&plain)) {
             assert_eq!(fast.len(), plain.len());
@@ -127,8 +143,24 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
 
 #[test]
 fn all_pairs_in_any_dimension() {
-    for (d, n) in [(1, 70), (2, 2), (2, 17), (2, 600), (3, 131), (4, 33), (5, 40), (6, 20), (7, 20), (50, 70), (200, 9)]
-    {
+    for (d, n) in [
+        (1, 70),
+        (2, 2),
+        (2, 17),
+        (2, 600),
+        (3, 131),
+        (4, 33),
+        (5, 40),
+        (6, 20),
+        (7, 20),
+        (7, 1030),
+        (18, 130),
+        (33, 129),
+        (50, 70),
+        (50, 150),
+        (111, 140),
+        (200, 9),
+    ] {
         compare(&cloud(n, &vec![1.0; d], d as u64), (d as f64).sqrt(), None, 0);
     }
 }
@@ -136,6 +168,8 @@ fn all_pairs_in_any_dimension() {
 #[test]
 fn pairs_beyond_the_span_feel_the_last_spline() {
     compare(&cloud(80, &[1.0, 1.0], 1), 0.5, None, 0);
+    compare(&cloud(140, &[1.0; 3], 1), 0.7, None, 0);
+    compare(&cloud(140, &[1.0; 9], 1), 1.2, None, 0);
     compare(&cloud(80, &[1.0, 1.0], 1), 0.3, Some(0.6), 0);
 }
 

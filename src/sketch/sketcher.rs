@@ -6,12 +6,13 @@ use rayon::prelude::*;
 
 use super::measured::Measured;
 use super::plan::{Planner, Seen};
-use super::steps::TRACKED;
 use super::stretch::Stretch;
 use super::{Sketch, Steps};
 use crate::{Confinement, Coupling, Error, Frame, Model, Result, Sampling};
 
-/// The queue is worked off when it has this many frames, or the tracked coordinates of this many large ones.
+/// A frame with this many coordinates is large.
+const LARGE: usize = 1 << 14;
+/// The queue is worked off when it has this many frames, or the coordinates of this many large ones.
 const SMALL_FRAMES: usize = 128;
 const LARGE_FRAMES: usize = 4;
 /// Fewer particles are more likely a small system than a sample of a large one.
@@ -54,8 +55,8 @@ impl Sketcher {
         self.sketch.census.push(Arc::clone(&frame))?;
         self.send_scout(&frame);
         self.queue.push((self.sketch.census.runs() - 1, frame));
-        let tracked: usize = self.queue.iter().map(|(_, frame)| frame.positions.len().min(TRACKED)).sum();
-        if self.queue.len() >= SMALL_FRAMES || tracked >= LARGE_FRAMES * TRACKED {
+        let tracked: usize = self.queue.iter().map(|(_, frame)| frame.positions.len().min(LARGE)).sum();
+        if self.queue.len() >= SMALL_FRAMES || tracked >= LARGE_FRAMES * LARGE {
             self.work();
         }
         Ok(())
@@ -108,7 +109,7 @@ impl Sketcher {
 
     fn send_scout(&mut self, frame: &Arc<Frame>) {
         let model = self.sketch.model;
-        let Some(cutoff) = model.cutoff.filter(|_| frame.len() <= self.allowance.min(SCOUT_FRAME)) else {
+        let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(SCOUT_FRAME)) else {
             return self.allowance = 0;
         };
         let reach = (SCOUT_REACH * cutoff).min(frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff()));

@@ -9,8 +9,8 @@ use super::measured::Measured;
 use crate::Frame;
 use crate::pairs::add_gram;
 
-/// Coordinates of a frame whose steps are used. They give ν to 1% from one interval, and more would cost memory.
-pub(super) const TRACKED: usize = 1 << 14;
+/// Coordinates of a frame whose steps are used. They give ν to 2% from one interval, and more would cost time.
+const TRACKED: usize = 1 << 12;
 /// The planes in which a rigid rotation is looked for. No pair force or potential can drive one.
 pub(crate) const TURNS: [(usize, usize); 3] = [(0, 1), (0, 2), (1, 2)];
 /// Rows multiplied at once.
@@ -81,11 +81,17 @@ impl Steps {
                         [steps.jerks[0] + squares / (dt.recip() + gone.recip()), steps.jerks[1] + dimension as f64];
                 }
             }
-            add_gram(&mut steps.moments, MatRef::from_row_major_slice(&rows, rows.len() / size, size), 1.0);
+            add_gram(
+                &mut steps.moments,
+                [0..size, 0..0],
+                MatRef::from_row_major_slice(&rows, rows.len() / size, size),
+                1.0,
+            );
             rows.clear();
         }
         add_gram(
             &mut steps.moments,
+            [0..size, 0..0],
             MatRef::from_row_major_slice(&totals, dimension, size),
             -1.0 / tracked.len() as f32,
         );

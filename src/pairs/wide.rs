@@ -1,0 +1,148 @@
+//! Every pair, in many dimensions.
+//!
+//! There, adding a pair to its cell would take a dozen stores. So a particle's partners are first sorted by cell, and
+//! each cell is added up in registers. Distances are found for a few particles at once, to read the partners less often.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x16};
+
+use super::Search;
+use super::all::AllPairs;
+use super::gather::Gatherer;
+use super::lanes::{Fours, by_partner, channels, locate, powers, wanted};
+use super::moments::{Moments, WASTE};
+use super::points::LANES;
+
+/// From this dimension and this many particles on, sorting pays.
+pub(super) const WIDE: (usize, usize) = (7, 128);
+const TOGETHER: usize = 4;
+/// Partners sorted at once.
+const TILE: usize = 1024;
+/// Groups of four axes that are added up in one pass, at most. With the particle's own they fill the registers.
+const PASS: usize = 13;
+
+pub(super) struct WidePairs {
+    all: AllPairs,
+    /// The same points, row by row, with room for the last pass.
+    rows: Vec<[f32; 4]>,
+    width: usize,
+}
+
+/// One particle's partners of one tile, by cell.
+struct Sorted<S: Simd> {
+    /// For each vector of partners, the powers of t over s, and the scalar channels times s.
+    staged: Vec<[Fours<S>; 2]>,
+    partners: Vec<[u16; TILE + LANES]>,
+    counts: [u16; WASTE + 1],
+}
+
+impl WidePairs {
+    pub fn new(all: AllPairs) -> Self {
+        let (width, mut x) = (all.dimension.div_ceil(4), vec![0.0; all.dimension]);
+        let mut rows = vec![[0.0; 4]; all.count * width + PASS];
+        for (particle, row) in rows.chunks_exact_mut(width).take(all.count).enumerate() {
+            all.points.get(particle, &mut x);
+            row.as_flattened_mut()[..x.len()].copy_from_slice(&x);
+        }
+        Self { all, rows, width }
+    }
+
+    /// The squared distances from a few particles to all, vector by vector.
+    #[inline(always)]
+    fn distances<S: Simd>(&self, simd: S, particles: [usize; TOGETHER], squares: &mut [[f32x16<S>; TOGETHER]]) {
+        let own = particles.map(|particle| &self.rows[particle * self.width..].as_flattened()[..self.all.dimension]);
+        for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+            let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
+            for axis in 0..self.all.dimension {
+                for (vector, sums) in sums.iter_mut().enumerate() {
+                    let x = self.all.points.load(simd, axis, (2 * pair + vector) * LANES);
+                    for (sum, own) in sums.iter_mut().zip(own) {
+                        let gap = x - own[axis];
+                        *sum = gap.mul_add(gap, *sum);
+                    }
+                }
+            }
+            *squares = sums;
+        }
+    }
+
+    /// Adds the sorted partners of the tile that begins at `tile`, for `N` groups of axes from `first` on.
+    #[inline(always)]
+    fn add<S: Simd, const N: usize>(
+        &self,
+        moments: &mut Moments<S>,
+        sorted: &Sorted<S>,
+        particle: usize,
+        tile: usize,
+        first: usize,
+    ) {
+        let (simd, groups, zero) = (moments.simd, moments.groups, f32x16::splat(moments.simd, 0.0));
+        let row = |particle: usize| &self.rows[particle * self.width + first..][..N];
+        let mut own = [zero; N];
+        own.iter_mut()
+            .zip(row(particle))
+            .for_each(|(own, x)| *own = f32x16::block_splat(f32x4::load_array_ref(simd, x)));
+        for cell in moments.occupied() {
+            let (mut sums, mut scalars) = ([zero; N], zero);
+            for &partner in &sorted.partners[cell][..sorted.counts[cell].into()] {
+                let (partner, row) = (usize::from(partner), row(tile + usize::from(partner)));
+                let [weights, extra] = &sorted.staged[partner / LANES];
+                let weights = powers(weights, partner % LANES);
+                for group in 0..N {
+                    let gap = own[group] - f32x16::block_splat(f32x4::load_array_ref(simd, &row[group]));
+                    sums[group] = weights.mul_add(gap, sums[group]);
+                }
+                scalars = weights.mul_add(channels(extra, partner % LANES), scalars);
+            }
+            let out = &mut moments.sums[cell * groups..][..groups];
+            out[first..self.width].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
+            out[groups - 1] += if first == 0 { scalars } else { zero };
+        }
+    }
+}
+
+impl Search for WidePairs {
+    fn groups(&self) -> usize {
+        self.all.groups()
+    }
+
+    #[inline(always)]
+    fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>) {
+        let (count, zero) = (self.all.count, f32x16::splat(simd, 0.0));
+        let mut squares = vec![[zero; TOGETHER]; count.div_ceil(2 * LANES) * 2];
+        let partners = vec![[0; TILE + LANES]; WASTE + 1];
+        let mut sorted = Sorted { staged: vec![[[zero; 4]; 2]; TILE / LANES], partners, counts: [0; WASTE + 1] };
+        for (number, particle) in share.clone().enumerate() {
+            if number % TOGETHER == 0 {
+                self.distances(simd, std::array::from_fn(|k| (particle + k).min(count - 1)), &mut squares);
+            }
+            let moments = &mut gatherer.moments;
+            for (tile, squares) in (0..count).step_by(TILE).zip(squares.chunks(TILE / LANES)) {
+                sorted.counts.fill(0);
+                for (vector, (squares, staged)) in squares.iter().zip(&mut sorted.staged).enumerate() {
+                    let wanted = wanted(simd, tile + vector * LANES, count, particle);
+                    let pairs = locate(squares[number % TOGETHER], moments.span, wanted, &mut moments.reached);
+                    let (t, weight, s) = (pairs.t, pairs.inverse, pairs.inverse.recip());
+                    staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
+                    staged[1] = by_partner([zero, zero, pairs.held * s, t * s]);
+                    for (lane, cell) in pairs.cells.into_iter().enumerate() {
+                        let (cell, count) = (usize::from(cell) & WASTE, sorted.counts[usize::from(cell) & WASTE]);
+                        sorted.partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
+                        sorted.counts[cell] = count + 1;
+                    }
+                }
+                for first in (0..self.width).step_by(PASS) {
+                    match self.width - first {
+                        ..=3 => self.add::<S, 3>(moments, &sorted, particle, tile, first),
+                        4..=6 => self.add::<S, 6>(moments, &sorted, particle, tile, first),
+                        7..=9 => self.add::<S, 9>(moments, &sorted, particle, tile, first),
+                        _ => self.add::<S, PASS>(moments, &sorted, particle, tile, first),
+                    }
+                }
+            }
+            gatherer.end_particle(particle, count - 1);
+        }
+    }
+}
