@@ -2,7 +2,8 @@
 
 use super::ReadOptions;
 use super::options::find_column;
-use super::source::{Bounds, Layout, RawFrame};
+use super::region::Region;
+use super::source::{Layout, RawFrame};
 use super::text::list;
 use super::warnings::Warnings;
 use crate::{Cell, Error, Frame, Result};
@@ -15,6 +16,8 @@ pub(super) struct Axes {
     flat: Vec<usize>,
     /// The user's box.
     cell: Option<Cell>,
+    /// The file's box, until it changes.
+    steady: Option<Box<Region>>,
     has_gaps: bool,
     remark: String,
 }
@@ -25,7 +28,8 @@ impl Axes {
         let mut kept: Vec<usize> = (0..names.len()).collect();
         let (mut flat, mut remark) = (Vec::new(), String::new());
         let named = |axes: &[usize]| list(axes.iter().map(|&axis| &names[axis]), ", ");
-        if columns.pos.is_empty() {
+        let wanted = if layout.has_roles { &layout.wanted } else { &columns.pos };
+        if wanted.is_empty() {
             let constant = |&axis: &usize| is_constant(ahead.iter().flat_map(|raw| along(raw, axis, names.len())));
             let (unused, used): (Vec<usize>, Vec<usize>) = kept.iter().copied().partition(constant);
             if !unused.is_empty() && !used.is_empty() {
@@ -36,17 +40,21 @@ impl Axes {
                 }
                 (flat, kept) = (unused, used);
             }
-        } else if !layout.has_roles {
-            kept = columns.pos.iter().map(|name| find_column(names, name)).collect::<Result<_>>()?;
+        } else {
+            kept = wanted.iter().map(|name| find_column(names, name)).collect::<Result<_>>()?;
             kept.sort_unstable();
             kept.dedup();
-            remark = format!("; used: axis {}", named(&kept));
+            if kept.len() < names.len() {
+                remark = format!("; used: axis {}", named(&kept));
+            }
         }
         if !layout.has_roles && columns.named().count() > columns.pos.len() {
             warnings.once("roles", format_args!("time, id and run in --columns apply only to tables, and are ignored"));
         }
         let cell = options.sides.as_ref().map(|sides| user_cell(sides, &kept, names.len())).transpose()?;
-        Ok(Self { names: names.clone(), kept, flat, cell, has_gaps: layout.has_gaps, remark })
+        let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
+        let steady = ahead[0].region.clone().filter(|first| is_steady(first));
+        Ok(Self { names: names.clone(), kept, flat, cell, steady, has_gaps: layout.has_gaps, remark })
     }
 
     /// What to add to the description.
@@ -54,13 +62,20 @@ impl Axes {
         &self.remark
     }
 
-    pub fn frame(&self, mut raw: RawFrame, time: f64, warnings: &mut Warnings) -> Result<Frame> {
+    pub fn frame(&mut self, mut raw: RawFrame, time: f64, warnings: &mut Warnings) -> Result<Frame> {
         let (stored, dimension) = (self.names.len(), self.kept.len());
         if let Some(&axis) = self.flat.iter().find(|&&axis| !is_constant(along(&raw, axis, stored))) {
             return Err(Error::new(
                 format!("axis {} was dropped as constant in the first frames, but varies here", self.names[axis]),
                 format!("Keep it with --columns pos={}", list(&self.names, "+")),
             ));
+        }
+        // In a box that changes, the image n boxes away moves by n times the change, which is no step of the particle.
+        if let (None, Some(region)) = (&self.cell, &raw.region) {
+            self.steady.take_if(|steady| !same_cell(steady, region));
+            if self.steady.is_none() {
+                region.wrap(&mut raw.positions, stored, &self.kept);
+            }
         }
         if dimension < stored {
             let rows = raw.positions.chunks_exact(stored);
@@ -81,21 +96,26 @@ impl Axes {
         if let Some(ids) = raw.ids {
             frame = frame.with_ids(ids)?;
         }
-        match (&self.cell, &raw.bounds) {
+        match (&self.cell, &raw.region) {
             (Some(cell), _) => frame.with_cell(cell.clone()),
-            (None, Some(bounds)) => frame.with_cell(self.file_cell(bounds)?),
+            (None, Some(region)) => frame.with_cell(self.file_cell(region)?),
             (None, None) => Ok(frame),
         }
     }
 
-    fn file_cell(&self, bounds: &Bounds) -> Result<Cell> {
+    fn file_cell(&self, region: &Region) -> Result<Cell> {
+        let (sides, tilts) = (region.sides(), region.tilt());
         // The tilt of the axes a < b is number a + b - 1 of [xy, xz, yz]. It belongs to the edge b, if that repeats.
         let tilt = [(0, 1), (0, 2), (1, 2)].map(|(a, b)| match (self.kept.get(a), self.kept.get(b)) {
-            (Some(a), Some(&b)) if bounds.sides[b].is_finite() => bounds.tilt[a + b - 1],
+            (Some(a), Some(&b)) if sides[b].is_finite() => tilts[a + b - 1],
             _ => 0.0,
         });
-        Cell::tilted(self.kept.iter().map(|&axis| bounds.sides[axis]).collect(), tilt)
+        Cell::tilted(self.kept.iter().map(|&axis| sides[axis]).collect(), tilt)
     }
+}
+
+fn same_cell(a: &Region, b: &Region) -> bool {
+    (a.sides(), a.tilt()) == (b.sides(), b.tilt())
 }
 
 /// The values of one coordinate, where it has one.

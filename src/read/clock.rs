@@ -3,12 +3,15 @@
 use std::fmt;
 
 use super::ReadOptions;
-use super::source::{RawFrame, Stamp};
+use super::source::{Layout, RawFrame, Stamp};
 use super::warnings::Warnings;
 use crate::{Error, Result};
 
-/// The share of a spacing by which printed times may be off. At 60 frames a second, 0.016 alternates with 0.017.
-const ROUNDING: f64 = 0.07;
+/// The share of a spacing by which times may always be off, and the most that their rounding may explain.
+const JITTER: f64 = 0.07;
+const ROUNDING: f64 = 0.35;
+/// Fewer gaps than this can lie near a regular grid by chance.
+const FEWEST_ROUNDED: usize = 8;
 
 /// Where the times of the frames come from.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,32 +44,41 @@ pub(super) struct Clock {
     tolerance: f64,
     /// The smallest gap between stamps; unknown while no run has had two frames.
     spacing: Option<f64>,
+    /// Whether the file's times are rounded multiples of the spacing, which then replace them.
+    rounded: bool,
     /// The stamp of the frame before, and its time in spacings.
     stamp: f64,
     ticks: f64,
 }
 
 impl Clock {
-    pub fn settle(ahead: &[RawFrame], stamp: Stamp, options: &ReadOptions, warnings: &mut Warnings) -> Result<Self> {
+    pub fn settle(ahead: &[RawFrame], layout: &Layout, options: &ReadOptions, warnings: &mut Warnings) -> Result<Self> {
+        let stamp = layout.stamp;
         let may_be_steps = stamp == Stamp::NamedTime && ahead.iter().all(|raw| raw.stamp.fract() == 0.0);
         let timing = match (options.dt, options.timestep) {
             (Some(dt), _) => Timing::Dt(dt),
-            (None, Some(timestep)) if stamp == Stamp::Step || may_be_steps => Timing::Timestep(timestep),
+            (None, Some(timestep)) if stamp.counts() || may_be_steps => Timing::Timestep(timestep),
             (None, Some(_)) => {
                 return Err(Error::new(
                     "--timestep multiplies step numbers, but the file holds only times",
                     "Leave it out, or give the time between frames with --dt",
                 ));
             }
-            (None, None) if stamp == Stamp::Step => Timing::Frames,
+            (None, None) if stamp.counts() => layout.timestep.map_or(Timing::Frames, Timing::Timestep),
             (None, None) => Timing::File,
         };
 
-        let tolerance = if stamp == Stamp::Step { 1e-9 } else { ROUNDING };
         let in_one_run = ahead.windows(2).filter(|pair| pair[1].index > 0);
         let mut gaps: Vec<f64> =
             in_one_run.map(|pair| pair[1].stamp - pair[0].stamp).filter(|&gap| gap > 0.0).collect();
         gaps.sort_by(f64::total_cmp);
+        // At 120 frames a second, times with three decimals are 0.008 or 0.009 apart.
+        let rounding = gaps.first().map_or(0.0, |gap| 1.01 * last_digit(ahead) / gap);
+        let tolerance = match stamp.counts() {
+            true => 1e-9,
+            false if rounding <= ROUNDING && gaps.len() >= FEWEST_ROUNDED => rounding.max(JITTER),
+            false => JITTER,
+        };
         let smallest = &gaps[..gaps.partition_point(|&gap| gap <= gaps[0] * (1.0 + tolerance))];
         let spacing = (!gaps.is_empty()).then(|| smallest.iter().sum::<f64>() / smallest.len() as f64);
 
@@ -87,7 +99,27 @@ impl Clock {
             ),
             _ => {}
         }
-        Ok(Self { timing, timeless: options.timeless, tolerance, spacing, stamp: 0.0, ticks: 0.0 })
+        let mut clock =
+            Self { timing, timeless: options.timeless, tolerance, spacing, rounded: false, stamp: 0.0, ticks: 0.0 };
+        if !stamp.counts() && gaps.len() >= FEWEST_ROUNDED && rounding <= ROUNDING {
+            clock.find_grid(ahead);
+        }
+        Ok(clock)
+    }
+
+    /// Notices times that were rounded from a regular grid, and takes the spacing from the whole span.
+    fn find_grid(&mut self, ahead: &[RawFrame]) {
+        let (Some(rough), digit) = (self.spacing, last_digit(ahead)) else { return };
+        let run = &ahead[..ahead.partition_point(|raw| raw.run == 0)];
+        let mut ticks = vec![0.0];
+        for pair in run.windows(2) {
+            ticks.push(ticks[ticks.len() - 1] + ((pair[1].stamp - pair[0].stamp) / rough).round());
+        }
+        let spacing = (run[run.len() - 1].stamp - run[0].stamp) / ticks[ticks.len() - 1];
+        let errors = run.iter().zip(&ticks).map(|(raw, ticks)| (raw.stamp - run[0].stamp - ticks * spacing).abs());
+        if run.len() > FEWEST_ROUNDED && (0.01 * digit..=digit).contains(&errors.fold(0.0, f64::max)) {
+            (self.spacing, self.rounded) = (Some(spacing), true);
+        }
     }
 
     pub fn timing(&self) -> Timing {
@@ -97,6 +129,7 @@ impl Clock {
     /// The time of a frame. Every frame must pass through here, in order.
     pub fn time(&mut self, raw: &RawFrame) -> Result<f64> {
         let (ticks, unit) = match self.timing {
+            Timing::File if self.rounded => (self.count(raw)?, self.spacing.unwrap_or(1.0)),
             Timing::File => (raw.stamp, 1.0),
             Timing::Timestep(timestep) => (raw.stamp, timestep),
             Timing::Dt(dt) => (self.count(raw)?, dt),
@@ -123,7 +156,7 @@ impl Clock {
         }
         let spacing = *self.spacing.get_or_insert(gap);
         let spacings = self.snap(gap / spacing);
-        if spacings < 1.0 && !self.timeless {
+        if spacings < 1.0 && !self.timeless && self.timing != Timing::File {
             return Err(Error::new(
                 format!(
                     "this frame is {} after the one before, but the time scale was set from frames {} apart",
@@ -138,4 +171,10 @@ impl Clock {
     fn snap(&self, spacings: f64) -> f64 {
         if (spacings - spacings.round()).abs() <= self.tolerance { spacings.round() } else { spacings }
     }
+}
+
+/// The unit of the last decimal that the stamps were printed with; zero if they have more than six.
+fn last_digit(frames: &[RawFrame]) -> f64 {
+    let fits = |scale: &f64| frames.iter().all(|raw| (raw.stamp * scale - (raw.stamp * scale).round()).abs() < 1e-4);
+    (0..=6).map(|decimals| 10f64.powi(decimals)).find(fits).map_or(0.0, f64::recip)
 }

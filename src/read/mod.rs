@@ -1,7 +1,7 @@
-//! Snapshots from tables, NumPy arrays and LAMMPS dumps, read in one pass from a file or a pipe.
+//! Snapshots from tables, arrays and the files of simulators, read in one pass from a file, a folder or a pipe.
 //!
-//! A format only parses. What is common to all happens here, once: frames are put into runs, given a time, cleared
-//! of unused axes and selected.
+//! A format only parses. What is common to all happens here, once: frames are put into runs, given a time and
+//! identities, cleared of unused axes and selected.
 //!
 //! ```
 //! use pairlaw::read::{ReadOptions, Reader};
@@ -13,39 +13,49 @@
 //! # Ok::<(), pairlaw::Error>(())
 //! ```
 
+mod array;
 mod axes;
 mod clock;
+mod delimited;
+mod folder;
 mod formats;
+mod gsd;
+mod guard;
+mod identities;
 mod input;
+mod jsonl;
 mod lammps;
-mod npy;
+mod limits;
+mod names;
 mod options;
+mod parquet;
+mod region;
 mod runs;
+mod seams;
 mod source;
 mod table;
 mod text;
 mod warnings;
+mod words;
+mod xyz;
 
 use std::collections::VecDeque;
 use std::io::Read;
 use std::path::Path;
 
 pub use clock::Timing;
+pub use limits::MAX_LINE_BYTES;
 pub use options::{Columns, ReadOptions, Selection};
-pub use text::MAX_LINE_BYTES;
 
 use crate::{Error, Frame, Result};
 use axes::Axes;
 use clock::Clock;
-use input::{Input, Meter};
+use identities::Identities;
+use input::{Input, Meter, cut_short};
 use runs::Runs;
-use source::RawFrame;
+use seams::Seams;
+use source::{RawFrame, Source, is_enough};
 use warnings::Warnings;
-
-/// The spacing of frames and the unused axes are settled from this many frames.
-const LOOK_AHEAD_FRAMES: usize = 64;
-/// Large frames end the look-ahead early, at this many coordinates, but never before the third frame.
-const LOOK_AHEAD_NUMBERS: usize = 1 << 21;
 
 /// A frame, and where it stands in the input.
 #[derive(Debug, Clone, PartialEq)]
@@ -80,7 +90,10 @@ pub struct Reader {
     runs: Runs,
     ahead: VecDeque<RawFrame>,
     clock: Clock,
+    identities: Identities,
     axes: Axes,
+    /// While nothing gives a box.
+    seams: Option<Seams>,
     selection: Selection,
     warnings: Warnings,
     meter: Meter,
@@ -93,17 +106,21 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Opens a file or a named pipe; `-` is standard input. The format is told from the content.
+    /// Opens a file, a named pipe or a folder of numbered files; `-` is standard input. The format is told from the
+    /// content.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         if path == Path::new("-") {
             return Self::new("standard input", std::io::stdin(), options);
         }
-        Self::start(&path.display().to_string(), Input::open(path), options)
+        Self::start(&path.display().to_string(), options, |warnings| match path.is_dir() {
+            true => folder::open(path, options, warnings),
+            false => parse(Input::open(path)?, options, warnings),
+        })
     }
 
     /// Reads from any source of bytes, which messages call `name`.
     pub fn new(name: &str, source: impl Read + Send + 'static, options: &ReadOptions) -> Result<Self> {
-        Self::start(name, Input::new(source, None), options)
+        Self::start(name, options, |warnings| parse(Input::new(source)?, options, warnings))
     }
 
     /// What messages call the input.
@@ -128,35 +145,39 @@ impl Reader {
         ((self.meter.bytes_read() as f64 * share) as u64, self.meter.size())
     }
 
-    fn start(name: &str, input: Result<Input>, options: &ReadOptions) -> Result<Self> {
+    fn start(name: &str, options: &ReadOptions, open: impl FnOnce(&mut Warnings) -> Result<Opened>) -> Result<Self> {
         options.check()?;
-        input.and_then(|input| Self::look_ahead(name, input, options)).map_err(|error| error.at(name))
+        let mut warnings = Warnings::new(name);
+        let reader = open(&mut warnings).and_then(|opened| Self::look_ahead(name, opened, options, warnings));
+        reader.map_err(|error| error.at(name))
     }
 
-    fn look_ahead(name: &str, input: Input, options: &ReadOptions) -> Result<Self> {
-        let meter = input.meter();
-        let mut warnings = Warnings::new(name);
-        let (format, source) = formats::open(input, options, &mut warnings)?;
-        let mut runs = Runs::new(source, options.timeless);
-        let (mut ahead, mut numbers) = (Vec::new(), 0);
-        while ahead.len() < 3 || (ahead.len() < LOOK_AHEAD_FRAMES && numbers < LOOK_AHEAD_NUMBERS) || runs.held() > 0 {
+    /// Settles from the first frames how all are read.
+    fn look_ahead(name: &str, (source, meter): Opened, options: &ReadOptions, mut warnings: Warnings) -> Result<Self> {
+        let mut runs = Runs::new(source, options, &mut warnings)?;
+        let mut ahead = Vec::new();
+        while !is_enough(&ahead) || runs.held() > 0 {
             let Some(raw) = runs.next(&mut warnings)? else { break };
-            numbers += raw.positions.len();
             ahead.push(raw);
         }
         if ahead.is_empty() {
-            return Err(Error::new("there is no complete frame", "Check that the program that wrote it has finished"));
+            return Err(Error::new("there is no complete frame", cut_short().remedy));
         }
         let layout = runs.layout();
-        let clock = Clock::settle(&ahead, layout.stamp, options, &mut warnings)?;
+        let clock = Clock::settle(&ahead, &layout, options, &mut warnings)?;
+        let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
         let axes = Axes::settle(&ahead, &layout, options, &mut warnings)?;
+        let unbounded = options.sides.is_none() && ahead[0].region.is_none();
+        let summary = [&layout.summary, identities.remark(), axes.remark()].concat();
         Ok(Self {
             name: name.to_owned(),
-            description: Description { format, layout: layout.summary + axes.remark(), timing: clock.timing() },
+            description: Description { format: layout.format, layout: summary, timing: clock.timing() },
             runs,
             ahead: ahead.into(),
             clock,
+            identities,
             axes,
+            seams: unbounded.then(|| Seams::new(&layout)),
             selection: options.frames.clone(),
             warnings,
             meter,
@@ -168,15 +189,15 @@ impl Reader {
     }
 
     fn next_snapshot(&mut self) -> Result<Option<Snapshot>> {
-        while let Some(raw) = self.next_raw()? {
+        while let Some(mut raw) = self.next_raw()? {
             self.taken += 1;
-            let (run, index, line) = (raw.run, raw.index, raw.line);
+            let (run, index, origin) = (raw.run, raw.index, raw.origin.take());
             let place = match run {
                 0 => format!("{}, frame {index}", self.name),
                 _ => format!("{}, run {run}, frame {index}", self.name),
             };
-            let frame = self.frame(raw).map_err(|error| match line {
-                Some(line) => error.at(format_args!("{place} (from line {line})")),
+            let frame = self.frame(raw).map_err(|error| match origin {
+                Some(origin) => error.at(format_args!("{place} (from {origin})")),
                 None => error.at(&place),
             })?;
             if let Some(frame) = frame {
@@ -204,16 +225,28 @@ impl Reader {
         }
     }
 
-    /// The finished frame, unless it is empty or not selected. The clock sees every frame.
-    fn frame(&mut self, raw: RawFrame) -> Result<Option<Frame>> {
+    /// The finished frame, unless it is empty or not selected. Clock and identities see every frame.
+    fn frame(&mut self, mut raw: RawFrame) -> Result<Option<Frame>> {
         let time = self.clock.time(&raw)?;
+        self.identities.assign(&mut raw, &mut self.warnings);
         if !self.selection.contains(raw.index) {
             return Ok(None);
         }
         self.selected += 1;
+        let starts_run = self.run != Some(raw.run);
         let frame = self.axes.frame(raw, time, &mut self.warnings)?;
+        if let Some(seams) = &mut self.seams {
+            seams.see(&frame, starts_run, &mut self.warnings)?;
+        }
         Ok((!frame.is_empty()).then_some(frame))
     }
+}
+
+type Opened = (Box<dyn Source>, Meter);
+
+fn parse(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Opened> {
+    let meter = input.meter();
+    Ok((formats::open(input, options, warnings)?, meter))
 }
 
 impl Iterator for Reader {

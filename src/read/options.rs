@@ -80,7 +80,7 @@ impl FromStr for Selection {
 
 /// Column roles, `time=NAME,id=NAME,run=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
 ///
-/// In an array or a dump only `pos` applies, and it chooses among the axes.
+/// In an .npy array or the file of a simulator only `pos` applies, and it chooses among the axes.
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
 pub struct Columns {
     pub(super) time: Option<String>,
@@ -134,4 +134,18 @@ pub(super) fn find_column(names: &[String], wanted: &str) -> Result<usize> {
                 format!("Give one of these, or a number from 1 to {}", names.len()),
             )
         })
+}
+
+/// For `pos=NAME[1]+NAME[2]`, the one column or array whose axes are meant.
+pub(super) fn indexed(pos: &[String]) -> Option<&str> {
+    fn stem(name: &str) -> Option<&str> {
+        let (stem, index) = name.strip_suffix(']')?.rsplit_once('[')?;
+        index.parse::<usize>().is_ok().then_some(stem)
+    }
+    stem(pos.first()?).filter(|&first| pos.iter().all(|name| stem(name) == Some(first)))
+}
+
+/// The names by which `--columns` knows the axes of a column or an array.
+pub(super) fn axes_of(name: &str, count: usize) -> Vec<String> {
+    (1..=count).map(|axis| format!("{name}[{axis}]")).collect()
 }

@@ -1,7 +1,11 @@
 //! What a format has to provide.
 
+use super::region::Region;
 use super::warnings::Warnings;
 use crate::Result;
+
+/// The id of a particle that is linked to no other frame.
+pub(super) const UNLINKED: u64 = u64::MAX;
 
 /// A parser of one format.
 pub(super) trait Source: Send {
@@ -18,20 +22,35 @@ pub(super) trait Source: Send {
 }
 
 /// What is the same in all frames of a file.
+#[derive(Default, Clone)]
 pub(super) struct Layout {
+    pub format: &'static str,
     /// One line for the user.
     pub summary: String,
     /// The name of each coordinate.
     pub axes: Vec<String>,
+    /// The axes that `--columns` asks for. If there are none, all that vary are used.
+    pub wanted: Vec<String>,
     pub stamp: Stamp,
-    /// Whether the format has applied `--columns` itself.
+    /// The time per step, if the file gives it.
+    pub timestep: Option<f64>,
+    /// Whether frames come without ids because a particle keeps its row.
+    pub rows_are_ids: bool,
+    /// Whether the format has applied the roles in `--columns` itself.
     pub has_roles: bool,
     /// Whether NaN stands for a particle that was not seen, rather than for a simulation that blew up.
     pub has_gaps: bool,
+    /// For a table, which may be of a periodic world without saying so: the sides of that world, if they are known.
+    pub world: Option<Vec<f64>>,
+}
+
+/// The names of the first `count` axes of space.
+pub(super) fn xyz(count: usize) -> Vec<String> {
+    ["x", "y", "z"].into_iter().take(count).map(String::from).collect()
 }
 
 /// What the stamp of a frame measures.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Default, Clone, Copy, PartialEq)]
 pub(super) enum Stamp {
     /// Time, by the rules of the format.
     Time,
@@ -39,6 +58,15 @@ pub(super) enum Stamp {
     NamedTime,
     /// A count of steps or frames.
     Step,
+    /// Nothing but the frame's place in the file.
+    #[default]
+    Order,
+}
+
+impl Stamp {
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Step | Self::Order)
+    }
 }
 
 /// A frame as the file has it.
@@ -48,19 +76,21 @@ pub(super) struct RawFrame {
     pub run: u64,
     /// The frame's number within its run, filled in by `Runs`.
     pub index: u64,
-    /// The line on which it starts, in a text.
-    pub line: Option<u64>,
+    /// Where it starts, if the number of the frame does not say that: a line, or a file of a folder.
+    pub origin: Option<String>,
     /// A finite time or step number.
     pub stamp: f64,
     pub positions: Vec<f64>,
     pub ids: Option<Vec<u64>>,
-    pub bounds: Option<Bounds>,
+    /// Unchecked as yet, because the side of an unused axis may be anything.
+    pub region: Option<Box<Region>>,
 }
 
-/// A box, unchecked as yet because the side of an unused axis may be anything.
-pub(super) struct Bounds {
-    /// Infinite along open axes.
-    pub sides: [f64; 3],
-    /// `[xy, xz, yz]`
-    pub tilt: [f64; 3],
+/// Whether frames taken from the start of an input are enough to settle how all of it is read.
+pub(super) fn is_enough(frames: &[RawFrame]) -> bool {
+    const FRAMES: usize = 64;
+    // Large frames end the look-ahead early, but never before the third.
+    const NUMBERS: usize = 1 << 21;
+    frames.len() >= FRAMES
+        || frames.len() >= 3 && frames.iter().map(|raw| raw.positions.len()).sum::<usize>() >= NUMBERS
 }

@@ -4,12 +4,10 @@ use std::io::{BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::input::{Input, unreadable};
+use super::input::{Input, Meter, cut_short, unreadable};
+use super::limits::MAX_LINE_BYTES;
 use super::warnings::Warnings;
 use crate::{Error, Result};
-
-/// The longest line of a text format.
-pub const MAX_LINE_BYTES: usize = 1 << 22;
 
 /// Follows a byte-order mark. Other bytes pass as they are: only names and labels can be outside ASCII.
 pub(super) fn decode<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
@@ -30,6 +28,15 @@ impl Line {
     pub fn blame(&self, error: Error) -> Error {
         error.at(format_args!("line {}", self.number))
     }
+
+    /// Blames this line for an error that has no place yet. If it is unfinished, the file may only be cut short.
+    pub fn blame_end(&self, error: Error) -> Error {
+        match error.place {
+            Some(_) => error,
+            None if self.unfinished => self.blame(Error { remedy: cut_short().remedy, ..error }),
+            None => self.blame(error),
+        }
+    }
 }
 
 /// Lines that end in LF, CRLF or CR.
@@ -37,11 +44,22 @@ pub(super) struct Lines {
     reader: BufReader<DecodeReaderBytes<Input, Vec<u8>>>,
     count: u64,
     after_cr: bool,
+    meter: Meter,
 }
 
 impl Lines {
     pub fn new(input: Input) -> Self {
-        Self { reader: BufReader::with_capacity(1 << 16, decode(input)), count: 0, after_cr: false }
+        Self {
+            meter: input.meter(),
+            reader: BufReader::with_capacity(1 << 16, decode(input)),
+            count: 0,
+            after_cr: false,
+        }
+    }
+
+    /// The line in which compressed data broke off. What there was of it has been dropped.
+    pub fn broken_at(&self) -> Option<u64> {
+        self.meter.is_broken().then_some(self.count)
     }
 
     /// Reads the next line that is not blank; false at the end.
@@ -77,9 +95,12 @@ impl Lines {
             self.reader.consume(length + usize::from(end.is_some()));
             if line.text.len() > MAX_LINE_BYTES {
                 return Err(line.blame(Error::new(
-                    format!("the line is longer than {MAX_LINE_BYTES} bytes"),
+                    format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20),
                     "Write one particle on each line",
                 )));
+            }
+            if line.unfinished && self.meter.is_broken() {
+                line.text.clear();
             }
             if end.is_some() || line.unfinished {
                 return Ok(());
@@ -93,15 +114,22 @@ impl Lines {
 #[derive(Default)]
 pub(super) struct Ending {
     rows_by_decimals: [u64; 24],
+    rows: u64,
 }
 
 impl Ending {
     /// Call it for every row that ends in a coordinate. A doubtful case is kept, with a warning.
+    #[inline]
     pub fn is_cut(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
+        const ENOUGH_ROWS: u64 = 10_000;
+        (line.unfinished || self.rows < ENOUGH_ROWS) && self.judge(line, last_field, warnings)
+    }
+
+    fn judge(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
         let decimals = last_field.iter().rev().position(|byte| matches!(byte, b'.' | b',')).unwrap_or(0);
         let decimals = decimals.min(self.rows_by_decimals.len() - 1);
         if line.unfinished && line.text.ends_with(last_field) {
-            let rows: u64 = self.rows_by_decimals.iter().sum();
+            let rows = self.rows;
             let as_short: u64 = self.rows_by_decimals[..=decimals].iter().sum();
             if (as_short + 1) * 30 < rows && as_short * 200 <= rows {
                 return true;
@@ -118,6 +146,7 @@ impl Ending {
             }
         }
         self.rows_by_decimals[decimals] += 1;
+        self.rows += 1;
         false
     }
 }
@@ -142,6 +171,7 @@ pub(super) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>, separator:
 }
 
 /// A whole number below 10¹⁸, also where it was written as a float: `3`, `3.0`, `3.000e+00`.
+#[inline]
 pub(super) fn whole(text: &[u8]) -> Option<u64> {
     if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
         return Some(text.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')));
@@ -149,4 +179,57 @@ pub(super) fn whole(text: &[u8]) -> Option<u64> {
     // Beyond 2⁵³, different numbers share a float. A label such as 1e3 is not taken for 1000.
     let x: f64 = fast_float2::parse(text).ok().filter(|_| text.contains(&b'.'))?;
     (x.fract() == 0.0 && (0.0..9e15).contains(&x)).then_some(x as u64)
+}
+
+/// A number, with a decimal point or comma; NaN where the field says that there is none.
+#[inline]
+pub(super) fn number(field: &[u8]) -> Option<f64> {
+    fast_float2::parse(field).ok().or_else(|| unusual_number(field))
+}
+
+#[cold]
+fn unusual_number(field: &[u8]) -> Option<f64> {
+    if is_missing(field) {
+        return Some(f64::NAN);
+    }
+    // Fortran writes D for the exponent and Julia f, and word processors have their own minus.
+    let text = str::from_utf8(field).ok().filter(|text| text.len() < 100)?.trim();
+    text.replace(',', ".").replace(['D', 'd', 'f'], "e").replace('−', "-").parse().ok()
+}
+
+pub(super) fn is_missing(field: &[u8]) -> bool {
+    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing", "nothing"]
+        .iter()
+        .any(|word| field.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Equality for fields of a few bytes, where a call of `memcmp` costs more than the comparison.
+#[inline]
+pub(super) fn same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+/// Calls `found` with the place of each byte up to `highest`, or equal to `other`, until it returns false.
+///
+/// Separators, blanks and quotes come before digits, points and letters in ASCII, so this skips the inside of fields,
+/// eight bytes at a time.
+#[inline]
+pub(super) fn for_marks(text: &[u8], highest: u8, other: u8, mut found: impl FnMut(usize) -> bool) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    // Adding to the low seven bits of a byte carries into its eighth if it is above the bound.
+    let up_to =
+        |word: u64, bound: u8| !(((word & (0x7f * ONES)) + u64::from(0x7f - bound) * ONES) | word) & (0x80 * ONES);
+    let mut visit = |start: usize, word: u64| {
+        let mut marks = up_to(word, highest) | up_to(word ^ (u64::from(other) * ONES), 0);
+        while marks != 0 {
+            if !found(start + marks.trailing_zeros() as usize / 8) {
+                return false;
+            }
+            marks &= marks - 1;
+        }
+        true
+    };
+    let (words, rest) = text.as_chunks();
+    let last = rest.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte));
+    words.iter().map(|&word| u64::from_le_bytes(word)).chain([last]).enumerate().all(|(at, word)| visit(8 * at, word))
 }

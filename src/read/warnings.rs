@@ -2,6 +2,8 @@
 
 use std::fmt::Arguments;
 
+use super::text::same;
+
 /// One line for each kind of warning, so that an endless input cannot pile them up.
 pub(super) struct Warnings {
     file: String,
@@ -21,6 +23,13 @@ impl Warnings {
         }
     }
 
+    pub fn repeat(&mut self, stamp: f64) {
+        self.once(
+            "repeat",
+            format_args!("the step or time {stamp} is repeated, as after a restart; repeats are left out"),
+        );
+    }
+
     pub fn lines(&self) -> &[String] {
         &self.lines
     }
@@ -28,11 +37,15 @@ impl Warnings {
 
 /// Watches a column of types for a second value.
 #[derive(Default)]
-pub(super) struct Species(Option<Vec<u8>>);
+pub(super) struct Species {
+    first: Option<Vec<u8>>,
+    several: bool,
+}
 
 impl Species {
     pub fn see(&mut self, column: &str, value: &[u8], warnings: &mut Warnings) {
-        if self.0.get_or_insert_with(|| value.to_vec()) != value {
+        if !self.several && !same(self.first.get_or_insert_with(|| value.to_vec()), value) {
+            self.several = true;
             warnings.once(
                 "species",
                 format_args!("the column '{column}' holds several types of particle; one kernel is fitted to all"),

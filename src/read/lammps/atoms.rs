@@ -1,9 +1,10 @@
 //! The columns of `ITEM: ATOMS`, which the user chooses, and the rows under them.
 
 use super::WRITE_AGAIN;
-use super::region::Region;
+use crate::read::region::Region;
 use crate::read::source::RawFrame;
 use crate::read::text::{list, quote, whole};
+use crate::read::words::Words;
 use crate::{Error, Result};
 
 pub(super) struct Atoms {
@@ -80,31 +81,27 @@ impl Atoms {
         format!("{}, pos={positions}{images}", if self.has_ids() { "id=id" } else { "no ids" })
     }
 
-    /// Adds the atom of a row of `width` words to the frame.
-    pub fn read<'a>(
-        &self,
-        width: usize,
-        word: impl Fn(usize) -> &'a [u8],
-        region: &Region,
-        raw: &mut RawFrame,
-    ) -> Result<()> {
+    /// Adds the atom of a row to the frame.
+    #[inline]
+    pub fn read(&self, row: &Words, region: &Region, raw: &mut RawFrame) -> Result<()> {
+        let width = row.len();
         if width != self.names.len() {
             let cause = format!("the row has {width} values, but ITEM: ATOMS names {} columns", self.names.len());
             return Err(Error::new(cause, WRITE_AGAIN));
         }
         let unreadable = |column: usize, wanted: &str| {
-            let cause = format!("{} in the column '{}' is not {wanted}", quote(word(column)), self.names[column]);
+            let cause = format!("{} in the column '{}' is not {wanted}", quote(row.word(column)), self.names[column]);
             Error::new(cause, WRITE_AGAIN)
         };
-        let number = |column| fast_float2::parse(word(column)).map_err(|_| unreadable(column, "a number"));
+        let number = |column| row.number(column).ok_or_else(|| unreadable(column, "a number"));
         let (mut coordinates, mut images) = ([0.0; 3], [0.0; 3]);
         for (k, axis) in self.axes.iter().enumerate() {
             coordinates[k] = number(axis.column)?;
             images[k] = axis.image.map_or(Ok(0.0), number)?;
         }
-        raw.positions.extend_from_slice(&region.position(coordinates, self.scaled, images)[..self.axes.len()]);
+        raw.positions.extend(region.position(coordinates, self.scaled, images).into_iter().take(self.axes.len()));
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
-            ids.push(whole(word(column)).ok_or_else(|| unreadable(column, "a whole number"))?);
+            ids.push(whole(row.word(column)).ok_or_else(|| unreadable(column, "a whole number"))?);
         }
         Ok(())
     }

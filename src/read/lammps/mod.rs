@@ -1,37 +1,32 @@
 //! LAMMPS text dumps, of the styles `atom` and `custom`: each frame is a series of `ITEM:` blocks.
 
 mod atoms;
-mod region;
 
-use std::ops::Range;
+use std::array::from_fn;
 
 use super::ReadOptions;
 use super::formats::Format;
-use super::input::Input;
-use super::source::{Layout, RawFrame, Source, Stamp};
-use super::text::{Ending, Line, Lines, printable, quote};
+use super::input::{Input, cut_short};
+use super::region::Region;
+use super::source::{Layout, RawFrame, Source, Stamp, xyz};
+use super::text::{printable, quote};
 use super::warnings::{Species, Warnings};
-use crate::{Error, MAX_PARTICLES, Result};
+use super::words::{Words, warn_of_cut};
+use crate::{Error, Result};
 use atoms::Atoms;
-use region::Region;
 
-pub(super) const FORMAT: Format =
-    Format { name: "LAMMPS dump", recognises: |head| head.text.lines().any(is_item), open };
+pub(super) const FORMAT: Format = Format { recognises: |head| head.text.lines().any(is_item), open };
 
 const WRITE_AGAIN: &str = "Mend or remove this frame, or dump again in the style 'custom' with id type xu yu zu";
 
 struct Dump {
-    lines: Lines,
-    line: Line,
-    /// Whether `line` is the first of the next frame.
+    words: Words,
+    /// Whether the current line is the first of the next frame.
     pending: bool,
-    /// Where the words of `line` are.
-    words: Vec<Range<usize>>,
     options: ReadOptions,
     /// Of the first frame, which the others must agree with.
     first: Option<(Atoms, Stamp)>,
     species: Species,
-    ending: Ending,
 }
 
 fn is_item(line: &str) -> bool {
@@ -39,52 +34,42 @@ fn is_item(line: &str) -> bool {
 }
 
 fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
-    let (mut lines, mut line) = (Lines::new(input), Line::default());
+    let mut words = Words::new(input);
     // On standard output, LAMMPS's greeting comes first.
-    while lines.next(&mut line)? && !is_item(&printable(&line.text)) {}
-    Ok(Box::new(Dump {
-        lines,
-        line,
-        pending: true,
-        words: Vec::new(),
-        options: options.clone(),
-        first: None,
-        species: Species::default(),
-        ending: Ending::default(),
-    }))
+    while words.advance()? && !is_item(&printable(&words.line.text)) {}
+    Ok(Box::new(Dump { words, pending: true, options: options.clone(), first: None, species: Species::default() }))
 }
 
 impl Source for Dump {
     fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
-        while std::mem::take(&mut self.pending) || self.advance()? {
-            let start = self.line.number;
+        while std::mem::take(&mut self.pending) || self.words.advance()? {
+            let start = self.words.line.number;
             let error = match self.frame(warnings) {
-                Ok(raw) => return Ok(Some(RawFrame { line: Some(start), ..raw })),
+                Ok(raw) => return Ok(Some(RawFrame { origin: Some(format!("line {start}")), ..raw })),
                 Err(error) => error,
             };
             // A job that was killed leaves part of a frame, and its restart may append to it in mid-line.
-            let restart = memchr::memmem::find(&self.line.text, b"ITEM: TIME")
-                .or_else(|| memchr::memmem::find(&self.line.text, b"ITEM: UNITS"))
-                .filter(|&at| at > 0 || self.line.number > start);
-            if self.first.is_none() || (restart.is_none() && !self.line.unfinished) {
-                return Err(if error.place.is_some() { error } else { self.line.blame(error) });
+            let line = &mut self.words.line;
+            let restart = memchr::memmem::find(&line.text, b"ITEM: TIME")
+                .or_else(|| memchr::memmem::find(&line.text, b"ITEM: UNITS"))
+                .filter(|&at| at > 0 || line.number > start);
+            if self.first.is_none() || (restart.is_none() && !line.unfinished) {
+                return Err(line.blame_end(error));
             }
-            warnings.once("cut", format_args!("the frame that starts on line {start} is cut short, and is left out"));
+            warn_of_cut(start, warnings);
             if let Some(at) = restart {
-                self.line.text.drain(..at);
+                line.text.drain(..at);
                 self.pending = true;
             }
         }
+        self.words.finish(warnings);
         Ok(None)
     }
 
     fn layout(&self) -> Layout {
-        let (summary, axes, stamp) = match &self.first {
-            Some((atoms, stamp)) => (atoms.summary(), atoms.dimension(), *stamp),
-            None => (String::new(), 0, Stamp::Step),
-        };
-        let axes = ["x", "y", "z"][..axes].iter().map(|&axis| axis.to_owned()).collect();
-        Layout { summary, axes, stamp, has_roles: false, has_gaps: false }
+        let Some((atoms, stamp)) = &self.first else { return Layout::default() };
+        let (summary, axes) = (atoms.summary(), xyz(atoms.dimension()));
+        Layout { format: "LAMMPS dump", summary, axes, stamp: *stamp, ..Layout::default() }
     }
 }
 
@@ -93,21 +78,27 @@ impl Dump {
     fn frame(&mut self, warnings: &mut Warnings) -> Result<RawFrame> {
         let (mut time, mut step, mut count, mut region) = (None, None, None, None);
         let atoms = loop {
-            let item = printable(&self.line.text);
+            let item = printable(&self.words.line.text);
             match item.split_whitespace().collect::<Vec<_>>()[..] {
-                ["ITEM:", "UNITS"] if step.is_none() => self.expect_line()?,
+                ["ITEM:", "UNITS"] if step.is_none() => self.words.expect_line()?,
                 ["ITEM:", "TIME"] if time.is_none() && count.is_none() => time = Some(self.numbers::<1>()?[0]),
                 ["ITEM:", "TIMESTEP"] if step.is_none() => step = Some(self.numbers::<1>()?[0]),
-                ["ITEM:", "NUMBER", "OF", "ATOMS"] => count = Some(self.count()?),
+                ["ITEM:", "NUMBER", "OF", "ATOMS"] => {
+                    self.words.expect_line()?;
+                    count = Some(self.words.count(WRITE_AGAIN)?);
+                }
                 ["ITEM:", "BOX", "BOUNDS", ref flags @ ..] => region = Some(self.region(flags)?),
                 ["ITEM:", "ATOMS", ref names @ ..] => break Atoms::new(names, self.options.no_ids)?,
                 _ => {
-                    let found = quote(&self.line.text);
+                    let found = quote(&self.words.line.text);
                     return Err(Error::new(format!("{found} is not the next item of a dump of atoms"), WRITE_AGAIN));
                 }
             }
-            self.expect_line()?;
+            self.words.expect_line()?;
         };
+        if self.words.line.unfinished && count != Some(0) {
+            return Err(cut_short());
+        }
 
         let lacks = |item| Error::new(format!("the frame has no ITEM: {item} before its atoms"), WRITE_AGAIN);
         let own_kind = if time.is_some() && !self.options.prefers_steps() { Stamp::Time } else { Stamp::Step };
@@ -126,87 +117,56 @@ impl Dump {
             ));
         }
 
-        let mut raw = RawFrame {
-            stamp,
-            bounds: Some(region.bounds()),
-            ids: atoms.has_ids().then(Vec::new),
-            ..RawFrame::default()
-        };
+        let mut raw = RawFrame { stamp, ids: atoms.has_ids().then(Vec::new), ..RawFrame::default() };
+        let (species, ends_in_position) = (atoms.species(), atoms.ends_in_position());
         for _ in 0..count {
-            self.expect_line()?;
-            let word = |at: usize| &self.line.text[self.words[at].clone()];
-            atoms.read(self.words.len(), word, &region, &mut raw)?;
-            if let Some((column, name)) = atoms.species() {
-                self.species.see(name, word(column), warnings);
+            self.words.expect_line()?;
+            atoms.read(&self.words, &region, &mut raw)?;
+            if let Some((column, name)) = species {
+                self.species.see(name, self.words.word(column), warnings);
             }
-            if atoms.ends_in_position() && self.ending.is_cut(&self.line, word(self.words.len() - 1), warnings) {
-                return Err(cut_short());
+            if ends_in_position {
+                self.words.check_ending(warnings)?;
             }
         }
         self.first.get_or_insert((atoms, kind));
-        Ok(raw)
-    }
-
-    fn count(&mut self) -> Result<usize> {
-        let [count] = self.numbers()?;
-        if count.fract() != 0.0 || !(0.0..=MAX_PARTICLES as f64).contains(&count) {
-            let cause = format!("{} is not a number of atoms from 0 to {MAX_PARTICLES}", quote(&self.line.text));
-            return Err(Error::new(cause, "Mend this frame, or dump a smaller group"));
-        }
-        Ok(count as usize)
+        Ok(RawFrame { region: Some(Box::new(region)), ..raw })
     }
 
     fn region(&mut self, flags: &[&str]) -> Result<Region> {
-        Ok(match flags {
-            ["abc", "origin", sides @ ..] => {
-                Region::general([self.numbers()?, self.numbers()?, self.numbers()?], sides)
+        // Old dumps have no boundary letters; LAMMPS's default is periodic.
+        let periodic = |flags: &[&str]| from_fn(|axis| flags.get(axis).is_none_or(|&flag| flag == "pp"));
+        let ([[x0, x1, xy], [y0, y1, xz], [z0, z1, yz]], flags) = match flags {
+            // Each row is an edge and one coordinate of the origin.
+            ["abc", "origin", flags @ ..] => {
+                let rows = self.three_rows::<4>()?;
+                return Ok(Region::general(
+                    rows.map(|row| row[3]),
+                    rows.map(|[x, y, z, _]| [x, y, z]),
+                    periodic(flags),
+                ));
             }
-            ["xy", "xz", "yz", sides @ ..] => {
-                Region::tilted([self.numbers()?, self.numbers()?, self.numbers()?], sides)
-            }
-            sides => {
-                let rows = [self.numbers()?, self.numbers()?, self.numbers()?];
-                Region::tilted(rows.map(|[low, high]| [low, high, 0.0]), sides)
-            }
-        })
+            ["xy", "xz", "yz", flags @ ..] => (self.three_rows()?, flags),
+            flags => (self.three_rows()?.map(|[low, high]| [low, high, 0.0]), flags),
+        };
+        // The bounds are of the rectangle around the tilted box.
+        let origin = [x0 - xy.min(0.0) - xz.min(0.0), y0 - yz.min(0.0), z0];
+        let sides = [x1 - x0 - xy.abs() - xz.abs(), y1 - y0 - yz.abs(), z1 - z0];
+        Ok(Region::upright(origin, sides, [xy, xz, yz], periodic(flags)))
+    }
+
+    fn three_rows<const N: usize>(&mut self) -> Result<[[f64; N]; 3]> {
+        Ok([self.numbers()?, self.numbers()?, self.numbers()?])
     }
 
     /// The next line, which must hold just so many finite numbers.
     fn numbers<const N: usize>(&mut self) -> Result<[f64; N]> {
-        self.expect_line()?;
-        let finite = |word: &Range<usize>| {
-            fast_float2::parse(&self.line.text[word.clone()]).ok().filter(|x: &f64| x.is_finite())
-        };
-        let numbers: Option<Vec<f64>> = self.words.iter().map(finite).collect();
+        self.words.expect_line()?;
+        let numbers: Option<Vec<f64>> =
+            (0..self.words.len()).map(|at| self.words.number(at).filter(|x| x.is_finite())).collect();
         numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
             let wanted = if N == 1 { "one number".to_owned() } else { format!("{N} numbers") };
-            Error::new(format!("{} should be {wanted}", quote(&self.line.text)), WRITE_AGAIN)
+            Error::new(format!("{} should be {wanted}", quote(&self.words.line.text)), WRITE_AGAIN)
         })
     }
-
-    fn expect_line(&mut self) -> Result<()> {
-        if self.advance()? { Ok(()) } else { Err(cut_short()) }
-    }
-
-    /// Moves to the next line that is not a comment, and finds its words.
-    fn advance(&mut self) -> Result<bool> {
-        while self.lines.next(&mut self.line)? {
-            if !self.line.text.starts_with(b"#") {
-                self.words.clear();
-                let mut start = 0;
-                for word in self.line.text.split(u8::is_ascii_whitespace) {
-                    if !word.is_empty() {
-                        self.words.push(start..start + word.len());
-                    }
-                    start += word.len() + 1;
-                }
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-}
-
-fn cut_short() -> Error {
-    Error::new("the file ends inside its first frame", "Check that LAMMPS has finished writing it")
 }

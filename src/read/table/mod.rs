@@ -1,73 +1,116 @@
-//! Long tables, with a row for each particle and time: CSV, TSV and aligned text.
+//! Tables of any format: records with named fields, each record a particle or a whole frame.
 //!
-//! Rows may come in any order, so they are held and sorted. A large table that starts in order is streamed instead.
+//! Records may come in any order, so they are held. A large table that starts in order is streamed instead.
 
-mod fields;
-mod header;
-mod names;
+mod columnar;
+mod coordinates;
+mod frames;
+mod labels;
+mod lists;
+mod particles;
+mod record;
 mod roles;
-mod rows;
+mod shape;
+mod value;
 
-use std::cmp::Ordering;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use super::ReadOptions;
-use super::formats::Format;
-use super::input::Input;
+use super::limits::MAX_HELD_BYTES;
 use super::source::{Layout, RawFrame, Source};
 use super::text::list;
 use super::warnings::Warnings;
-use crate::{Error, MAX_PARTICLES, Result};
-use rows::{Row, Rows};
-
-pub(super) const FORMAT: Format = Format { name: "table", recognises: |head| !head.text.contains('\0'), open };
+use super::{ReadOptions, names};
+use crate::{Error, Result};
+pub(super) use columnar::{Batches, Columnar};
+use frames::{Finish, Frames};
+pub(super) use labels::identity;
+pub(super) use lists::is_list;
+use particles::Particles;
+pub(super) use roles::Free;
+use shape::Shape;
+pub(super) use value::{Field, Value};
 
 /// A table that is still in order when its rows take this much memory is trusted to remain so.
 const STREAM_AFTER_BYTES: usize = 32 << 20;
-/// The most memory that rows may take while they wait to be sorted.
-const MAX_HELD_BYTES: u64 = 4 << 30;
-const SORT: &str = "Sort the rows by run and then by time";
 
-struct Table {
-    rows: Rows,
-    /// Rows that are not yet in a frame, and their coordinates.
-    held: Vec<Row>,
-    positions: Vec<f64>,
+/// What a format of tables has to provide.
+pub(super) trait Records: Send + 'static {
+    /// What messages call a record.
+    const UNIT: &'static str;
+
+    /// Told once, before the first record, which columns will be asked for and which of them are coordinates.
+    fn select(&mut self, columns: &[usize], coordinates: &[usize]) -> Result<()>;
+
+    /// Moves to the next record; false from the end on.
+    fn advance(&mut self, warnings: &mut Warnings) -> Result<bool>;
+
+    fn field(&self, column: usize) -> Field<'_>;
+
+    /// The number of the current record, from 1.
+    fn place(&self) -> u64;
+
+    /// The record in which the file was found to be cut short, once it has ended.
+    fn cut(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// What a table says about its columns.
+#[derive(Default)]
+pub(super) struct Heading {
+    pub format: &'static str,
+    pub names: Vec<String>,
+    /// What each name means, in the form that [`names::key`] gives.
+    pub keys: Vec<String>,
+    /// The line that holds the names.
+    pub line: Option<u64>,
+    /// Whether the table is one file of a folder, and so may be a single frame.
+    pub in_folder: bool,
+    /// Columns that hold only whole numbers or text at the start.
+    pub labels: Vec<usize>,
+    /// For a column that has a list for each particle, the names of its items.
+    pub items: HashMap<usize, Vec<String>>,
+    /// Columns whose lists are in random order.
+    pub shuffled: Vec<usize>,
+    /// As in [`Layout`].
+    pub timestep: Option<f64>,
+    pub world: Vec<f64>,
+}
+
+impl Heading {
+    pub fn new(format: &'static str, names: Vec<String>, in_folder: bool) -> Self {
+        Self { format, keys: names.iter().map(|name| names::key(name)).collect(), names, in_folder, ..Self::default() }
+    }
+}
+
+struct Table<R> {
+    records: R,
+    particles: Particles,
+    held: Frames,
+    max_held_bytes: u64,
     ready: VecDeque<RawFrame>,
     streaming: bool,
 }
 
-fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
-    let rows = Rows::open(input, options, warnings)?;
-    let mut table = Table { rows, held: Vec::new(), positions: Vec::new(), ready: VecDeque::new(), streaming: false };
-    table.fill(warnings)?;
-    let Layout { axes, .. } = table.layout();
-    let lonely = table.ready.len() > 1 && table.ready.iter().all(|raw| raw.positions.len() == axes.len());
-    if lonely && options.columns.pos.is_empty() {
-        return Err(Error::new(
-            "no two rows have the same time, as in a wide table with a whole frame in each row",
-            format!(
-                "Reshape it to a row for each particle and time (time,id,x,y). If it does follow one particle, say so \
-                 with --columns pos={}",
-                list(axes, "+")
-            ),
-        ));
-    }
-    Ok(Box::new(table))
+pub(super) fn open(
+    records: impl Records,
+    heading: Heading,
+    options: &ReadOptions,
+    warnings: &mut Warnings,
+) -> Result<Box<dyn Source>> {
+    Ok(Box::new(Table::open(records, heading, options, MAX_HELD_BYTES, warnings)?))
 }
 
-impl Source for Table {
+impl<R: Records> Source for Table<R> {
     fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
-        if self.ready.is_empty() && !self.held.is_empty() {
+        if self.ready.is_empty() && self.held.len() > 0 {
             self.fill(warnings)?;
         }
         Ok(self.ready.pop_front())
     }
 
     fn layout(&self) -> Layout {
-        let roles = &self.rows.roles;
-        let axes = roles.pos.iter().map(|&column| roles.names[column].clone()).collect();
-        Layout { summary: roles.summary(), axes, stamp: roles.stamp, has_roles: true, has_gaps: true }
+        self.particles.layout()
     }
 
     fn held(&self) -> usize {
@@ -75,75 +118,120 @@ impl Source for Table {
     }
 }
 
-impl Table {
-    /// Reads until some frames are known to be complete.
-    fn fill(&mut self, warnings: &mut Warnings) -> Result<()> {
-        let mut in_order = true;
-        while let Some(row) = self.rows.next(&mut self.positions, warnings)? {
-            let order = self.held.last().map_or(Ordering::Equal, |last| by_frame(&row, last));
-            self.held.push(row);
-            in_order &= order.is_ge();
-            let bytes = size_of_val(&self.held[..]) + size_of_val(&self.positions[..]);
-            let refuse = |cause: &str, remedy| Err(Error::new(cause, remedy).at(format_args!("line {}", row.line)));
-            if !in_order && self.streaming {
-                return refuse("this row belongs to an earlier frame, in a large table that began in order", SORT);
-            } else if !in_order && bytes as u64 > MAX_HELD_BYTES {
-                return refuse("the table is not in order, and too large to sort in memory", SORT);
-            } else if in_order && self.held.len() > MAX_PARTICLES + 1 {
-                return refuse(&format!("a frame has more than {MAX_PARTICLES} particles"), "Fit a smaller system");
-            } else if in_order && order.is_gt() && (self.streaming || bytes > STREAM_AFTER_BYTES) {
-                self.streaming = true;
-                return self.release(self.held.len() - 1);
-            }
+impl<R: Records> Table<R> {
+    fn open(
+        mut records: R,
+        heading: Heading,
+        options: &ReadOptions,
+        max_held_bytes: u64,
+        warnings: &mut Warnings,
+    ) -> Result<Self> {
+        let line = heading.line;
+        let particles = Particles::new(heading, options)
+            .map_err(|error| line.into_iter().fold(error, |error, line| error.at(format_args!("line {line}"))))?;
+        let roles = &particles.roles;
+        records.select(&[roles.used(), roles.species.into_iter().collect()].concat(), &roles.pos.columns())?;
+        let (held, ready) = Default::default();
+        let mut table = Self { records, particles, held, max_held_bytes, ready, streaming: false };
+        table.fill(warnings)?;
+
+        let axes = table.layout().axes;
+        let lonely = table.ready.len() > 1 && table.ready.iter().all(|raw| raw.positions.len() == axes.len());
+        if lonely && options.columns.pos.is_empty() {
+            let names =
+                table.particles.roles.pos.columns().into_iter().map(|column| &table.particles.heading.names[column]);
+            return Err(Error::new(
+                "no two rows have the same time, as in a wide table of particles on a line",
+                format!(
+                    "Reshape it to a row for each particle and time (time,id,x). If it does follow one particle, say so \
+                     with --columns pos={}",
+                    list(names, "+")
+                ),
+            ));
         }
-        self.release(self.held.len())?;
-        if let Some(line) = self.rows.cut {
-            // In a table in order, the rows that are lost belong to the last frame.
-            let lost = if in_order && (self.streaming || self.ready.len() > 1) {
-                self.ready.pop_back();
-                "it and the last frame are"
-            } else {
-                "it is"
-            };
-            warnings.once("cut", format_args!("the file is cut short in line {line}; {lost} left out"));
-        }
-        Ok(())
+        Ok(table)
     }
 
-    /// Sorts the first `count` rows into frames.
-    fn release(&mut self, count: usize) -> Result<()> {
-        let (rows, dimension, has_ids) = (&self.held, self.rows.roles.pos.len(), self.rows.roles.id.is_some());
-        let mut order: Vec<usize> = (0..count).collect();
-        order.sort_by(|&a, &b| by_frame(&rows[a], &rows[b]).then(rows[a].id.cmp(&rows[b].id)));
-        for frame in order.chunk_by(|&a, &b| by_frame(&rows[a], &rows[b]).is_eq()) {
-            if let Some(twice) = frame.windows(2).find(|pair| has_ids && rows[pair[0]].id == rows[pair[1]].id) {
-                let (first, second) = (rows[twice[0]], rows[twice[1]]);
-                return Err(Error::new(
-                    format!("this particle already has a row for the time {}, on line {}", first.stamp, first.line),
-                    "Remove one of the two. If the table holds several runs, name their column with --columns run=NAME; \
-                     if the ids are not identities, give --no-ids",
-                )
-                .at(format_args!("line {}", second.line)));
+    /// Reads until some frames are known to be complete.
+    fn fill(&mut self, warnings: &mut Warnings) -> Result<()> {
+        let at = |place: u64| move |error: Error| error.at(format_args!("{} {place}", R::UNIT));
+        while self.records.advance(warnings)? {
+            let read = self.particles.read(&self.records, &mut self.held, warnings);
+            read.map_err(at(self.records.place()))?;
+            let large = self.streaming || self.held.bytes() as u64 > self.max_held_bytes.min(STREAM_AFTER_BYTES as u64);
+            if large && self.must_release().map_err(at(self.records.place()))? {
+                self.streaming = true;
+                return self.release(true, warnings);
             }
-            self.ready.push_back(RawFrame {
-                run: rows[frame[0]].run,
-                stamp: rows[frame[0]].stamp,
-                line: frame.iter().map(|&row| rows[row].line).min(),
-                positions: frame
-                    .iter()
-                    .flat_map(|&row| &self.positions[row * dimension..][..dimension])
-                    .copied()
-                    .collect(),
-                ids: has_ids.then(|| frame.iter().map(|&row| rows[row].id).collect()),
-                ..RawFrame::default()
-            });
         }
-        self.held = self.held.split_off(count);
-        self.positions = self.positions.split_off(count * dimension);
+        let in_order = self.held.in_order() && (self.streaming || self.held.len() > 1);
+        match self.records.cut() {
+            Some(place) => {
+                // In a table in order, the rows that are lost belong to the last frame.
+                let loses_frame = in_order && !self.particles.shape.as_ref().is_some_and(Shape::is_frame);
+                if self.particles.heading.in_folder && self.held.len() == 1 && !self.streaming {
+                    return Err(at(place)(super::input::cut_short()));
+                }
+                self.release(loses_frame, warnings)?;
+                self.held = Frames::default();
+                let lost = if loses_frame { "it and the last frame are" } else { "it is" };
+                warnings.once("cut", format_args!("the file is cut short in {} {place}; {lost} left out", R::UNIT));
+                Ok(())
+            }
+            None if let Some((place, error)) = self.particles.stray_run() => Err(at(place)(error)),
+            None => self.release(false, warnings),
+        }
+    }
+
+    /// For a table that takes much memory, whether it has frames to give away.
+    fn must_release(&self) -> Result<bool> {
+        let sort = "Sort the rows by run and then by time, or split the table into a file for each run";
+        let (cause, remedy) = match (self.held.in_order(), self.held.bytes() as u64 > self.max_held_bytes) {
+            (false, _) if self.streaming => {
+                ("this row belongs to an earlier frame, in a large table that began in order", sort)
+            }
+            (false, true) => ("the table is not in order, and too large to sort in memory", sort),
+            (true, true) if self.held.len() == 1 => ("a frame is too large to hold in memory", "Fit a smaller system"),
+            (in_order, _) => return Ok(in_order && self.held.len() > 1),
+        };
+        Err(Error::new(cause, remedy))
+    }
+
+    fn release(&mut self, but_last: bool, warnings: &mut Warnings) -> Result<()> {
+        let Particles { heading, roles, shape, .. } = &self.particles;
+        let how = Finish {
+            dimension: shape.as_ref().map_or(1, Shape::dimension),
+            keeps_ids: !self.particles.rows_are_ids()
+                && (roles.id.is_some() || shape.as_ref().is_some_and(Shape::is_frame)),
+            branches: roles.tracks_spots(&heading.keys),
+            unit: R::UNIT,
+        };
+        for rows in self.held.take(but_last) {
+            self.ready.push_back(rows.finish(&how, warnings)?);
+        }
         Ok(())
     }
 }
 
-fn by_frame(a: &Row, b: &Row) -> Ordering {
-    a.run.cmp(&b.run).then(a.stamp.total_cmp(&b.stamp))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads 1000 rows with room for about 300.
+    fn frames(time: fn(u32) -> u32) -> Result<usize> {
+        let column = |value: fn(u32) -> u32| -> Batches {
+            Box::new([Ok((0..1000).map(|row| Value::Number(value(row).into())).collect())].into_iter())
+        };
+        let records = Columnar::new(move |at| Ok(column(if at == 0 { time } else { |row| row })));
+        let (heading, warnings) = (Heading::new("", vec!["t".into(), "x".into()], false), &mut Warnings::new(""));
+        let mut table = Table::open(records, heading, &ReadOptions::default(), 4000, warnings)?;
+        std::iter::from_fn(|| table.next(warnings).transpose()).try_fold(0, |count, raw| raw.map(|_| count + 1))
+    }
+
+    #[test]
+    fn a_table_that_is_larger_than_memory_must_be_in_order() {
+        assert_eq!(frames(|row| row / 100), Ok(10));
+        assert!(frames(|row| row % 10).unwrap_err().to_string().contains("too large to sort in memory. Sort the rows"));
+        assert!(frames(|_| 0).unwrap_err().cause.contains("a frame is too large"));
+    }
 }

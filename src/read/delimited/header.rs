@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::fields::{BLANKS, comment, number, split};
-use super::names::is_known;
+use super::fields::{BLANKS, comment, split};
 use crate::read::Columns;
-use crate::read::text::{Line, printable, quote};
+use crate::read::limits::MAX_COLUMNS;
+use crate::read::names::is_known;
+use crate::read::table::is_list;
+use crate::read::text::{Line, number, printable, quote};
 use crate::{Error, Result};
 
 /// Commas come late because they may be decimal marks, and blanks last because any text may hold them.
@@ -28,6 +30,8 @@ struct Cells {
     texts: Vec<String>,
     numbers: usize,
     comment: bool,
+    /// Whether it ends inside quotes.
+    open: bool,
 }
 
 impl Cells {
@@ -35,36 +39,53 @@ impl Cells {
         let text = comment(&line.text);
         let (comment, text) = (text.is_some(), text.unwrap_or(&line.text));
         let mut fields = Vec::new();
-        split(text, separator, &mut fields);
+        // NumPy breaks a long vector over several lines, inside quotes.
+        let open = !split(text, separator, &mut fields) && !comment;
         let mut texts: Vec<String> = fields.into_iter().map(|field| printable(&text[field])).collect();
         while texts.pop_if(|text| text.is_empty()).is_some() {}
         if separator == BLANKS {
             texts.retain(|text| !is_unit(text));
         }
-        let numbers = texts.iter().filter(|text| number(text.as_bytes()).is_some_and(|x| !x.is_nan())).count();
-        Self { texts, numbers, comment }
+        let is_number =
+            |text: &&String| number(text.as_bytes()).map_or_else(|| is_list(text.as_bytes()), |x| !x.is_nan());
+        let numbers = texts.iter().filter(is_number).count();
+        Self { texts, numbers, comment, open }
     }
 
     fn is_row(&self) -> bool {
-        !self.comment && self.numbers > 0 && self.texts.len() > 1
+        !self.comment && self.numbers > 0 && (self.texts.len() > 1 || self.open)
     }
 }
 
 impl Header {
     pub fn find(sample: &[Line], columns: &Columns) -> Result<Self> {
         let readings = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample, columns));
-        readings.min_by_key(|header| (Reverse(header.known), header.line.is_none())).ok_or_else(|| {
+        // Quoted names that are torn apart may well hold more known words than whole ones.
+        let is_torn = |header: &Self| header.names.iter().any(|name| name.starts_with('"'));
+        let best = readings.min_by_key(|header| (is_torn(header), Reverse(header.known), header.line.is_none()));
+        if best.as_ref().is_some_and(|header| header.names.len() > MAX_COLUMNS) {
+            let cause = format!("the table has more than {MAX_COLUMNS} columns");
+            return Err(Error::new(cause, "Write a row for each particle and time, such as time,id,x,y"));
+        }
+        best.ok_or_else(|| {
             let start = sample.first().map_or("nothing".to_owned(), |line| quote(&line.text));
             Error::new(
                 format!("there are no rows of numbers in this text, which starts with {start}"),
-                "Give a table with a row for each particle and time, such as time,id,x,y, an .npy array or a LAMMPS dump",
+                "Give a table with a row for each particle and time, such as time,id,x,y, or a file in another format that is read",
             )
         })
     }
 
     /// The reading with this separator, if it turns enough of the later lines into rows; quoted text may fill others.
     fn with(separator: u8, sample: &[Line], columns: &Columns) -> Option<Self> {
-        let lines: Vec<Cells> = sample.iter().map(|line| Cells::new(line, separator)).collect();
+        let mut lines: Vec<Cells> = sample.iter().map(|line| Cells::new(line, separator)).collect();
+        for at in 0..lines.len() {
+            let close =
+                (at + 1..lines.len()).take_while(|_| lines[at].open).find(|&next| sample[next].text.contains(&b'"'));
+            for line in &mut lines[at + 1..close.unwrap_or(at) + 1] {
+                (line.texts, line.open) = (Vec::new(), false);
+            }
+        }
         let filled: Vec<&Cells> = lines.iter().filter(|line| !line.comment && !line.texts.is_empty()).collect();
         let later = &filled[filled.len() / 2..];
         let rows: Vec<&Cells> = later.iter().copied().filter(|line| line.is_row()).collect();

@@ -1,0 +1,81 @@
+"""Times `pairlaw inspect` beside `pandas.read_csv` on the same rows, each on one thread.
+
+python benches/reading.py [path of pairlaw]
+"""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+FRAMES, PARTICLES, REPEATS = 2000, 1000, 7
+
+
+def walk() -> pd.DataFrame:
+    steps = np.random.default_rng(1).normal(scale=0.02, size=(FRAMES, PARTICLES, 3))
+    steps[0] = np.random.default_rng(2).uniform(0, 20, size=(PARTICLES, 3))
+    x, y, z = steps.cumsum(axis=0).reshape(-1, 3).T
+    frame, particle = np.divmod(np.arange(FRAMES * PARTICLES), PARTICLES)
+    return pd.DataFrame({"time": frame / 8, "id": particle + 1, "x": x, "y": y, "z": z})
+
+
+def write_dump(rows: pd.DataFrame, dump: Path, bare: Path) -> None:
+    """pandas cannot read a dump, so it gets the same rows without the lines between the frames."""
+    atoms = rows.assign(type=1)[["id", "type", "x", "y", "z"]]
+    atoms.to_csv(bare, sep=" ", index=False, float_format="%g")
+    lines = bare.read_text().splitlines(keepends=True)
+    with dump.open("w") as file:
+        for frame in range(FRAMES):
+            file.write(f"ITEM: TIMESTEP\n{frame}\nITEM: NUMBER OF ATOMS\n{PARTICLES}\n")
+            file.write("ITEM: BOX BOUNDS pp pp pp\n" + "0 20\n" * 3 + f"ITEM: ATOMS {lines[0]}")
+            file.writelines(lines[1 + frame * PARTICLES : 1 + (frame + 1) * PARTICLES])
+
+
+def inspect(program: str, path: Path) -> None:
+    done = subprocess.run([program, "inspect", path, "--json", "-"], capture_output=True, check=True)
+    data = json.loads(done.stdout)["data"]
+    assert (data["frames"], data["particles"]["min"], data["dimension"]) == (FRAMES, PARTICLES, 3)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def compare(program: str, name: str, ours: Path, theirs: Path, separator: str) -> None:
+    works = [partial(inspect, program, ours), partial(pd.read_csv, theirs, sep=separator)]
+    # Taking turns, so that a busy spell of the machine slows both.
+    pairlaw, pandas = np.min([[seconds(work) for work in works] for _ in range(REPEATS)], axis=0)
+    print(f"{name:<32}{ours.stat().st_size / 1e6:>6.0f}{pairlaw:>11.3f}{pandas:>11.3f}{pandas / pairlaw:>7.1f}")
+
+
+def main() -> None:
+    program = sys.argv[1] if len(sys.argv) > 1 else "target/release/pairlaw"
+    rows = walk()
+    print(f"{len(rows):,} rows, best of {REPEATS}, pandas {pd.__version__}")
+    print(f"{'':<32}{'MB':>6}{'pairlaw/s':>11}{'pandas/s':>11}{'ratio':>7}")
+    with tempfile.TemporaryDirectory() as folder:
+        table, dump = Path(folder, "table"), Path(folder, "dump")
+        for name, saved in [
+            ("CSV, all digits", rows),
+            ("CSV, 4 decimals", rows.round(4)),
+            ("CSV, 4 decimals, by particle", rows.round(4).sort_values(["id", "time"])),
+        ]:
+            saved.to_csv(table, index=False)
+            compare(program, name, table, table, ",")
+        write_dump(rows, dump, table)
+        compare(program, "LAMMPS dump, 6 digits", dump, table, " ")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+//! Files of named arrays: positions with their times and ids, or the columns of a table.
+
+use super::{Array, Elements};
+use crate::read::ReadOptions;
+use crate::read::limits::check_frame;
+use crate::read::names::{self, Ranks, among};
+use crate::read::options::{axes_of, find_column, indexed};
+use crate::read::source::Source;
+use crate::read::table::{self, Batches, Columnar, Free, Heading, Value};
+use crate::read::text::list;
+use crate::read::warnings::Warnings;
+use crate::{Error, Result};
+
+/// About this many elements are read at a time.
+pub(super) const BATCH: u64 = 1 << 18;
+
+pub(super) trait Archive: Send + 'static {
+    fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>>;
+
+    /// The time between frames, if the file gives it.
+    fn timestep(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// An array of numbers.
+pub(super) struct Member {
+    pub name: String,
+    pub lengths: Vec<u64>,
+}
+
+impl Member {
+    /// The key of its name, without the groups that it is in.
+    fn key(&self) -> String {
+        names::key(self.name.rsplit('/').next().unwrap_or_default())
+    }
+}
+
+pub(super) fn open(
+    format: &'static str,
+    mut archive: impl Archive,
+    members: Vec<Member>,
+    in_folder: bool,
+    options: &ReadOptions,
+    warnings: &mut Warnings,
+) -> Result<Box<dyn Source>> {
+    // dt may be the integrator's step, and a box may have walls.
+    for (keys, option) in [("dt timestep", "--dt"), ("box boxsize boxlength", "--box")] {
+        let given = if option == "--box" {
+            options.sides.is_some()
+        } else {
+            options.dt.or(options.timestep).is_some() || options.timeless
+        };
+        let is_setting =
+            |member: &&Member| among(keys, &member.key()) && (option == "--box" || member.lengths.is_empty());
+        if let Some(member) = members.iter().find(is_setting).filter(|_| !given) {
+            warnings.once(
+                option,
+                format_args!("the array '{}' is not used; if it applies, give it with {option}", member.name),
+            );
+        }
+    }
+    let names: Vec<String> = members.iter().map(|member| member.name.clone()).collect();
+    let Some(at) = positions(&members, &names, in_folder, options)? else {
+        let mut heading = Heading::new(format, names, in_folder);
+        heading.keys =
+            members.iter().map(|member| if member.lengths.is_empty() { String::new() } else { member.key() }).collect();
+        let records = Columnar::new(move |at| {
+            rows(archive.elements(at)?, &members[at].lengths).map_err(|error| error.at(&members[at].name))
+        });
+        return table::open(records, heading, options, warnings);
+    };
+
+    let Member { name, lengths } = &members[at];
+    let shape @ [runs, frames, particles, axes] = super::shape(lengths, in_folder).map_err(|error| error.at(name))?;
+    let mut array = Array::new(format, shape, archive.elements(at).map_err(|error| error.at(name))?, warnings);
+    let mut used = vec![at];
+    let mut summary = format!("pos={name} ({})", array.layout.summary);
+    let fits_times = |lengths: &[u64]| {
+        lengths == [frames] || lengths == [runs, frames] || lengths == [frames, 1] || lengths.is_empty() && frames == 1
+    };
+    let mut time = None;
+    for ranks in names::clocks(options) {
+        // A single number beside many frames is a setting, such as how many steps there were.
+        let eligible = |member: &Member| !member.lengths.is_empty() || frames == 1;
+        time =
+            if time.is_none() { find(&members, &names, "time", &options.columns.time, ranks, eligible)? } else { time };
+    }
+    if let Some(at) = time {
+        let Member { name: times, lengths: counts } = &members[at];
+        if !fits_times(counts) {
+            return Err(Error::new(
+                format!(
+                    "'{times}' has the shape {counts:?}, but '{name}' has {frames} frames, its shape being {lengths:?}"
+                ),
+                "Save a time for each frame, and positions of the shape [frame, particle, axis]; numpy.swapaxes reorders them",
+            ));
+        }
+        let count = counts.iter().fold(1_u64, |count, &length| count.saturating_mul(length));
+        array.times = Some(
+            check_frame(count, 1).and_then(|()| archive.elements(at)?.take(count)).map_err(|error| error.at(times))?,
+        );
+        array.layout.stamp = names::stamp(&members[at].key());
+        summary += &format!(", time={times}");
+        used.push(at);
+    }
+    let fits_ids = |member: &Member| member.lengths == lengths[..lengths.len() - 1] && particles > 1;
+    if let Some(at) =
+        find(&members, &names, "id", &options.columns.id, names::ID, fits_ids)?.filter(|&at| fits_ids(&members[at]))
+    {
+        array.ids = Some(archive.elements(at).map_err(|error| error.at(&names[at]))?);
+        array.layout.rows_are_ids = false;
+        summary += &format!(", id={}", names[at]);
+        used.push(at);
+    }
+    if used.len() < names.len() {
+        summary += &format!(
+            "; not used: {}",
+            list((0..names.len()).filter(|at| !used.contains(at)).map(|at| &names[at]), ", ")
+        );
+    }
+    let layout = &mut array.layout;
+    (layout.summary, layout.axes, layout.has_roles) = (summary, axes_of(name, axes as usize), true);
+    layout.timestep = archive.timestep();
+    if indexed(&options.columns.pos).is_some() {
+        layout.wanted.clone_from(&options.columns.pos);
+    }
+    Ok(Box::new(array))
+}
+
+/// The array that holds whole frames; `None` if the arrays are the columns of a table.
+fn positions(members: &[Member], names: &[String], in_folder: bool, options: &ReadOptions) -> Result<Option<usize>> {
+    let given = &options.columns.pos;
+    let mut candidates: Vec<usize> = (0..members.len()).filter(|&at| members[at].lengths.len() > 2).collect();
+    if let Some(name) = indexed(given).or(given.first().filter(|_| given.len() == 1).map(String::as_str)) {
+        return Ok(Some(find_column(names, name)?)
+            .filter(|at| candidates.contains(at) || in_folder && members[*at].lengths.len() == 2));
+    }
+    let is_axis =
+        |member: &Member| member.key() == "y" && members.iter().any(|x| x.key() == "x" && x.lengths == member.lengths);
+    if candidates.is_empty() && (in_folder || members.len() == 1) {
+        candidates.extend((0..members.len()).filter(|&at| members[at].lengths.len() == 2));
+    }
+    if !given.is_empty()
+        || candidates.is_empty()
+        || members.iter().any(|member| is_axis(member) && member.lengths.len() < 3)
+    {
+        return Ok(None);
+    }
+    let is_candidate = |member: &Member| candidates.iter().any(|&at| std::ptr::eq(member, &members[at]));
+    for ranks in [names::VECTORS, names::ARRAYS] {
+        if let Some(at) = find(members, names, "pos", &None, ranks, is_candidate)? {
+            return Ok(Some(at));
+        }
+    }
+    match candidates[..] {
+        [only] => Ok(Some(only)),
+        _ => Err(Error::new(
+            format!("any of {} could be the positions", list(candidates.iter().map(|&at| &names[at]), ", ")),
+            format!("Choose with --columns pos={}", names[candidates[0]]),
+        )),
+    }
+}
+
+/// The array that the user has given for a role, or else the eligible one whose name suggests it.
+fn find(
+    members: &[Member],
+    names: &[String],
+    role: &str,
+    given: &Option<String>,
+    ranks: Ranks,
+    eligible: impl Fn(&Member) -> bool,
+) -> Result<Option<usize>> {
+    let keys = members.iter().map(|member| if eligible(member) { member.key() } else { String::new() }).collect();
+    given.as_ref().map_or_else(|| Free { names, keys }.find(role, ranks), |name| find_column(names, name).map(Some))
+}
+
+/// An array as a column, which holds numbers if it has one index and lists if it has two.
+pub(super) fn rows(mut elements: Box<dyn Elements>, lengths: &[u64]) -> Result<Batches> {
+    let (count, width) = match *lengths {
+        [count] => (count, 1),
+        [count, width @ (1..)] => (count, width),
+        _ => {
+            let cause = format!("an array of the shape {lengths:?} cannot be a column");
+            return Err(Error::new(cause, "Choose others with --columns"));
+        }
+    };
+    check_frame(width, 1)?;
+    let step = BATCH.div_ceil(width);
+    Ok(Box::new((0..count).step_by(step as usize).map(move |start| {
+        let numbers = elements.take(step.min(count - start) * width)?;
+        Ok(numbers.chunks_exact(width as usize).map(row).collect())
+    })))
+}
+
+pub(super) fn row(numbers: &[f64]) -> Value {
+    match numbers {
+        [only] => Value::Number(*only),
+        _ => Value::List(numbers.iter().copied().map(Value::Number).collect()),
+    }
+}

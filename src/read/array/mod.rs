@@ -1,0 +1,114 @@
+//! Positions as an array of the shape [frame, particle, axis] or [run, frame, particle, axis].
+
+mod anndata;
+mod archive;
+pub(super) mod hdf5;
+pub(super) mod npy;
+pub(super) mod npz;
+
+use super::limits::check_frame;
+use super::source::{Layout, RawFrame, Source};
+use super::table::{Field, identity};
+use super::warnings::Warnings;
+use crate::{Error, Result};
+pub(super) use npy::element;
+
+/// The elements of an array in C order.
+trait Elements: Send {
+    /// The next `count` of them, which fill whole rows of the last index.
+    fn take(&mut self, count: u64) -> Result<Vec<f64>>;
+
+    /// Called after the last.
+    fn finish(&mut self, _: &mut Warnings) -> Result<()> {
+        Ok(())
+    }
+}
+
+struct Array {
+    /// Runs, frames, particles and axes.
+    shape: [u64; 4],
+    positions: Box<dyn Elements>,
+    /// For the frames of one run, or of all.
+    times: Option<Vec<f64>>,
+    ids: Option<Box<dyn Elements>>,
+    layout: Layout,
+    /// Frames read, of all runs.
+    count: u64,
+}
+
+impl Array {
+    fn new(format: &'static str, shape: [u64; 4], positions: Box<dyn Elements>, warnings: &mut Warnings) -> Self {
+        let [runs, frames, particles, axes] = shape;
+        if particles <= 3 && axes > 3 {
+            warnings.once(
+                "shape",
+                format_args!(
+                    "the array is read as {particles} particles in {axes} dimensions; if it is the other way round, \
+                     save numpy.swapaxes(x, -1, -2)"
+                ),
+            );
+        }
+        let runs = if runs > 1 { format!("{runs} runs × ") } else { String::new() };
+        let layout = Layout {
+            format,
+            summary: format!("{runs}{frames} frames × {particles} particles × {axes} axes"),
+            axes: (1..=axes).map(|axis| axis.to_string()).collect(),
+            rows_are_ids: true,
+            has_gaps: true,
+            ..Layout::default()
+        };
+        Self { shape, positions, times: None, ids: None, layout, count: 0 }
+    }
+
+    fn frame(&mut self) -> Result<RawFrame> {
+        let [_, frames, particles, axes] = self.shape;
+        let stamp = match &self.times {
+            Some(times) => times[self.count as usize % times.len()],
+            None => (self.count % frames) as f64,
+        };
+        if !stamp.is_finite() {
+            return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
+        }
+        let ids = self.ids.as_mut().map(|ids| ids.take(particles)).transpose()?;
+        let ids = ids.map(|ids| ids.into_iter().map(|id| identity(Field::Number(id))).collect());
+        let positions = self.positions.take(particles * axes)?;
+        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, ..RawFrame::default() })
+    }
+}
+
+impl Source for Array {
+    fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        if self.count == self.shape[0].saturating_mul(self.shape[1]) {
+            return self.positions.finish(warnings).map(|()| None);
+        }
+        let raw = self.frame().map_err(|error| error.at(format_args!("frame {}", self.count)))?;
+        self.count += 1;
+        Ok(Some(raw))
+    }
+
+    fn layout(&self) -> Layout {
+        self.layout.clone()
+    }
+}
+
+/// The lengths as runs, frames, particles and axes. A file of a folder may hold a single frame.
+fn shape(lengths: &[u64], in_folder: bool) -> Result<[u64; 4]> {
+    let refuse = |fault: &str, remedy: &str| Err(Error::new(format!("the shape {lengths:?} {fault}"), remedy));
+    let order = "Save an array of the shape [frame, particle, axis] or [run, frame, particle, axis]";
+    let shape = match *lengths {
+        [particles, axes] if in_folder => [1, 1, particles, axes],
+        [_, _] => {
+            return refuse(
+                "could be frames of particles on a line, one frame, or frames with the axes laid side by side",
+                "Reshape it to [frame, particle, axis]: x[:, :, None], x[None] or x.reshape(len(x), -1, dimension)",
+            );
+        }
+        [frames, particles, axes] => [1, frames, particles, axes],
+        [runs, frames, particles, axes] => [runs, frames, particles, axes],
+        _ => return refuse("does not have three or four indices", order),
+    };
+    if shape.contains(&0) {
+        return refuse("holds no positions", order);
+    }
+    check_frame(shape[2], shape[3]).map(|()| shape)
+}

@@ -1,0 +1,205 @@
+//! Tables as text: CSV, TSV and aligned columns.
+
+mod fields;
+mod header;
+mod netlogo;
+mod petrack;
+
+use std::ops::Range;
+
+use super::ReadOptions;
+use super::formats::Format;
+use super::input::Input;
+use super::source::Source;
+use super::table::{self, Field, Heading, Records};
+use super::text::{Ending, Line, Lines, number, quote, same};
+use super::warnings::Warnings;
+use crate::{Error, Result};
+use fields::{comment, is_unfinished, split};
+use header::Header;
+
+pub(super) const FORMAT: Format = Format { recognises: |head| !head.text.contains('\0'), open };
+
+/// The header is looked for in this many lines, not counting comments, or fewer if they are long.
+const SAMPLE_LINES: usize = 200;
+const SAMPLE_BYTES: usize = 1 << 20;
+/// The most lines that a quoted field may span.
+const MAX_QUOTED_LINES: usize = 1000;
+
+struct Delimited {
+    separator: u8,
+    width: usize,
+    /// Files that were joined repeat it.
+    header: Vec<u8>,
+    sample: std::vec::IntoIter<Line>,
+    lines: Lines,
+    line: Line,
+    fields: Vec<Range<usize>>,
+    /// Whether the table is the turtles of a NetLogo world, which the patches follow.
+    is_world: bool,
+    ended: bool,
+    ends_in_position: bool,
+    ending: Ending,
+    cut: Option<u64>,
+}
+
+fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
+    let in_folder = input.in_folder;
+    let (mut lines, mut line) = (Lines::new(input), Line::default());
+    let (mut sample, mut count, mut bytes) = (Vec::new(), 0, 0);
+    let mut wide_lines = 0;
+    while count < SAMPLE_LINES && (bytes < SAMPLE_BYTES || (1..3).contains(&wide_lines)) && lines.next(&mut line)? {
+        count += usize::from(comment(&line.text).is_none());
+        bytes += line.text.len() + size_of::<Line>();
+        wide_lines += usize::from(line.text.len() > SAMPLE_BYTES / 100);
+        sample.push(line.clone());
+    }
+    netlogo::check(&sample)?;
+    let turtles = sample.iter().position(|line| netlogo::is_section(line, "TURTLES"));
+    let start = turtles.unwrap_or(0);
+    let end = (start..sample.len()).find(|&at| turtles.is_some() && netlogo::is_section(&sample[at], "PATCHES"));
+    let header = Header::find(&sample[start..end.unwrap_or(sample.len())], &options.columns)?;
+    let rows = sample.split_off(start + header.first_row);
+
+    let width = header.names.len();
+    let mut heading = Heading::new("table", header.names, in_folder);
+    let place = header.line.as_ref().unwrap_or(&rows[0]);
+    heading.line = Some(place.number);
+    heading.labels = labels(&rows, header.separator, width);
+    netlogo::explain(&mut heading, &sample, header.separator);
+    let is_named = petrack::explain(&mut heading, &sample, header.line.is_some()) || header.line.is_some();
+    if !is_named && options.columns.pos.is_empty() {
+        return Err(place.blame(Error::new(
+            format!("no header names the {width} columns"),
+            "Add one, or give their roles by number, such as --columns time=1,id=2,pos=3+4",
+        )));
+    }
+    let records = Delimited {
+        separator: header.separator,
+        width,
+        header: header.line.map(|line| line.text).unwrap_or_default(),
+        sample: rows.into_iter(),
+        lines,
+        line,
+        fields: Vec::new(),
+        is_world: turtles.is_some(),
+        ended: false,
+        ends_in_position: false,
+        ending: Ending::default(),
+        cut: None,
+    };
+    table::open(records, heading, options, warnings)
+}
+
+/// The columns that hold only whole numbers or text.
+fn labels(rows: &[Line], separator: u8, width: usize) -> Vec<usize> {
+    let (mut labels, mut fields): (Vec<usize>, _) = ((0..width).collect(), Vec::new());
+    for line in rows.iter().filter(|line| comment(&line.text).is_none()) {
+        split(&line.text, separator, &mut fields);
+        let value = |column: usize| number(&line.text[fields.get(column)?.clone()]);
+        labels.retain(|&column| value(column).is_none_or(|x| x.fract() == 0.0));
+    }
+    labels
+}
+
+impl Records for Delimited {
+    const UNIT: &'static str = "line";
+
+    fn select(&mut self, _: &[usize], coordinates: &[usize]) -> Result<()> {
+        self.ends_in_position = coordinates.contains(&(self.width - 1));
+        Ok(())
+    }
+
+    #[inline]
+    fn advance(&mut self, warnings: &mut Warnings) -> Result<bool> {
+        while !self.ended && self.next_line()? {
+            if self.is_world && netlogo::is_section(&self.line, "PATCHES") {
+                break;
+            }
+            if self.fields.iter().all(Range::is_empty) || same(&self.header, &self.line.text) {
+                continue;
+            }
+            if self.is_cut(warnings) {
+                self.cut = Some(self.line.number);
+                break;
+            }
+            if self.fields.get(self.width..).is_some_and(|extra| extra.iter().all(Range::is_empty)) {
+                return Ok(true);
+            }
+            return Err(self.line.blame(Error::new(
+                format!(
+                    "{} has {} fields, but the table has {} columns",
+                    quote(&self.line.text),
+                    self.fields.len(),
+                    self.width
+                ),
+                "Mend or remove this line; a field that holds the separator needs quotes",
+            )));
+        }
+        self.ended = true;
+        Ok(false)
+    }
+
+    #[inline]
+    fn field(&self, column: usize) -> Field<'_> {
+        Field::Text(&self.line.text[self.fields[column].clone()])
+    }
+
+    fn place(&self) -> u64 {
+        self.line.number
+    }
+
+    fn cut(&self) -> Option<u64> {
+        self.cut.or_else(|| self.lines.broken_at())
+    }
+}
+
+impl Delimited {
+    /// Moves to the next line that is not a comment, and splits it.
+    #[inline]
+    fn next_line(&mut self) -> Result<bool> {
+        loop {
+            match self.sample.next() {
+                Some(line) => self.line = line,
+                None if self.lines.next(&mut self.line)? => {}
+                None => return Ok(false),
+            }
+            if comment(&self.line.text).is_none() {
+                break;
+            }
+        }
+        if !split(&self.line.text, self.separator, &mut self.fields) && !self.line.unfinished {
+            self.close_quote()?;
+        }
+        Ok(true)
+    }
+
+    /// Joins the lines of a quoted field.
+    #[cold]
+    fn close_quote(&mut self) -> Result<()> {
+        for _ in 0..MAX_QUOTED_LINES {
+            let start = self.line.text.len();
+            self.line.text.push(b' ');
+            match self.sample.next() {
+                Some(line) => self.line.text.extend(line.text),
+                None => self.lines.append(&mut self.line)?,
+            }
+            if self.line.text[start..].contains(&b'"') && split(&self.line.text, self.separator, &mut self.fields) {
+                return Ok(());
+            }
+            if self.line.unfinished {
+                break;
+            }
+        }
+        Err(self.line.blame(Error::new("a quote is opened but not closed", "Close or remove it")))
+    }
+
+    #[inline]
+    fn is_cut(&mut self, warnings: &mut Warnings) -> bool {
+        let Some(last) = self.fields.get(self.width - 1) else { return self.line.unfinished };
+        let last = &self.line.text[last.clone()];
+        self.ends_in_position
+            && self.fields.len() == self.width
+            && (self.line.unfinished && is_unfinished(last) || self.ending.is_cut(&self.line, last, warnings))
+    }
+}

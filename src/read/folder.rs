@@ -1,0 +1,187 @@
+//! A folder of numbered files as one run. Each file holds a frame, or several.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use super::input::{Input, Meter, cut_short, unreadable};
+use super::source::{Layout, RawFrame, Source, Stamp};
+use super::text::list;
+use super::warnings::Warnings;
+use super::{ReadOptions, formats};
+use crate::{Error, Result};
+
+const SEPARATE: &str = "Keep only the frames of one run in a folder; files that are named one by one are separate runs";
+
+struct Folder {
+    path: PathBuf,
+    options: ReadOptions,
+    meter: Meter,
+    waiting: VecDeque<Numbered>,
+    total: usize,
+    current: Option<(Numbered, Box<dyn Source>)>,
+    /// Of the first file, which the others must agree with.
+    layout: Option<Layout>,
+    summary: String,
+    whole_numbers: bool,
+    /// Files without times hold several frames each, so frames are counted and the files' numbers are only an order.
+    counted: Option<u64>,
+    /// Read to see whether the first file has a second frame.
+    second: Option<RawFrame>,
+}
+
+struct Numbered {
+    name: String,
+    number: f64,
+}
+
+pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) -> Result<(Box<dyn Source>, Meter)> {
+    let (mut names, mut size) = (Vec::new(), 0);
+    for entry in path.read_dir().map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if let Some(about) = entry.path().metadata().ok().filter(|about| about.is_file() && !name.starts_with('.')) {
+            names.push(name);
+            size += about.len();
+        }
+    }
+    names.sort();
+    let files = series(names, warnings)?;
+    let meter = Meter::new(Some(size));
+    let folder = Folder {
+        path: path.to_owned(),
+        options: options.clone(),
+        meter: meter.clone(),
+        total: files.len(),
+        summary: format!("a folder of {} files, {} to {}", files.len(), files[0].name, files[files.len() - 1].name),
+        whole_numbers: files.iter().all(|file| file.number.fract() == 0.0),
+        waiting: files.into(),
+        current: None,
+        layout: None,
+        counted: None,
+        second: None,
+    };
+    Ok((Box::new(folder), meter))
+}
+
+/// The files whose names differ only in one number, in its order.
+fn series(names: Vec<String>, warnings: &mut Warnings) -> Result<Vec<Numbered>> {
+    let mut by_pattern: BTreeMap<String, Vec<(String, Vec<f64>)>> = BTreeMap::new();
+    for name in names {
+        let (pattern, numbers) = super::names::numbers_in(&name);
+        if !numbers.is_empty() {
+            by_pattern.entry(pattern).or_default().push((name, numbers));
+        }
+    }
+    let mut groups: Vec<_> = by_pattern.into_values().collect();
+    groups.sort_by_key(Vec::len);
+    let files = groups.pop().ok_or_else(|| {
+        Error::new("no file in this folder has a number in its name", "Name the files one by one; each is then a run")
+    })?;
+    let rival = |other: &str| Error::new(format!("{} and {other} are not of one series", files[0].0), SEPARATE);
+    if let Some(other) = groups.last().filter(|other| other.len() > 1 || files.len() == 1) {
+        return Err(rival(&other[0].0));
+    }
+    if !groups.is_empty() {
+        let strays = list(groups.iter().map(|group| &group[0].0), ", ");
+        warnings.once("strays", format_args!("not read, because the other files are named differently: {strays}"));
+    }
+    let mut varying =
+        (0..files[0].1.len()).filter(|&at| files.iter().any(|(_, numbers)| numbers[at] != files[0].1[at]));
+    let at = varying.next().unwrap_or(0);
+    if varying.next().is_some() {
+        let cause =
+            format!("more than one number varies in the names {}", list(files.iter().map(|file| &file.0), ", "));
+        return Err(Error::new(cause, SEPARATE));
+    }
+    let mut files: Vec<Numbered> =
+        files.into_iter().map(|(name, numbers)| Numbered { name, number: numbers[at] }).collect();
+    files.sort_by(|a, b| a.number.total_cmp(&b.number));
+    match files.windows(2).find(|pair| pair[0].number == pair[1].number) {
+        Some(pair) => Err(Error::new(format!("{} and {} have the same number", pair[0].name, pair[1].name), SEPARATE)),
+        None => Ok(files),
+    }
+}
+
+impl Source for Folder {
+    fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        loop {
+            let (file, outcome) = match self.current.take() {
+                Some((file, mut source)) => {
+                    let raw = self.second.take().map_or_else(|| source.next(warnings), |raw| Ok(Some(raw)));
+                    (file, raw.map(|raw| raw.map(|raw| (source, raw))))
+                }
+                None => {
+                    self.meter.set_share((self.total - self.waiting.len()) as u64, self.total as u64);
+                    let Some(file) = self.waiting.pop_front() else { return Ok(None) };
+                    let outcome = self.start(&file, warnings);
+                    (file, outcome)
+                }
+            };
+            match outcome {
+                Ok(None) => {}
+                Ok(Some((source, raw))) => {
+                    let raw = self.place(raw, &file).map_err(|error| error.at(&file.name))?;
+                    self.current = Some((file, source));
+                    return Ok(Some(raw));
+                }
+                Err(error)
+                    if error.remedy == cut_short().remedy && self.waiting.is_empty() && self.layout.is_some() =>
+                {
+                    warnings.once("cut", format_args!("the last file, {}, is cut short, and is left out", file.name));
+                }
+                Err(error) => return Err(error.at(&file.name)),
+            }
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        let layout = self.layout.clone().unwrap_or_default();
+        let stamp = match layout.stamp {
+            Stamp::Order if self.counted.is_none() && self.whole_numbers => Stamp::Step,
+            Stamp::Order if self.counted.is_none() => Stamp::Time,
+            own => own,
+        };
+        Layout { summary: format!("{}; {}", self.summary, layout.summary), stamp, ..layout }
+    }
+}
+
+impl Folder {
+    /// Opens a file and reads its first frame.
+    fn start(&mut self, file: &Numbered, warnings: &mut Warnings) -> Result<Option<(Box<dyn Source>, RawFrame)>> {
+        let mut input = Input::open(&self.path.join(&file.name))?;
+        input.in_folder = true;
+        let mut source = formats::open(input, &self.options, warnings)?;
+        let Some(raw) = source.next(warnings)? else { return Ok(None) };
+        let layout = source.layout();
+        if self.layout.is_none() && layout.stamp == Stamp::Order {
+            self.second = source.next(warnings)?;
+            self.counted = self.second.as_ref().map(|_| 0);
+        }
+        let first = self.layout.get_or_insert_with(|| layout.clone());
+        let kind = |layout: &Layout| (layout.axes.len(), layout.stamp, layout.rows_are_ids);
+        if kind(first) != kind(&layout) {
+            let cause = format!("this file has '{}', but the first has '{}'", layout.summary, first.summary);
+            return Err(Error::new(cause, SEPARATE));
+        }
+        if self.counted.is_some() && self.total > 1 {
+            let text = "each file holds several frames, and they are joined as one run; if they are separate runs, name \
+                        the files one by one";
+            warnings.once("joined", format_args!("{text}"));
+        }
+        Ok(Some((source, raw)))
+    }
+
+    /// Says where a frame is from, and stamps it if its file does not.
+    fn place(&mut self, raw: RawFrame, file: &Numbered) -> Result<RawFrame> {
+        let stamp = match (self.layout.as_ref().map(|layout| layout.stamp), &mut self.counted) {
+            (_, Some(count)) => std::mem::replace(count, *count + 1) as f64,
+            (Some(Stamp::Order), None) if raw.stamp > 0.0 => {
+                return Err(Error::new("this file holds several frames, but the first holds one", SEPARATE));
+            }
+            (Some(Stamp::Order), None) => file.number,
+            _ => raw.stamp,
+        };
+        let origin = raw.origin.map_or(file.name.clone(), |inner| format!("{}, {inner}", file.name));
+        Ok(RawFrame { stamp, origin: Some(origin), ..raw })
+    }
+}

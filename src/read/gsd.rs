@@ -1,0 +1,202 @@
+//! GSD files of HOOMD-blue: a header, a list of names, and an index of chunks, each an array that belongs to a frame.
+//!
+//! Image flags are not read. They are often written only in the first frame, and steps go by the nearest image anyway.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+
+use super::ReadOptions;
+use super::formats::{EXPORT, Format};
+use super::input::{Input, Stored, cut_short, damaged, little_endian, read_exactly, unreadable};
+use super::limits::check_frame;
+use super::region::Region;
+use super::source::{Layout, RawFrame, Source, Stamp, xyz};
+use super::text::quote;
+use super::warnings::{Species, Warnings};
+use crate::{Error, Result};
+
+pub(super) const FORMAT: Format =
+    Format { recognises: |head| head.bytes.starts_with(&0x65df_65df_65df_65df_u64.to_le_bytes()), open };
+
+const HEADER_BYTES: u64 = 256;
+const ENTRY_BYTES: u64 = 32;
+const NAME_BYTES: u64 = 64;
+/// Of the list of names, as much is read as its 16-bit numbering can use.
+const MAX_NAMES: u64 = 1 << 16;
+
+const NAMES: [&str; 6] = [
+    "configuration/step",
+    "configuration/dimensions",
+    "configuration/box",
+    "particles/N",
+    "particles/position",
+    "particles/typeid",
+];
+const STEP: usize = 0;
+const DIMENSIONS: usize = 1;
+const BOX: usize = 2;
+const COUNT: usize = 3;
+const POSITION: usize = 4;
+const TYPE: usize = 5;
+
+#[derive(Clone, Copy)]
+struct Chunk {
+    frame: u64,
+    name: u64,
+    rows: u64,
+    columns: u64,
+    location: u64,
+    element: u8,
+}
+
+type Chunks = [Option<Chunk>; NAMES.len()];
+
+struct Gsd {
+    stored: Stored,
+    file: File,
+    /// The number that the file gives to each of `NAMES`.
+    numbers: [Option<u64>; NAMES.len()],
+    /// The places of the index entries that are still to be read.
+    index: std::ops::Range<u64>,
+    frames: u64,
+    /// A chunk that a frame lacks is that of the first frame, not of the one before.
+    first: Chunks,
+    dimension: usize,
+    species: Species,
+}
+
+fn open(input: Input, _: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
+    let stored = input.store()?;
+    let file = stored.open()?;
+    let (numbers, first) = Default::default();
+    let mut gsd =
+        Gsd { stored, file, numbers, index: 0..0, frames: 0, first, dimension: 3, species: Species::default() };
+    gsd.read_header().map_err(|error| error.at("header"))?;
+    Ok(Box::new(gsd))
+}
+
+impl Source for Gsd {
+    fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        let number = self.frames;
+        match self.frame(warnings) {
+            Err(error) if error == cut_short() && number > 0 => {
+                warnings
+                    .once("cut", format_args!("the file is cut short in frame {number}; the frames before are used"));
+                self.index = 0..0;
+                Ok(None)
+            }
+            other => other.map_err(|error| error.at(format_args!("frame {number}"))),
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            format: "GSD",
+            summary: format!("pos={}", NAMES[POSITION]),
+            axes: xyz(self.dimension),
+            stamp: Stamp::Step,
+            rows_are_ids: true,
+            ..Layout::default()
+        }
+    }
+}
+
+impl Gsd {
+    fn read_header(&mut self) -> Result<()> {
+        let header = self.bytes(0, HEADER_BYTES)?;
+        let [index, entries, names, name_slots] = [8, 16, 24, 32].map(|at| little_endian(&header[at..at + 8]));
+        let schema = header[112..176].split(|&byte| byte == 0).next().unwrap_or_default();
+        let version = little_endian(&header[46..48]);
+        if schema != b"hoomd" || version > 2 {
+            let cause = format!("the schema is {} in GSD {version}, and only 'hoomd' in 1 or 2 is read", quote(schema));
+            return Err(Error::new(cause, EXPORT));
+        }
+        let names = self.bytes(names, name_slots.min(MAX_NAMES) * NAME_BYTES)?;
+        // Version 1 pads each name with zeros to a fixed length; version 2 ends it with one.
+        let names: Vec<&[u8]> = names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect();
+        self.numbers = NAMES.map(|wanted| names.iter().position(|&name| name == wanted.as_bytes()).map(|at| at as u64));
+        self.index = index..index.saturating_add(entries.saturating_mul(ENTRY_BYTES));
+        Ok(())
+    }
+
+    /// The chunks of the next frame that has any.
+    fn chunks(&mut self) -> Result<Option<Chunks>> {
+        let (mut chunks, mut frame): (Chunks, _) = Default::default();
+        while !self.index.is_empty() {
+            let entry = self.bytes(self.index.start, ENTRY_BYTES)?;
+            let [number, rows, location, columns, name] =
+                [0..8, 8..16, 16..24, 24..28, 28..30].map(|bytes| little_endian(&entry[bytes]));
+            let chunk = Chunk { frame: number, name, rows, columns, location, element: entry[30] };
+            if location == 0 || *Option::get_or_insert(&mut frame, chunk.frame) != chunk.frame {
+                break;
+            }
+            if let Some(at) = self.numbers.iter().position(|&wanted| wanted == Some(chunk.name)) {
+                chunks[at] = Some(chunk);
+                self.stored.meter.set_share(location, self.stored.size);
+            }
+            self.index.start += ENTRY_BYTES;
+        }
+        Ok(frame.map(|_| chunks))
+    }
+
+    fn frame(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        let Some(own) = self.chunks()? else { return Ok(None) };
+        if self.frames == 0 {
+            self.first = own;
+        }
+        let chunks: Chunks = std::array::from_fn(|at| own[at].or(self.first[at]));
+        let [step] = self.fixed(chunks[STEP], [0.0])?;
+        let [dimension] = self.fixed(chunks[DIMENSIONS], [3.0])?;
+        let [lx, ly, lz, xy, xz, yz] = self.fixed(chunks[BOX], [1.0, 1.0, 1.0, 0.0, 0.0, 0.0])?;
+        let [count] = self.fixed(chunks[COUNT], [0.0])?;
+        check_frame(count as u64, 3)?;
+        if self.frames == 0 && (dimension == 2.0 || lz == 0.0) {
+            self.dimension = 2;
+        }
+        let fits = |chunk: &Chunk| chunk.rows as f64 == count;
+        let positions = match chunks[POSITION].filter(|chunk| fits(chunk) && chunk.columns == 3) {
+            Some(chunk) => self.values(chunk)?.chunks_exact(3).flat_map(|x| &x[..self.dimension]).copied().collect(),
+            None if count == 0.0 => Vec::new(),
+            None => {
+                let cause = format!("there are no positions for the {count} particles");
+                return Err(Error::new(cause, "Write the file with 'property' among the dynamic fields"));
+            }
+        };
+        if let Some(chunk) = own[TYPE].filter(|chunk| fits(chunk) && chunk.columns == 1) {
+            for kind in self.values(chunk)? {
+                self.species.see(NAMES[TYPE], &kind.to_le_bytes(), warnings);
+            }
+        }
+        self.frames += 1;
+        // The tilts are ratios, and the box is centred on zero.
+        let tilt = [xy * ly, xz * lz, yz * lz];
+        let origin = [lx + tilt[0] + tilt[1], ly + tilt[2], lz].map(|length| -length / 2.0);
+        let region = Region::upright(origin, [lx, ly, lz], tilt, [true; 3]);
+        Ok(Some(RawFrame { stamp: step, positions, region: Some(Box::new(region)), ..RawFrame::default() }))
+    }
+
+    /// A chunk of `N` finite numbers.
+    fn fixed<const N: usize>(&mut self, chunk: Option<Chunk>, default: [f64; N]) -> Result<[f64; N]> {
+        let Some(chunk) = chunk else { return Ok(default) };
+        let values =
+            if chunk.rows.checked_mul(chunk.columns) == Some(N as u64) { self.values(chunk)? } else { Vec::new() };
+        let values = <[f64; N]>::try_from(values).ok().filter(|values| values.iter().all(|x| x.is_finite()));
+        values.ok_or_else(|| damaged("the step, the box or the number of particles is malformed"))
+    }
+
+    fn values(&mut self, chunk: Chunk) -> Result<Vec<f64>> {
+        let codes = ["<u1", "<u2", "<u4", "<u8", "<i1", "<i2", "<i4", "<i8", "<f4", "<f8"];
+        let element =
+            codes.get(usize::from(chunk.element).wrapping_sub(1)).and_then(|code| super::array::element(code));
+        let element = element.ok_or_else(|| damaged(format_args!("a chunk has the type {}", chunk.element)))?;
+        Ok((element.convert)(&self.bytes(chunk.location, chunk.rows * chunk.columns * element.width)?))
+    }
+
+    fn bytes(&mut self, start: u64, count: u64) -> Result<Vec<u8>> {
+        if start.saturating_add(count) > self.stored.size {
+            return Err(cut_short());
+        }
+        self.file.seek(SeekFrom::Start(start)).map_err(unreadable)?;
+        read_exactly(&mut self.file, count)
+    }
+}

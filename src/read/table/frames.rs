@@ -1,0 +1,168 @@
+//! Gathers rows that come in any order into frames.
+
+use std::collections::HashMap;
+
+use crate::read::source::{RawFrame, UNLINKED};
+use crate::read::warnings::Warnings;
+use crate::{Error, Result};
+
+/// The rows of one frame.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub positions: Vec<f64>,
+    pub ids: Vec<u64>,
+    /// The record that each id is from.
+    pub places: Vec<u64>,
+    run: u64,
+    stamp: f64,
+    start: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Frames {
+    /// As they first appeared.
+    frames: Vec<Rows>,
+    /// Filled once the rows are out of order.
+    index: HashMap<(u64, u64), usize>,
+    current: usize,
+    /// Of all frames but the current one.
+    other_bytes: usize,
+}
+
+impl Frames {
+    /// The frame of this run and time. `place` is that of the record that asks.
+    #[inline]
+    pub fn rows(&mut self, run: u64, stamp: f64, place: u64) -> &mut Rows {
+        if !self.frames.get(self.current).is_some_and(|rows| rows.key() == (run, stamp)) {
+            self.move_to(run, stamp, place);
+        }
+        &mut self.frames[self.current]
+    }
+
+    fn move_to(&mut self, run: u64, stamp: f64, start: u64) {
+        self.other_bytes = self.bytes();
+        let (count, key) = (self.frames.len(), |(run, stamp): (u64, f64)| (run, stamp.to_bits()));
+        self.current = if self.in_order() && self.frames.last().is_none_or(|last| last.key() < (run, stamp)) {
+            count
+        } else if self.frames.get(self.current + 1).is_some_and(|next| next.key() == (run, stamp)) {
+            // Rows that are sorted by particle visit the frames in turn.
+            self.current + 1
+        } else {
+            if self.in_order() {
+                self.index.extend(self.frames.iter().map(|rows| key(rows.key())).zip(0..));
+            }
+            *self.index.entry(key((run, stamp))).or_insert(count)
+        };
+        if let Some(rows) = self.frames.get(self.current) {
+            self.other_bytes -= rows.bytes();
+            return;
+        }
+        // In order, a frame is about as large as the one before.
+        let like = self.frames.last().filter(|_| self.in_order());
+        let (numbers, ids) = like.map_or((0, 0), |rows| (rows.positions.len(), rows.ids.len()));
+        let (positions, ids, places) = (Vec::with_capacity(numbers), Vec::with_capacity(ids), Vec::with_capacity(ids));
+        self.frames.push(Rows { positions, ids, places, run, stamp, start });
+    }
+
+    pub fn in_order(&self) -> bool {
+        self.index.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.other_bytes + self.frames.get(self.current).map_or(0, Rows::bytes)
+    }
+
+    /// Takes the frames out, in order of run and time. The last stays if it may still grow.
+    pub fn take(&mut self, but_last: bool) -> Vec<Rows> {
+        let mut frames = std::mem::take(self).frames;
+        frames.sort_by(|a, b| a.run.cmp(&b.run).then(a.stamp.total_cmp(&b.stamp)));
+        self.frames.extend(frames.pop_if(|_| but_last));
+        frames
+    }
+}
+
+/// What to make of a frame's rows.
+pub(super) struct Finish {
+    pub dimension: usize,
+    pub keeps_ids: bool,
+    /// Whether two spots of one track are the daughters of a cell.
+    pub branches: bool,
+    /// What a record is called.
+    pub unit: &'static str,
+}
+
+impl Rows {
+    fn key(&self) -> (u64, f64) {
+        (self.run, self.stamp)
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + 8 * (self.positions.len() + 2 * self.ids.len())
+    }
+
+    pub fn finish(mut self, how: &Finish, warnings: &mut Warnings) -> Result<RawFrame> {
+        if !self.ids.is_sorted_by(|a, b| a < b) {
+            self.sort(how, warnings)?;
+        }
+        if let Some(at) = self.ids.last().filter(|&&id| id == UNLINKED).and_then(|_| self.places.last()) {
+            let unit = how.unit;
+            warnings.once(
+                "no id",
+                format_args!("rows without an id (as in {unit} {at}) count as particles that are seen only once"),
+            );
+        }
+        Ok(RawFrame {
+            run: self.run,
+            stamp: self.stamp,
+            origin: Some(format!("{} {}", how.unit, self.start)),
+            positions: self.positions,
+            ids: how.keeps_ids.then_some(self.ids),
+            ..RawFrame::default()
+        })
+    }
+
+    /// Sorts by id, and deals with ids that come twice.
+    fn sort(&mut self, how: &Finish, warnings: &mut Warnings) -> Result<()> {
+        let mut order: Vec<(u64, usize)> = self.ids.iter().copied().zip(0..).collect();
+        order.sort_unstable();
+        let position = |row: usize| &self.positions[row * how.dimension..][..how.dimension];
+        let bits = |row: usize| position(row).iter().map(|x| x.to_bits());
+        let mut kept = Vec::with_capacity(order.len());
+        for rows in order.chunk_by(|a, b| a.0 == b.0 && a.0 != UNLINKED) {
+            match rows[1..].iter().find(|(_, row)| bits(*row).ne(bits(rows[0].1))) {
+                None => {
+                    if rows.len() > 1 {
+                        warnings.repeat(self.stamp);
+                    }
+                    kept.push(rows[0]);
+                }
+                Some(_) if how.branches => {
+                    let text = "some tracks have several spots in one frame, as after a division; such spots count as \
+                                neighbours, but are not followed";
+                    warnings.once("branches", format_args!("{text}"));
+                    kept.extend(rows.iter().map(|&(_, row)| (UNLINKED, row)));
+                }
+                Some(&(_, row)) => {
+                    let (unit, first) = (how.unit, self.places[rows[0].1]);
+                    return Err(Error::new(
+                        format!("this particle already has a row for the time {}, on {unit} {first}", self.stamp),
+                        "Remove one of the two. If the table holds several runs, name their column with --columns \
+                         run=NAME; if the ids are not identities, give --no-ids",
+                    )
+                    .at(format_args!("{unit} {}", self.places[row])));
+                }
+            }
+        }
+        let mut positions = Vec::with_capacity(self.positions.len());
+        kept.iter().for_each(|&(_, row)| positions.extend(position(row).iter().copied()));
+        (self.ids, self.places) = kept.iter().map(|&(id, row)| (id, self.places[row])).unzip();
+        self.positions = positions;
+        Ok(())
+    }
+}

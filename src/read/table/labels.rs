@@ -1,0 +1,141 @@
+//! The fields that place a record: its time, its run and its particle.
+
+use std::collections::HashMap;
+
+use super::lists::{Fault, NOT_A_NUMBER, wrapped_number};
+use super::value::Field;
+use crate::read::names::numbers_in;
+use crate::read::source::UNLINKED;
+use crate::read::text::{printable, same};
+
+/// Reads numbers, and sees that all have one decimal mark.
+#[derive(Default)]
+pub(super) struct Numbers {
+    mark: Option<u8>,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn read(&mut self, field: Field) -> Result<f64, Fault> {
+        match field {
+            Field::Number(x) => Ok(x),
+            Field::Text(text) if let (Some(b'.'), Ok(x)) = (self.mark, fast_float2::parse(text)) => Ok(x),
+            Field::Text(text) => self.read_with_care(text),
+            Field::List(_) => Err(NOT_A_NUMBER),
+        }
+    }
+
+    fn read_with_care(&mut self, text: &[u8]) -> Result<f64, Fault> {
+        let x = Field::Text(text).number().or_else(|| wrapped_number(text)).ok_or(NOT_A_NUMBER)?;
+        match text.iter().find(|byte| matches!(byte, b'.' | b',')) {
+            Some(found) if self.mark.get_or_insert(*found) != found => Err((
+                "has another decimal mark than the numbers before it, so one of them may separate thousands",
+                "Write all numbers with one decimal mark, and without separators of thousands",
+            )),
+            _ => Ok(x),
+        }
+    }
+}
+
+/// Reads times that are numbers, or labels with one number in them: `day 3`, `E7.5`, `24h`.
+#[derive(Default)]
+pub(super) struct Times {
+    /// The letters of the first label; all must have the same, or their units might differ.
+    pub letters: Option<String>,
+    last: Option<(Vec<u8>, f64)>,
+}
+
+impl Times {
+    #[inline]
+    pub fn read(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
+        match (field, &self.last) {
+            (Field::Text(text), Some((last, time))) if same(text, last) => Ok(*time),
+            _ => self.read_new(field, numbers),
+        }
+    }
+
+    fn read_new(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
+        let (letters, time) = match numbers.read(field) {
+            Err(NOT_A_NUMBER) => label(&printable(&field.text())).ok_or((
+                "is not a number, nor a label with one number such as 'day 3'",
+                "Write times as numbers, or choose another column with --columns time=NAME",
+            ))?,
+            other => (String::new(), other?),
+        };
+        if !time.is_finite() {
+            return Err(("is not a time", "Give every row its time, or remove this row"));
+        }
+        if *self.letters.get_or_insert_with(|| letters.clone()) != letters {
+            return Err((
+                "is not in the form or the unit of the times before it",
+                "Write all times as numbers in one unit",
+            ));
+        }
+        // Adding zero turns -0 into 0, which sorts as the same time.
+        let time = time + 0.0;
+        if let Field::Text(text) = field {
+            let last = self.last.get_or_insert_default();
+            text.clone_into(&mut last.0);
+            last.1 = time;
+        }
+        Ok(time)
+    }
+}
+
+fn label(text: &str) -> Option<(String, f64)> {
+    let (pattern, numbers) = numbers_in(text);
+    let (&[number], (before, after)) = (&numbers[..], pattern.split_once('\0')?) else { return None };
+    let letters: String = pattern.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+    let is_plain = |part: &str| part.chars().all(|c| c.is_alphabetic() || " _-=".contains(c));
+    // In day-3 the dash is a hyphen, and in day -3 a minus.
+    let negative = before.strip_suffix('-').is_some_and(|rest| !rest.ends_with(char::is_alphabetic));
+    let singular = letters.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(&letters).to_owned();
+    (!letters.is_empty() && is_plain(before) && is_plain(after))
+        .then_some((singular, if negative { -number } else { number }))
+}
+
+/// Numbers the runs as they first appear.
+#[derive(Default)]
+pub(super) struct RunLabels {
+    runs: HashMap<Vec<u8>, Run>,
+}
+
+struct Run {
+    number: u64,
+    /// The place of its record, while it has just one.
+    only: Option<u64>,
+}
+
+impl RunLabels {
+    pub fn read(&mut self, field: Field, place: u64) -> Result<u64, Fault> {
+        let label = field.text();
+        if let Some(run) = self.runs.get_mut(&*label) {
+            run.only = None;
+            return Ok(run.number);
+        }
+        if label.is_empty() {
+            return Err(("names no run", "Give every row its run"));
+        }
+        let number = self.runs.len() as u64;
+        self.runs.insert(label.into_owned(), Run { number, only: Some(place) });
+        Ok(number)
+    }
+
+    /// The place and the label of the first run that has a single record.
+    pub fn single(&self) -> Option<(u64, &[u8])> {
+        self.runs.iter().filter_map(|(label, run)| Some((run.only?, &label[..]))).min()
+    }
+}
+
+/// Text is hashed (FNV-1a), so that a label is the same particle in any order of rows, and needs no memory.
+#[inline]
+pub(in crate::read) fn identity(field: Field) -> u64 {
+    field.whole().unwrap_or_else(|| {
+        // Trackers give -1 to a spot that is in no track.
+        if field.is_missing() || field.number() == Some(-1.0) {
+            return UNLINKED;
+        }
+        let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        1 << 63 | field.text().iter().fold(0xcbf2_9ce4_8422_2325, step)
+    })
+}

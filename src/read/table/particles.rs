@@ -1,0 +1,174 @@
+//! Turns records into particles, and puts each into its frame.
+
+use super::frames::Frames;
+use super::labels::{Numbers, RunLabels, Times, identity};
+use super::record::Record;
+use super::roles::Roles;
+use super::shape::Shape;
+use super::value::Field;
+use super::{Heading, Records};
+use crate::read::options::indexed;
+use crate::read::source::{Layout, Stamp};
+use crate::read::text::{list, quote};
+use crate::read::warnings::{Species, Warnings};
+use crate::read::{ReadOptions, names};
+use crate::{Error, Result};
+
+pub(super) struct Particles {
+    pub heading: Heading,
+    pub roles: Roles,
+    /// Known from the first position on.
+    pub shape: Option<Shape>,
+    options: ReadOptions,
+    numbers: Numbers,
+    times: Times,
+    runs: RunLabels,
+    species: Species,
+    /// Stands in for the time where there is none.
+    count: u64,
+}
+
+impl Particles {
+    pub fn new(heading: Heading, options: &ReadOptions) -> Result<Self> {
+        let roles = Roles::assign(&heading, options)?;
+        let (numbers, times, runs, species) = Default::default();
+        Ok(Self { heading, roles, shape: None, options: options.clone(), numbers, times, runs, species, count: 0 })
+    }
+
+    /// Adds the particles of the current record.
+    #[inline]
+    pub fn read(&mut self, records: &impl Records, frames: &mut Frames, warnings: &mut Warnings) -> Result<()> {
+        if self.shape.is_none() {
+            self.settle(records, warnings)?;
+        }
+        let (heading, roles, shape, numbers) = (&self.heading, &self.roles, &self.shape, &mut self.numbers);
+        let blame = |column| move |fault| heading.blame(column, records.field(column), fault);
+        let stamp = match roles.time {
+            Some(column) => self.times.read(records.field(column), numbers).map_err(blame(column))?,
+            None => self.count as f64,
+        };
+        let run = match roles.run {
+            Some(column) => self.runs.read(records.field(column), records.place()).map_err(blame(column))?,
+            None => 0,
+        };
+        let rows = frames.rows(run, stamp, records.place());
+        let Some(shape) = shape else {
+            self.count += u64::from(!heading.in_folder);
+            return Ok(());
+        };
+        if let Shape::Long(columns) = shape {
+            for &column in columns {
+                rows.positions.push(numbers.read(records.field(column)).map_err(blame(column))?);
+            }
+        } else {
+            Record { records, heading, numbers, rows: &mut *rows }.read(shape, roles.id)?;
+        }
+        if shape.is_frame() {
+            self.count += 1;
+        } else if let Some(column) = roles.id {
+            rows.ids.push(identity(records.field(column)));
+        }
+        rows.places.resize(rows.ids.len(), records.place());
+        if let Some(column) = roles.species {
+            match records.field(column) {
+                Field::List(items) => {
+                    items
+                        .iter()
+                        .for_each(|item| self.species.see(&heading.names[column], &item.field().text(), warnings));
+                }
+                field => self.species.see(&heading.names[column], &field.text(), warnings),
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn settle(&mut self, records: &impl Records, warnings: &mut Warnings) -> Result<()> {
+        let Self { heading, roles, .. } = self;
+        let Some(shape) = Shape::of(records, heading, roles)? else { return Ok(()) };
+        // One id for a whole frame is no particle's. Without a time, such a record is more likely to be a track.
+        let has_one_id = roles.id.map(|id| heading.list(records, id)).transpose()?.is_some_and(|ids| ids.is_none());
+        if roles.time.is_none() && if shape.is_frame() { has_one_id } else { !heading.in_folder } {
+            return Err(Error::new(
+                format!("none of the columns {} is named as a time or a step", list(&heading.names, ", ")),
+                "Name it with --columns time=NAME; if each file is one frame, give the folder that holds them",
+            ));
+        }
+        roles.id.take_if(|_| shape.is_frame() && has_one_id);
+        // Without identities, nothing else would show that a column of particles or runs was overlooked.
+        let is_label = |column: &usize| heading.labels.contains(column) && Some(*column) != roles.species;
+        let label = roles.unused(&heading.names).into_iter().find(is_label).map(|column| &heading.names[column]);
+        if let Some(name) = label.filter(|_| roles.id.is_none() && !self.options.no_ids && !shape.is_frame()) {
+            warnings.once(
+                "labels",
+                format_args!("no column is named as an id; if '{name}' labels particles or runs, give --columns id={name} or run={name}"),
+            );
+        }
+        self.shape = Some(shape);
+        Ok(())
+    }
+
+    /// A misspelt label or a row of totals would otherwise pass for a run. Gives the place to blame.
+    pub fn stray_run(&self) -> Option<(u64, Error)> {
+        let (place, label) = self.runs.single().filter(|_| !self.shape.as_ref().is_some_and(Shape::is_frame))?;
+        let remedy = "Correct the label or remove this row; if another column holds the runs, give --columns run=NAME";
+        Some((place, Error::new(format!("no other row belongs to the run {}", quote(label)), remedy)))
+    }
+
+    /// Whether the ids of the rows only number the items of a list.
+    pub fn rows_are_ids(&self) -> bool {
+        self.roles.id.is_none() && matches!(self.shape, Some(Shape::Parallel(_) | Shape::Nested { id: None, .. }))
+    }
+
+    pub fn layout(&self) -> Layout {
+        let Self { heading, roles, .. } = self;
+        let unsettled = Shape::Long(roles.pos.columns());
+        let shape = self.shape.as_ref().unwrap_or(&unsettled);
+        let (axes, given) = (shape.axes(heading), &self.options.columns.pos);
+        let wanted = match shape {
+            Shape::Long(_) | Shape::Parallel(_) if !given.is_empty() => axes.clone(),
+            _ if indexed(given).is_some() => given.clone(),
+            _ => Vec::new(),
+        };
+        let shuffled = roles.pos.columns().iter().any(|column| heading.shuffled.contains(column));
+        let rows_are_ids = self.rows_are_ids() && !shuffled;
+
+        let name = |column: usize| &heading.names[column];
+        let id = match (roles.id, shape) {
+            _ if self.options.no_ids => Some("no ids".to_owned()),
+            (_, Shape::Nested { column, id: Some(at), .. }) => Some(
+                heading
+                    .items
+                    .get(column)
+                    .map_or(format!("id={}[1]", name(*column)), |items| format!("id={}", items[*at])),
+            ),
+            (Some(id), _) => Some(format!("id={}", name(id))),
+            (None, Shape::Wide(_)) => None,
+            (None, _) => (!rows_are_ids).then(|| "no ids".to_owned()),
+        };
+        let time = roles.time.map(|time| format!("time={}", name(time)));
+        let run = roles.run.map(|run| format!("run={}", name(run)));
+        let parts: Vec<String> =
+            [time, id, run, Some(format!("pos={}", shape.summary(heading)))].into_iter().flatten().collect();
+        let unused = list(roles.unused(&heading.names).into_iter().map(name), ", ");
+        let unused = if unused.is_empty() { unused } else { format!("; not used: {unused}") };
+
+        let stamp = match self.times.letters.as_deref() {
+            None | Some("") => roles.stamp,
+            Some(letters) if names::stamp(letters) == Stamp::Step => Stamp::Step,
+            Some(_) => Stamp::Time,
+        };
+        Layout {
+            format: heading.format,
+            summary: parts.join(", ") + &unused,
+            axes,
+            wanted,
+            stamp,
+            timestep: heading.timestep,
+            rows_are_ids,
+            has_roles: true,
+            has_gaps: true,
+            world: Some(heading.world.clone()),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What a field of a table holds, whichever format it is from.
+
+use std::borrow::Cow;
+
+use crate::read::text::{is_missing, number, quote, whole};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::read) enum Value {
+    /// NaN where there is none.
+    Number(f64),
+    /// Also a number or a list that is written out.
+    Text(Vec<u8>),
+    List(Vec<Value>),
+}
+
+/// A borrowed [`Value`].
+#[derive(Clone, Copy)]
+pub(in crate::read) enum Field<'a> {
+    Number(f64),
+    Text(&'a [u8]),
+    List(&'a [Value]),
+}
+
+impl Value {
+    pub const MISSING: Self = Self::Number(f64::NAN);
+
+    /// Integers beyond 2⁵³ would share a float, so they stay text.
+    pub fn integer(n: i64) -> Self {
+        if n.unsigned_abs() < 1 << 53 { Self::Number(n as f64) } else { Self::Text(n.to_string().into_bytes()) }
+    }
+
+    pub fn field(&self) -> Field<'_> {
+        match self {
+            Self::Number(x) => Field::Number(*x),
+            Self::Text(text) => Field::Text(text),
+            Self::List(items) => Field::List(items),
+        }
+    }
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Self::Number(x) => Some(x),
+            Self::Text(text) => number(text),
+            Self::List(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn whole(self) -> Option<u64> {
+        match self {
+            Self::Number(x) => (x.fract() == 0.0 && (0.0..9e15).contains(&x)).then_some(x as u64),
+            Self::Text(text) => whole(text),
+            Self::List(_) => None,
+        }
+    }
+
+    pub fn is_missing(self) -> bool {
+        match self {
+            Self::Number(x) => x.is_nan(),
+            Self::Text(text) => is_missing(text),
+            Self::List(items) => items.is_empty(),
+        }
+    }
+
+    /// As text, for labels and messages.
+    #[inline]
+    pub fn text(self) -> Cow<'a, [u8]> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Number(x) if x.is_nan() => Cow::Borrowed(b""),
+            Self::Number(x) => x.to_string().into_bytes().into(),
+            Self::List(items) => {
+                let items: Vec<Cow<[u8]>> = items.iter().take(8).map(|item| item.field().text()).collect();
+                [&b"["[..], &items.join(&b' '), b"]"].concat().into()
+            }
+        }
+    }
+
+    pub fn quoted(self) -> String {
+        quote(&self.text())
+    }
+}

@@ -1,0 +1,102 @@
+//! The text files of simulators: frames of lines, each of words between blanks.
+
+use std::ops::Range;
+
+use super::input::{Input, cut_short};
+use super::limits::{MAX_COLUMNS, check_frame};
+use super::text::{Ending, Line, Lines, for_marks, number, quote, whole};
+use super::warnings::Warnings;
+use crate::{Error, Result};
+
+pub(super) struct Words {
+    pub line: Line,
+    lines: Lines,
+    words: Vec<Range<usize>>,
+    ending: Ending,
+}
+
+impl Words {
+    pub fn new(input: Input) -> Self {
+        Self { line: Line::default(), lines: Lines::new(input), words: Vec::new(), ending: Ending::default() }
+    }
+
+    /// Moves to the next line that is neither blank nor a comment; false at the end.
+    pub fn advance(&mut self) -> Result<bool> {
+        while self.lines.next(&mut self.line)? {
+            if !self.line.text.starts_with(b"#") {
+                self.split();
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn expect_line(&mut self) -> Result<()> {
+        if self.advance()? { Ok(()) } else { Err(cut_short()) }
+    }
+
+    /// Moves to the very next line, which may be blank.
+    pub fn free_text(&mut self) -> Result<&[u8]> {
+        self.line.text.clear();
+        self.line.number += 1;
+        self.lines.append(&mut self.line)?;
+        if self.line.unfinished { Err(cut_short()) } else { Ok(&self.line.text) }
+    }
+
+    fn split(&mut self) {
+        let (text, words) = (&self.line.text, &mut self.words);
+        words.clear();
+        let mut start = 0;
+        let mut end_word = |at: usize| {
+            if start < at {
+                words.push(start..at);
+            }
+            start = at + 1;
+            words.len() < MAX_COLUMNS
+        };
+        for_marks(text, b' ', b' ', &mut end_word);
+        end_word(text.len());
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    #[inline]
+    pub fn word(&self, at: usize) -> &[u8] {
+        &self.line.text[self.words[at].clone()]
+    }
+
+    /// A comma could be a decimal mark or a separator, so it is refused.
+    #[inline]
+    pub fn number(&self, at: usize) -> Option<f64> {
+        let word = self.word(at);
+        fast_float2::parse(word).ok().or_else(|| number(word).filter(|x| !x.is_nan() && !word.contains(&b',')))
+    }
+
+    /// The current line as the number of particles in a frame.
+    pub fn count(&self, remedy: &str) -> Result<u64> {
+        let count = whole(self.line.text.trim_ascii());
+        let count =
+            count.ok_or_else(|| Error::new(format!("{} is not a number of atoms", quote(&self.line.text)), remedy))?;
+        check_frame(count, 3).map(|()| count)
+    }
+
+    /// Call it for every row that ends in a coordinate.
+    #[inline]
+    pub fn check_ending(&mut self, warnings: &mut Warnings) -> Result<()> {
+        let last = &self.line.text[self.words.last().cloned().unwrap_or_default()];
+        if self.ending.is_cut(&self.line, last, warnings) { Err(cut_short()) } else { Ok(()) }
+    }
+
+    /// Call it at the end of the input.
+    pub fn finish(&self, warnings: &mut Warnings) {
+        if let Some(line) = self.lines.broken_at() {
+            warnings.once("cut", format_args!("the file is cut short in line {line}; the frames before are used"));
+        }
+    }
+}
+
+pub(super) fn warn_of_cut(start: u64, warnings: &mut Warnings) {
+    warnings.once("cut", format_args!("the frame that starts on line {start} is cut short, and is left out"));
+}

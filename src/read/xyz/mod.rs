@@ -1,0 +1,185 @@
+//! XYZ and extended XYZ: each frame is a count, a line of comment, and a row for each atom.
+
+mod comment;
+
+use std::ops::Range;
+
+use super::ReadOptions;
+use super::formats::{Format, Head};
+use super::input::Input;
+use super::names::{self, among};
+use super::source::{Layout, RawFrame, Source, Stamp, xyz};
+use super::text::{quote, whole};
+use super::warnings::{Species, Warnings};
+use super::words::{Words, warn_of_cut};
+use crate::{Error, Result};
+use comment::Comment;
+
+pub(super) const FORMAT: Format = Format { recognises, open };
+
+const WRITE_AGAIN: &str =
+    "Mend or remove this frame, which should be a count, a line of comment and a row for each atom";
+
+fn recognises(head: &Head) -> bool {
+    let mut lines = head.text.lines().map(str::trim).skip_while(|line| line.is_empty() || line.starts_with('#'));
+    // The comment may run past the head, and a number can also be the title of a table.
+    lines.next().is_some_and(|count| count.parse::<u64>().is_ok())
+        && lines.nth(1).is_none_or(|row| !row.contains([',', ';']))
+}
+
+struct Xyz {
+    words: Words,
+    options: ReadOptions,
+    /// Of the first frame, which the others must agree with.
+    first: Option<(Columns, Stamp)>,
+    frames: u64,
+    species: Species,
+}
+
+#[derive(Clone)]
+struct Columns {
+    pos: Range<usize>,
+    id: Option<usize>,
+    species: Option<usize>,
+    /// Of extended XYZ.
+    width: Option<usize>,
+}
+
+fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
+    let (words, options) = (Words::new(input), options.clone());
+    Ok(Box::new(Xyz { words, options, first: None, frames: 0, species: Species::default() }))
+}
+
+impl Source for Xyz {
+    fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        while self.words.advance()? {
+            let start = self.words.line.number;
+            let outcome = self.frame(warnings);
+            self.frames += 1;
+            match outcome {
+                Ok(None) => {}
+                Ok(Some(raw)) => return Ok(Some(RawFrame { origin: Some(format!("line {start}")), ..raw })),
+                Err(_) if self.first.is_some() && self.words.line.unfinished => warn_of_cut(start, warnings),
+                Err(error) => return Err(self.words.line.blame_end(error)),
+            }
+        }
+        self.words.finish(warnings);
+        Ok(None)
+    }
+
+    fn layout(&self) -> Layout {
+        let Some((columns, stamp)) = &self.first else { return Layout::default() };
+        let id = columns.id.map_or(String::new(), |id| format!(", id in column {}", id + 1));
+        Layout {
+            format: if columns.width.is_some() { "extended XYZ" } else { "XYZ" },
+            summary: format!("positions in columns {} to {}{id}", columns.pos.start + 1, columns.pos.end),
+            axes: xyz(columns.pos.len()),
+            stamp: *stamp,
+            rows_are_ids: columns.id.is_none(),
+            ..Layout::default()
+        }
+    }
+}
+
+impl Xyz {
+    /// Reads the frame whose count is the current line, unless it has no atoms.
+    fn frame(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        let count = self.words.count(WRITE_AGAIN)?;
+        let comment = Comment::new(self.words.free_text()?);
+        if count == 0 {
+            return Ok(None);
+        }
+        let (kind, stamp) = self.stamp(&comment)?;
+        let region = comment.region()?;
+        let declared = comment.properties().map(|text| Columns::declared(text, self.options.no_ids)).transpose()?;
+        self.words.expect_line()?;
+        let columns = declared.map_or_else(|| Columns::plain(&self.words), Ok)?;
+        let kept = |columns: &Columns| (columns.pos.len(), columns.id.is_some());
+        if self.first.as_ref().is_some_and(|(first, _)| kept(first) != kept(&columns)) {
+            return Err(Error::new("this frame has other coordinates or ids than the first", WRITE_AGAIN));
+        }
+
+        let (width, mut raw) = (columns.width.unwrap_or(self.words.len()), RawFrame { stamp, ..RawFrame::default() });
+        for atom in 0..count {
+            if atom > 0 {
+                self.words.expect_line()?;
+            }
+            let words = &mut self.words;
+            if words.len() < columns.pos.end || columns.width.is_some_and(|width| words.len() != width) {
+                let cause = format!("{} is not a row of {width} values", quote(&words.line.text));
+                return Err(Error::new(cause, WRITE_AGAIN));
+            }
+            let unusable = |at, wanted| Error::new(format!("{} is not {wanted}", quote(words.word(at))), WRITE_AGAIN);
+            let mut x = [0.0; 3];
+            for (x, at) in x.iter_mut().zip(columns.pos.clone()) {
+                *x = words.number(at).ok_or_else(|| unusable(at, "a number"))?;
+            }
+            let x = region.as_ref().map_or(x, |region| region.position(x, false, [0.0; 3]));
+            raw.positions.extend_from_slice(&x[..columns.pos.len()]);
+            if let Some(at) = columns.id {
+                raw.ids.get_or_insert_default().push(whole(words.word(at)).ok_or_else(|| unusable(at, "an id"))?);
+            }
+            if let Some(at) = columns.species {
+                self.species.see("species", words.word(at), warnings);
+            }
+            if columns.pos.end == words.len() {
+                words.check_ending(warnings)?;
+            }
+        }
+        self.first.get_or_insert((columns, kind));
+        Ok(Some(RawFrame { region: region.map(Box::new), ..raw }))
+    }
+
+    fn stamp(&self, comment: &Comment) -> Result<(Stamp, f64)> {
+        let (time, step) = (comment.time(), comment.step());
+        let kind = match (&self.first, time, step) {
+            (Some((_, kind)), ..) => *kind,
+            (None, Some(_), Some(_)) if self.options.prefers_steps() => Stamp::Step,
+            (None, Some(_), _) => Stamp::NamedTime,
+            (None, None, Some(_)) => Stamp::Step,
+            (None, None, None) => Stamp::Order,
+        };
+        let stamp = match kind {
+            Stamp::Order => Some(self.frames as f64),
+            Stamp::Step => step,
+            Stamp::Time | Stamp::NamedTime => time,
+        };
+        let lacking = || Error::new("the comment lacks the time or step that the first frame has", WRITE_AGAIN);
+        Ok((kind, stamp.ok_or_else(lacking)?))
+    }
+}
+
+impl Columns {
+    /// From the first row: the species, then x, y and perhaps z.
+    fn plain(row: &Words) -> Result<Self> {
+        if row.len() < 3 || row.len() == 3 && row.number(0).is_some() {
+            let cause = format!("{} is not a species followed by x, y and z", quote(&row.line.text));
+            return Err(Error::new(
+                cause,
+                "Write all four, or name the columns in the comment, as in Properties=pos:R:3",
+            ));
+        }
+        Ok(Self { pos: 1..row.len().min(4), id: None, species: Some(0), width: None })
+    }
+
+    /// From `name:type:width:name:type:width…`.
+    fn declared(properties: &str, no_ids: bool) -> Result<Self> {
+        let unusable = || {
+            let cause = format!("Properties is {}, which does not lay out positions", quote(properties.as_bytes()));
+            Error::new(cause, "Write it like species:S:1:pos:R:3")
+        };
+        let parts: Vec<&str> = properties.split(':').collect();
+        let (mut pos, mut id, mut species, mut start) = (None, None, None, 0);
+        for part in parts.chunks(3) {
+            let width = usize::from(part.get(2).and_then(|width| width.parse::<u16>().ok()).ok_or_else(unusable)?);
+            match (names::key(part[0]).as_str(), width) {
+                ("pos" | "position" | "positions", 1..=3) => pos = Some(start..start + width),
+                (key, 1) if among("id ids particleid atomid particleidentifier", key) && !no_ids => id = Some(start),
+                (key, 1) if names::is_among(names::SPECIES, key) => species = species.or(Some(start)),
+                _ => {}
+            }
+            start += width;
+        }
+        Ok(Self { pos: pos.ok_or_else(unusable)?, id, species, width: Some(start) })
+    }
+}
