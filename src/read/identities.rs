@@ -20,9 +20,8 @@ pub(super) struct Identities {
 
 impl Identities {
     pub fn settle(ahead: &[RawFrame], layout: &Layout, options: &ReadOptions, warnings: &mut Warnings) -> Self {
-        let steps = || ahead.windows(2).filter(|pair| pair[1].index > 0).take(64);
         let has_ids = !options.no_ids && (layout.rows_are_ids || ahead.iter().any(|raw| raw.ids.is_some()));
-        let used = has_ids && (steps().next().is_none() || steps().any(|pair| is_linked(&pair[0], &pair[1])));
+        let used = has_ids && is_linked(ahead);
         if has_ids && !used && !options.timeless {
             let cause = if layout.rows_are_ids { "the number of rows always changes" } else { "no id recurs" };
             warnings.once("unlinked", format_args!("{cause} from frame to frame, so there are no identities"));
@@ -65,11 +64,16 @@ impl Identities {
     }
 }
 
-/// Whether any particle can be followed from one frame to the next, or there is none to follow.
-fn is_linked(before: &RawFrame, after: &RawFrame) -> bool {
-    let (Some(old), Some(new)) = (&before.ids, &after.ids) else {
-        return before.positions.len() == after.positions.len();
-    };
-    let old: HashSet<u64> = old.iter().copied().filter(|&id| id != UNLINKED).collect();
-    before.positions.is_empty() || new.is_empty() || new.iter().any(|id| old.contains(id))
+/// Whether any particle can be followed from one frame to a later one, or there are no two frames to try.
+fn is_linked(ahead: &[RawFrame]) -> bool {
+    let (mut seen, mut tried) = (HashSet::new(), false);
+    for pair in ahead.windows(2).filter(|pair| pair[1].index > 0 && pair.iter().all(|raw| !raw.positions.is_empty())) {
+        tried = true;
+        seen.extend(pair[0].ids.iter().flatten().filter(|&&id| id != UNLINKED).map(|&id| (pair[0].run, id)));
+        let recurs = |ids: &Vec<u64>| ids.iter().any(|&id| seen.contains(&(pair[1].run, id)));
+        if pair[1].ids.as_ref().map_or(pair[0].positions.len() == pair[1].positions.len(), recurs) {
+            return true;
+        }
+    }
+    !tried
 }

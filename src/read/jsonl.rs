@@ -84,7 +84,11 @@ impl Objects {
                 flatten(String::new(), object, &mut record);
                 return Ok(Some((self.line.number, record)));
             }
-            Err(error) if error.is_eof() && self.line.unfinished && self.line.number > 1 => {
+            Err(error)
+                if self.line.unfinished
+                    && self.line.number > 1
+                    && (error.is_eof() || error.column() + 2 >= self.line.text.len()) =>
+            {
                 self.cut = Some(self.line.number);
                 return Ok(None);
             }

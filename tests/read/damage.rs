@@ -1,22 +1,88 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{attempt, lammps, npy, table};
+use crate::{agents, attempt, compressed, jsonl, lammps, npy, sample, table, tracking, xyz};
 
 #[test]
-fn damaged_input_is_refused_or_keeps_the_guarantees() {
-    let pieces =
-        ["\n", "\"", ",", ";", " ", "#", "-", "0", "9", "e308", "nan", "µ", "[", "ITEM: TIME", "18446744073709551615"];
-    let flags = ["", "dt=0.1", "timestep=2", "no-ids box=3", "frames=1:", "columns=time=1,pos=2+3"];
-    let originals = [
-        table::CLEAN.into(),
-        "# run step x0 x1\na 0 1,5 2\na 0 3 4\nb 0 5 6\nb 0 7 8\nb 5 9 1\n".into(),
-        lammps::dump([0, 10, 20]).into_bytes(),
-        npy::array("2, 2, 3, 2", 0..24),
+fn damaged_text_is_refused_or_keeps_the_guarantees() {
+    let texts = [
+        table::CLEAN,
+        "# run step x0 x1\na 0 1,5 2\na 0 3 4\nb 0 5 6\nb 0 7 8\nb 5 9 1\n",
+        "day,x1,y1,x2,y2\nday 1,1,2,3,4\nday 2,5,6,,8\n",
+        "Step,AgentID,pos\n0,1,\"(np.float64(1.5), 2)\"\n0,2,[3 4]\n1,1,\n1,2,[5. 6.]\n",
+        &agents::behaviorspace("[(list who xcor ycor)] of turtles", ["[[2 3 4] [1 1.5 2]]", "[[1 5 6]]"]),
+        agents::WORLD,
+        tracking::TRACKMATE,
+        tracking::PETRACK,
+        jsonl::FRAMES,
+        jsonl::AGENTS,
+        xyz::PLAIN,
+        xyz::EXTENDED,
+        &lammps::dump([0, 10, 20]),
+        &(lammps::frame(0, "xy xz yz pp pp pp\n0 9 1\n0 9 1\n0 9 1", "xs ys zs ix\n0 1 2 3\n4 5 6 7")
+            + &lammps::frame(1, "abc origin pp pp pp\n0 8 0 0\n-4 1 0 0\n0 0 2 0", "x y z\n1 2 3")),
+    ];
+    damage(&texts.map(|text| text.as_bytes().to_vec()), 2000);
+}
+
+#[test]
+fn damaged_binary_data_is_refused_or_keeps_the_guarantees() {
+    damage(&[npy::array("2, 2, 3, 2", 0..24), compressed::gzip(table::CLEAN), compressed::zstd(table::CLEAN)], 1000);
+    let names = [
+        "hoomd.gsd",
+        "arrays.npz",
+        "columns.npz",
+        "long.parquet",
+        "agents.parquet",
+        "nested.parquet",
+        "idtrackerai.h5",
+        "cells.h5ad",
+    ];
+    damage(&names.map(sample), 200);
+}
+
+/// Reads each original `rounds` times, with random damage. `FUZZ=N` makes that N times as often.
+fn damage(originals: &[Vec<u8>], rounds: usize) {
+    let rounds = rounds * std::env::var("FUZZ").map_or(1, |factor| factor.parse().unwrap());
+    let pieces = [
+        "\n",
+        "\"",
+        ",",
+        ";",
+        " ",
+        "#",
+        "-",
+        "0",
+        "9",
+        "e308",
+        "nan",
+        "µ",
+        "[",
+        "]",
+        "(",
+        ")",
+        "{",
+        ":",
+        "=",
+        "null",
+        "\0",
+        "ITEM: TIME",
+        "18446744073709551615",
+    ];
+    let flags = [
+        "",
+        "",
+        "dt=0.1",
+        "timestep=2",
+        "no-ids box=3",
+        "frames=1:",
+        "timeless",
+        "columns=time=1,pos=2+3",
+        "columns=pos=X",
     ];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut accepted = 0;
-    for original in originals.iter().cycle().take(12_000) {
+    for original in originals.iter().cycle().take(rounds * originals.len()) {
         let mut bytes = original.clone();
         for _ in 0..random.random_range(1..4) {
             let at = random.random_range(0..=bytes.len());
@@ -24,21 +90,22 @@ fn damaged_input_is_refused_or_keeps_the_guarantees() {
             match random.random_range(0..8) {
                 0 => bytes.truncate(at),
                 1 => drop(bytes.drain(at..end)),
-                2 | 3 => random.fill(&mut bytes[at..end]),
+                2..=4 => random.fill(&mut bytes[at..end]),
                 _ => drop(bytes.splice(at..end, pieces[random.random_range(0..pieces.len())].bytes())),
             }
         }
-        match attempt(&bytes, flags[random.random_range(0..flags.len())]) {
+        let flags = flags[random.random_range(0..flags.len())];
+        match attempt(&bytes, flags) {
             Err(error) => assert!(error.to_string().starts_with("in"), "{error}"),
             Ok(reading) => {
                 accepted += 1;
                 assert!(reading.snapshots[0].starts_run);
                 for pair in reading.snapshots.windows(2) {
                     assert_eq!(pair[0].frame.dimension(), pair[1].frame.dimension());
-                    assert!(pair[1].starts_run || pair[0].frame.time() < pair[1].frame.time());
+                    assert!(flags == "timeless" || pair[1].starts_run || pair[0].frame.time() < pair[1].frame.time());
                 }
             }
         }
     }
-    assert!(accepted > 1000, "{accepted}");
+    assert!(20 * accepted > rounds * originals.len(), "{accepted}");
 }

@@ -2,7 +2,7 @@ use crate::{read, refused};
 
 const CUBE: &str = "pp pp pp\n-5 5\n-5 5\n-5 5";
 
-fn frame(step: u64, bounds: &str, atoms: &str) -> String {
+pub fn frame(step: u64, bounds: &str, atoms: &str) -> String {
     let count = atoms.lines().count() - 1;
     format!("ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{count}\nITEM: BOX BOUNDS {bounds}\nITEM: ATOMS {atoms}\n")
 }
@@ -74,12 +74,17 @@ fn restarts_are_mended() {
 }
 
 #[test]
-fn timeless_frames_may_share_a_step_if_they_differ() {
+fn frames_that_all_share_a_step_are_counted_if_they_differ() {
     let text = dump([0])
         + &frame(0, CUBE, "id x y z\n1 1 2 3.125\n2 4 3 2.125")
         + &frame(0, CUBE, "id x y z\n1 0 0 0\n2 1 1 1");
     assert_eq!(read(&text, "timeless").snapshots.len(), 2);
-    assert_eq!(read(&text, "").snapshots.len(), 1);
+    let counted = read(&text, "dt=2");
+    assert_eq!(counted.times(), [0.0, 2.0]);
+    assert!(counted.warnings[0].contains("all have the step or time 0"), "{:?}", counted.warnings);
+    refused(&text, "timestep=2", &["all have the step or time 0", "--dt"]);
+    // Where steps do advance, a repeat is a restart's, even if rounding has moved it.
+    assert_eq!(read(text + &dump([10]), "").times(), [0.0, 1.0]);
 }
 
 #[test]
@@ -108,7 +113,8 @@ fn faults_are_blamed() {
     refused(with("id x y z\n1 1 2 3\n1 1 2 3"), "", &["frame 1", "appears twice"]);
     refused(with("id vx vy\n1 1 2"), "", &["line 20", "do not hold positions"]);
     refused(with("id x y\n1 1 2"), "", &["columns change"]);
-    refused(dump([0]).replace("ATOMS\n2", "ATOMS\n1e12"), "", &["line 4", "from 0 to 100000000"]);
-    refused(dump([0]).replace("ATOMS\n2", "ATOMS\n99999999"), "", &["ends inside its first frame"]);
+    refused(dump([0]).replace("ATOMS\n2", "ATOMS\n1e12"), "", &["line 4", "not a number of atoms"]);
+    refused(dump([0]).replace("ATOMS\n2", "ATOMS\n100000001"), "", &["line 4", "limit is 100000000"]);
+    refused(dump([0]).replace("ATOMS\n2", "ATOMS\n99999999"), "", &["ends before the data"]);
     refused(dump([0]).replace("OF ATOMS", "OF ENTRIES"), "", &["line 3", "dump of atoms"]);
 }

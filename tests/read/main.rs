@@ -1,10 +1,20 @@
 //! The readers, through their public interface.
 
+mod agents;
+mod archives;
+mod compressed;
 mod damage;
+mod folder;
+mod geometry;
+mod gsd;
+mod jsonl;
 mod lammps;
 mod npy;
+mod round_trip;
 mod table;
 mod time;
+mod tracking;
+mod xyz;
 
 use std::io::Cursor;
 use std::path::Path;
@@ -36,6 +46,17 @@ impl Reading {
         self.snapshots.iter().map(|snapshot| snapshot.starts_run).collect()
     }
 
+    /// The times and positions of [`table::CLEAN`].
+    #[track_caller]
+    fn is_clean(&self) {
+        assert_eq!(self.times(), [0.0, 0.5]);
+        assert_eq!(self.positions(), [[1.5, 2.0, 3.0, -4.25], [5.0, 6.0, 7.0, 8.0]]);
+    }
+
+    fn ids(&self) -> Vec<Option<&[u64]>> {
+        self.frames().into_iter().map(Frame::ids).collect()
+    }
+
     #[track_caller]
     fn warns(&self, text: &str) {
         assert!(matches!(&self.warnings[..], [only] if only.contains(text)), "{:?}", self.warnings);
@@ -61,9 +82,16 @@ fn options(flags: &str) -> ReadOptions {
 }
 
 fn attempt(bytes: impl AsRef<[u8]>, flags: &str) -> Result<Reading> {
-    let mut reader = Reader::new("in", Cursor::new(bytes.as_ref().to_vec()), &options(flags))?;
+    finish(Reader::new("in", Cursor::new(bytes.as_ref().to_vec()), &options(flags))?)
+}
+
+fn finish(mut reader: Reader) -> Result<Reading> {
     let snapshots = reader.by_ref().collect::<Result<_>>()?;
     Ok(Reading { snapshots, description: reader.description().clone(), warnings: reader.warnings().to_vec() })
+}
+
+fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/samples").join(name)).unwrap()
 }
 
 #[track_caller]
@@ -79,14 +107,12 @@ fn refused(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
 
 #[test]
 fn other_formats_are_named() {
-    let cases: [(&[u8], &str); 10] = [
-        (b"\x1f\x8b\x08\0", "gzip -dc"),
-        (b"PK\x03\x04", ".npz"),
-        (b"PAR1\x15", "Parquet"),
-        (b"\x89HDF\r\n", "HDF5"),
-        (b"\xdf\x65\xdf\x65\xdf\x65\xdf\x65", "GSD"),
-        (b"1\n\nAr 0 0 0\n", "XYZ"),
-        (b"{\"time\": 0, \"x\": 1}\n", "JSON"),
+    let cases: [(&[u8], &str); 8] = [
+        (b"BZh91", "bzip2 -dc"),
+        (b"\x80\x04\x95", "pickle"),
+        (b"ARROW1\0\0", "Parquet or CSV"),
+        (b"PAR1\x15", "damaged"),
+        (b"\x89HDF\r\n", "damaged"),
         (b"\x01\0\0\0", "binary"),
         (b"Dear all,\nhello\n", "no rows of numbers"),
         (b"", "nothing in it"),
@@ -102,7 +128,7 @@ fn paths_are_opened_whatever_their_extension() {
     let open = |path: &Path| Reader::open(path, &ReadOptions::default());
     let path = folder.path().join("table.npy");
     assert!(open(&path).err().unwrap().to_string().contains("table.npy: cannot be read"));
-    assert!(open(folder.path()).err().unwrap().to_string().contains("folders are not read"));
+    assert!(open(folder.path()).err().unwrap().to_string().contains("has a number in its name"));
 
     std::fs::write(&path, "t,x\n0,1\n0,2\n1,3\n1,4\n").unwrap();
     let mut reader = open(&path).unwrap();

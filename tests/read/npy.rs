@@ -54,11 +54,13 @@ fn unusable_arrays_are_refused() {
     refused(array("3, 2", 0..6), "", &["[3, 2]", "x[:, :, None]"]);
     refused(array("6,", 0..6), "", &["three or four"]);
     refused(array("0, 2, 2", 0..0), "", &["no positions"]);
-    refused(array("1, 1, 10001", 0..1), "", &["more than 10000 axes"]);
-    refused(array("1, 100000001, 1", 0..1), "", &["more than 100000000 particles"]);
+    refused(array("1, 1, 10001", 0..1), "", &["limit is 10000"]);
+    refused(array("1, 100000001, 1", 0..1), "", &["limit is 100000000"]);
+    refused(array("1, 100000000, 10000", 0..1), "", &["limit of 4 GiB"]);
     refused(array("2, 2, 2", 0..7), "", &["frame 1", "ends before"]);
     for (order, frames) in [("False", 1000), ("True", 1000), ("False", u64::MAX)] {
-        refused(file("<f8", order, &format!("{frames}, 100000000, 10000"), [0; 8]), "", &["ends before"]);
+        let cause = if order == "True" { "ascontiguousarray" } else { "ends before" };
+        refused(file("<f8", order, &format!("{frames}, 100000000, 5"), [0; 8]), "", &[cause]);
     }
 }
 

@@ -57,6 +57,35 @@ fn tables_are_read_as_people_save_them() {
 }
 
 #[test]
+fn wide_tables_have_a_frame_in_each_row() {
+    for (header, flags) in
+        [("x2,y2,x10,y10", "dt=0.5"), ("fish1_x,fish1_y,fish2_x,fish2_y", "dt=0.5"), ("1_X,1_Y,2_X,2_Y", "dt=0.5")]
+    {
+        read(format!("{header}\n1.5,2,3,-4.25\n5,6,7,8\n"), flags).is_clean();
+    }
+    let reordered = read(",x_10,x_2,y_10,y_2,t\n0,7,5,8,6,0.5\n1,3,1.5,-4.25,2,0\n", "");
+    reordered.is_clean();
+    assert_eq!(reordered.ids()[0], Some(&[2, 10][..]));
+    refused("t,id,x1,y1,x2,y2\n0,1,2,3,4,5\n", "", &["neither one particle nor", "--columns pos="]);
+}
+
+#[test]
+fn runs_may_reuse_ids_which_may_have_holes() {
+    let rows = "1,0,7,1.5\n1,0,4000000000000,2\n1,1,7,3\n2,0,7,4\n2,0,9,5\n2,1,7,6\n";
+    let reading = read(format!("run,step,id,x\n{rows}"), "");
+    assert_eq!(reading.starts(), [true, false, true, false]);
+    assert_eq!(reading.ids(), [&[7, 4_000_000_000_000][..], &[7], &[7, 9], &[7]].map(Some));
+    refused(format!("batch,step,id,x\n{rows}"), "", &["line 5", "on line 2", "--columns run=NAME"]);
+}
+
+#[test]
+fn rows_that_are_repeated_exactly_count_once() {
+    let reading = read(format!("{CLEAN}0.5,1,5,6\n0.5,2,7,8\n"), "");
+    reading.is_clean();
+    reading.warns("0.5 is repeated");
+}
+
+#[test]
 fn numbered_coordinates_are_ordered_as_numbers() {
     let reading = read("t,PC10,PC2,PC1\n0,3,2,1\n0,6,5,4\n", "");
     assert_eq!(reading.positions(), [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]]);
@@ -117,6 +146,7 @@ fn bad_rows_are_blamed() {
     ] {
         refused(format!("{CLEAN}{row}\n"), "", &["in, ", "line 6", cause]);
     }
+    refused(format!("t,x{}\n0,1\n", ",a".repeat(1 << 20)), "", &["more than 1048576 columns"]);
     refused(format!("{CLEAN}{}", "1".repeat(MAX_LINE_BYTES + 1)), "", &["line 6", "longer than"]);
 }
 
@@ -158,18 +188,18 @@ fn a_cut_last_line_gives_no_wrong_position() {
 
 #[test]
 fn a_large_table_in_order_is_streamed() {
-    let table = long_table(100_000);
+    let table = long_table(200_000);
     let size = table.len() as u64;
     let source = Cursor::new(table).chain(&b"7,11,0.5\n"[..]);
     let mut reader = Reader::new("in", source, &options("")).unwrap();
-    for frame in 0..99_999 {
+    for frame in 0..199_999 {
         let snapshot = reader.next().unwrap().unwrap();
         assert_eq!((snapshot.frame.time(), snapshot.frame.len()), (f64::from(frame), 10));
-        if frame == 90_000 {
+        if frame == 190_000 {
             assert!(matches!(reader.progress(), (done, None) if done < size));
         }
     }
     let message = reader.next().unwrap().unwrap_err().to_string();
-    assert!(message.contains("line 1000002") && message.contains("Sort the rows"), "{message}");
+    assert!(message.contains("line 2000002") && message.contains("Sort the rows"), "{message}");
     assert!(reader.next().is_none());
 }

@@ -36,6 +36,43 @@ fn rounded_times_are_kept_or_snapped_to_dt() {
 }
 
 #[test]
+fn times_that_were_rounded_from_a_grid_are_put_back_on_it() {
+    for rate in [30.0, 60.0, 120.0, 240.0] {
+        let frames: Vec<f64> = (0..300).filter(|frame| frame % 17 != 5).map(f64::from).collect();
+        let text =
+            table("time", &frames.iter().map(|frame| (1000.0 * frame / rate).round() / 1000.0).collect::<Vec<_>>());
+        assert_eq!(read(&text, "dt=1").times(), frames, "{rate}");
+        for (time, frame) in read(&text, "").times().into_iter().zip(&frames) {
+            assert!((time * rate - frame).abs() <= 1e-3 * frame, "{rate}: {time}");
+        }
+    }
+    let uneven = [0.0, 0.41, 0.9, 1.7, 2.1, 2.77, 3.2, 4.4, 5.05, 5.5, 6.0];
+    assert_eq!(read(table("time", &uneven), "").times(), uneven);
+}
+
+#[test]
+fn labels_with_one_number_are_times() {
+    let labelled = |labels: [&str; 3]| {
+        labels.iter().fold("timepoint,x\n".to_owned(), |text, label| format!("{text}{label},1\n{label},2\n"))
+    };
+    for (labels, times) in [
+        (["day 10", "Day 3", "day -1"], [-1.0, 3.0, 10.0]),
+        (["E7.5", "E10", "E8.25"], [7.5, 8.25, 10.0]),
+        (["1 day", "2 days", "12 days"], [1.0, 2.0, 12.0]),
+        (["D-0", "D-2", "D-7"], [0.0, 2.0, 7.0]),
+    ] {
+        let reading = read(labelled(labels), "");
+        assert_eq!(
+            (reading.description.timing, reading.times(), reading.warnings),
+            (Timing::File, times.to_vec(), vec![])
+        );
+    }
+    assert_eq!(read(labelled(["step 0", "step 5", "step 10"]), "").description.timing, Timing::Frames);
+    refused(labelled(["6h", "12h", "2d"]), "", &["line 6", "'2d'", "one unit"]);
+    refused(labelled(["2024-01-01", "2024-01-02", "2024-01-03"]), "", &["line 2", "nor a label"]);
+}
+
+#[test]
 fn an_unusual_smallest_spacing_is_noticed() {
     read(dump([0, 100, 200, 300, 310]), "dt=1").warns("usually 100 apart in the file, but the closest only 10");
     let steps = || (0..100).map(|frame| 100 * frame).chain([9910]);

@@ -23,9 +23,9 @@ pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) 
                 fields.push(start..at);
             }
             start = at + 1;
-            ends_field
+            ends_field && text.get(start) != Some(&b'[')
         })
-        && !text.ends_with(b"]");
+        && !text.starts_with(b"[");
     if is_plain && (separator != BLANKS || start < text.len()) {
         fields.push(start..text.len());
     }

@@ -184,7 +184,9 @@ impl Delimited {
                 Some(line) => self.line.text.extend(line.text),
                 None => self.lines.append(&mut self.line)?,
             }
-            if self.line.text[start..].contains(&b'"') && split(&self.line.text, self.separator, &mut self.fields) {
+            // Nothing is left of a line in which compressed data broke off.
+            let may_close = self.line.text.get(start..).is_none_or(|added| added.contains(&b'"'));
+            if may_close && split(&self.line.text, self.separator, &mut self.fields) {
                 return Ok(());
             }
             if self.line.unfinished {

@@ -32,8 +32,9 @@ impl Comment {
     }
 
     fn values(&self, key: &str) -> impl Iterator<Item = &str> {
-        let is_key = move |word: &str| word.trim_end_matches(':').eq_ignore_ascii_case(key);
-        self.0.windows(2).filter(move |pair| is_key(&pair[0])).map(|pair| pair[1].as_str())
+        // T is a temperature, not a time.
+        let is_key = move |word: &str| word != "T" && word.eq_ignore_ascii_case(key);
+        self.0.windows(2).filter(move |pair| is_key(pair[0].trim_end_matches(':'))).map(|pair| pair[1].as_str())
     }
 
     fn number(&self, keys: &[&str], wanted: impl Fn(f64) -> bool) -> Option<f64> {
@@ -42,9 +43,7 @@ impl Comment {
     }
 
     pub fn time(&self) -> Option<f64> {
-        // T alone is as likely to be the temperature.
-        let lower_t = self.0.iter().any(|word| word.trim_end_matches(':') == "t").then_some("t");
-        self.number(&["time", lower_t.unwrap_or("time")], f64::is_finite)
+        self.number(&["time", "t"], f64::is_finite)
     }
 
     pub fn step(&self) -> Option<f64> {
