@@ -6,10 +6,10 @@ python benches/reading.py [path of pairlaw]
 from __future__ import annotations
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-FRAMES, PARTICLES, REPEATS = 2000, 1000, 7
+FRAMES, PARTICLES, REPEATS = 200, 10_000, 7
 
 
 def walk() -> pd.DataFrame:
@@ -47,9 +47,15 @@ def inspect(program: str, path: Path) -> None:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """Processor time, of this program and of those it runs, which other work on the machine disturbs least."""
+
+    def used() -> float:
+        usages = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+    start = used()
     work()
-    return time.perf_counter() - start
+    return used() - start
 
 
 def compare(program: str, name: str, ours: Path, theirs: Path, separator: str) -> None:

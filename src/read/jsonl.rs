@@ -11,7 +11,7 @@ use super::formats::{Format, Head};
 use super::input::Input;
 use super::limits::MAX_COLUMNS;
 use super::source::Source;
-use super::table::{self, Field, Heading, Records, Value};
+use super::table::{self, Field, Heading, Records, Roles, Value};
 use super::text::{Line, Lines, printable};
 use super::warnings::Warnings;
 use crate::{Error, Result};
@@ -25,9 +25,10 @@ const ONE_A_LINE: &str =
     "Write one object on each line, as pandas does with to_json(FILE, orient='records', lines=True)";
 
 fn recognises(head: &Head) -> bool {
-    let lines = head.text.lines().filter(|line| !line.starts_with('#'));
-    let start: String = lines.flat_map(str::split_whitespace).take(2).collect();
-    ["{\"", "[{", "[["].iter().any(|mark| start.starts_with(mark))
+    let start: String = head.text.split_whitespace().take(2).collect();
+    // With a stray line at the top, the error should still be about JSON.
+    let mut lines = head.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).take(2);
+    ["{\"", "[{", "[["].iter().any(|mark| start.starts_with(mark)) || lines.any(|line| line.starts_with("{\""))
 }
 
 type Record = BTreeMap<String, Value>;
@@ -140,8 +141,8 @@ fn value(json: Json) -> Value {
 impl Records for Objects {
     const UNIT: &'static str = "line";
 
-    fn select(&mut self, columns: &[usize], _: &[usize]) -> Result<()> {
-        self.used = columns.to_vec();
+    fn select(&mut self, roles: &Roles) -> Result<()> {
+        self.used = roles.needed();
         Ok(())
     }
 

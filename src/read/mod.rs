@@ -29,6 +29,7 @@ mod limits;
 mod names;
 mod options;
 mod parquet;
+mod plain;
 mod region;
 mod runs;
 mod seams;

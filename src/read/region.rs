@@ -41,7 +41,7 @@ impl Region {
     }
 
     /// The position of an atom that has crossed the box `images` times.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, coordinates: Vector, scaled: bool, images: Vector) -> Vector {
         if !scaled && images == [0.0; 3] {
             return self.rotate(coordinates);

@@ -12,7 +12,7 @@ const ACROSS: f64 = 0.9;
 const SMALL: f64 = 0.1;
 const FEWEST_SMALL: usize = 8;
 /// Bounds the cost. A particle of a periodic world that has not crossed by then seldom does.
-const WATCHED_NUMBERS: usize = 1 << 20;
+const WATCHED_NUMBERS: usize = 1 << 19;
 
 pub(super) struct Seams {
     before: Option<Frame>,

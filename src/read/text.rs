@@ -6,6 +6,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::input::{Input, Meter, cut_short, unreadable};
 use super::limits::MAX_LINE_BYTES;
+use super::plain::Fields;
 use super::warnings::Warnings;
 use crate::{Error, Result};
 
@@ -75,6 +76,20 @@ impl Lines {
         }
     }
 
+    /// Reads the next line and its fields if it is a plain row, and otherwise nothing.
+    #[inline(always)]
+    pub fn next_plain(&mut self, line: &mut Line, separator: u8, fields: &mut Fields) -> bool {
+        let buffer = self.reader.buffer();
+        let Some(length) = fields.take(buffer, separator) else { return false };
+        line.text.clear();
+        line.text.extend_from_slice(&buffer[..length - 1]);
+        line.text.pop_if(|last| *last == b'\r');
+        self.reader.consume(length);
+        self.count += 1;
+        (line.number, line.unfinished, self.after_cr) = (self.count, false, false);
+        true
+    }
+
     /// Adds the next line to the end of `line`.
     pub fn append(&mut self, line: &mut Line) -> Result<()> {
         self.count += 1;
@@ -91,8 +106,9 @@ impl Lines {
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             let length = end.unwrap_or(buffer.len());
             line.text.extend_from_slice(&buffer[..length]);
-            self.after_cr = buffer.get(length) == Some(&b'\r');
-            self.reader.consume(length + usize::from(end.is_some()));
+            let crlf = buffer[length..].starts_with(b"\r\n");
+            self.after_cr = !crlf && buffer.get(length) == Some(&b'\r');
+            self.reader.consume(length + usize::from(end.is_some()) + usize::from(crlf));
             if line.text.len() > MAX_LINE_BYTES {
                 return Err(line.blame(Error::new(
                     format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20),
@@ -118,14 +134,14 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    /// Call it for every row that ends in a coordinate. A doubtful case is kept, with a warning.
-    #[inline]
-    pub fn is_cut(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
-        const ENOUGH_ROWS: u64 = 10_000;
-        (line.unfinished || self.rows < ENOUGH_ROWS) && self.judge(line, last_field, warnings)
+    /// Whether `is_cut` needs to see this row. The first rows are enough to learn from.
+    #[inline(always)]
+    pub fn wants(&self, line: &Line) -> bool {
+        line.unfinished || self.rows < 10_000
     }
 
-    fn judge(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
+    /// For a row that ends in a coordinate. A doubtful case is kept, with a warning.
+    pub fn is_cut(&mut self, line: &Line, last_field: &[u8], warnings: &mut Warnings) -> bool {
         let decimals = last_field.iter().rev().position(|byte| matches!(byte, b'.' | b',')).unwrap_or(0);
         let decimals = decimals.min(self.rows_by_decimals.len() - 1);
         if line.unfinished && line.text.ends_with(last_field) {
@@ -176,9 +192,14 @@ pub(super) fn whole(text: &[u8]) -> Option<u64> {
     if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
         return Some(text.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')));
     }
-    // Beyond 2⁵³, different numbers share a float. A label such as 1e3 is not taken for 1000.
-    let x: f64 = fast_float2::parse(text).ok().filter(|_| text.contains(&b'.'))?;
-    (x.fract() == 0.0 && (0.0..9e15).contains(&x)).then_some(x as u64)
+    // A label such as 1e3 is not taken for 1000.
+    exact(fast_float2::parse(text).ok().filter(|_| text.contains(&b'.'))?)
+}
+
+/// A float as a whole number. Beyond 2⁵³, different numbers share a float.
+#[inline(always)]
+pub(super) fn exact(x: f64) -> Option<u64> {
+    ((0.0..9e15).contains(&x) && x as i64 as f64 == x).then_some(x as i64 as u64)
 }
 
 /// A number, with a decimal point or comma; NaN where the field says that there is none.
@@ -207,29 +228,4 @@ pub(super) fn is_missing(field: &[u8]) -> bool {
 #[inline]
 pub(super) fn same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
-}
-
-/// Calls `found` with the place of each byte up to `highest`, or equal to `other`, until it returns false.
-///
-/// Separators, blanks and quotes come before digits, points and letters in ASCII, so this skips the inside of fields,
-/// eight bytes at a time.
-#[inline]
-pub(super) fn for_marks(text: &[u8], highest: u8, other: u8, mut found: impl FnMut(usize) -> bool) -> bool {
-    const ONES: u64 = u64::MAX / 255;
-    // Adding to the low seven bits of a byte carries into its eighth if it is above the bound.
-    let up_to =
-        |word: u64, bound: u8| !(((word & (0x7f * ONES)) + u64::from(0x7f - bound) * ONES) | word) & (0x80 * ONES);
-    let mut visit = |start: usize, word: u64| {
-        let mut marks = up_to(word, highest) | up_to(word ^ (u64::from(other) * ONES), 0);
-        while marks != 0 {
-            if !found(start + marks.trailing_zeros() as usize / 8) {
-                return false;
-            }
-            marks &= marks - 1;
-        }
-        true
-    };
-    let (words, rest) = text.as_chunks();
-    let last = rest.iter().rev().fold(u64::MAX, |word, &byte| word << 8 | u64::from(byte));
-    words.iter().map(|&word| u64::from_le_bytes(word)).chain([last]).enumerate().all(|(at, word)| visit(8 * at, word))
 }

@@ -43,6 +43,7 @@ pub(super) struct Species {
 }
 
 impl Species {
+    #[inline(always)]
     pub fn see(&mut self, column: &str, value: &[u8], warnings: &mut Warnings) {
         if !self.several && !same(self.first.get_or_insert_with(|| value.to_vec()), value) {
             self.several = true;

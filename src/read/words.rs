@@ -1,23 +1,22 @@
 //! The text files of simulators: frames of lines, each of words between blanks.
 
-use std::ops::Range;
-
 use super::input::{Input, cut_short};
 use super::limits::{MAX_COLUMNS, check_frame};
-use super::text::{Ending, Line, Lines, for_marks, number, quote, whole};
+use super::plain::{BLANKS, Fields};
+use super::text::{Ending, Line, Lines, exact, number, quote, whole};
 use super::warnings::Warnings;
 use crate::{Error, Result};
 
 pub(super) struct Words {
     pub line: Line,
     lines: Lines,
-    words: Vec<Range<usize>>,
+    words: Fields,
     ending: Ending,
 }
 
 impl Words {
     pub fn new(input: Input) -> Self {
-        Self { line: Line::default(), lines: Lines::new(input), words: Vec::new(), ending: Ending::default() }
+        Self { line: Line::default(), lines: Lines::new(input), words: Fields::default(), ending: Ending::default() }
     }
 
     /// Moves to the next line that is neither blank nor a comment; false at the end.
@@ -35,6 +34,16 @@ impl Words {
         if self.advance()? { Ok(()) } else { Err(cut_short()) }
     }
 
+    /// Says what the rows of the next frame hold, which makes reading them quicker.
+    pub fn expect(&mut self, width: usize, numbers: impl IntoIterator<Item = usize>, id: Option<usize>) {
+        self.words.expect(width, numbers, id);
+    }
+
+    #[inline(always)]
+    pub fn expect_row(&mut self) -> Result<()> {
+        if self.lines.next_plain(&mut self.line, BLANKS, &mut self.words) { Ok(()) } else { self.expect_line() }
+    }
+
     /// Moves to the very next line, which may be blank.
     pub fn free_text(&mut self) -> Result<&[u8]> {
         self.line.text.clear();
@@ -44,32 +53,36 @@ impl Words {
     }
 
     fn split(&mut self) {
-        let (text, words) = (&self.line.text, &mut self.words);
-        words.clear();
-        let mut start = 0;
-        let mut end_word = |at: usize| {
-            if start < at {
-                words.push(start..at);
+        let (words, mut start) = (self.words.reset(), 0);
+        for word in self.line.text.split(u8::is_ascii_whitespace) {
+            if !word.is_empty() && words.len() < MAX_COLUMNS {
+                words.push(start..start + word.len());
             }
-            start = at + 1;
-            words.len() < MAX_COLUMNS
-        };
-        for_marks(text, b' ', b' ', &mut end_word);
-        end_word(text.len());
+            start += word.len() + 1;
+        }
     }
 
     pub fn len(&self) -> usize {
         self.words.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, at: usize) -> &[u8] {
-        &self.line.text[self.words[at].clone()]
+        &self.line.text[self.words.range(at)]
     }
 
     /// A comma could be a decimal mark or a separator, so it is refused.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, at: usize) -> Option<f64> {
+        self.words.number(at).or_else(|| self.any_number(at))
+    }
+
+    #[inline(always)]
+    pub fn whole(&self, at: usize) -> Option<u64> {
+        if let Some(x) = self.words.number(at) { exact(x) } else { whole(self.word(at)) }
+    }
+
+    fn any_number(&self, at: usize) -> Option<f64> {
         let word = self.word(at);
         fast_float2::parse(word).ok().or_else(|| number(word).filter(|x| !x.is_nan() && !word.contains(&b',')))
     }
@@ -83,9 +96,12 @@ impl Words {
     }
 
     /// Call it for every row that ends in a coordinate.
-    #[inline]
+    #[inline(always)]
     pub fn check_ending(&mut self, warnings: &mut Warnings) -> Result<()> {
-        let last = &self.line.text[self.words.last().cloned().unwrap_or_default()];
+        if !self.ending.wants(&self.line) {
+            return Ok(());
+        }
+        let last = &self.line.text[self.words.range(self.words.len() - 1)];
         if self.ending.is_cut(&self.line, last, warnings) { Err(cut_short()) } else { Ok(()) }
     }
 

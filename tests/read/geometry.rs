@@ -82,7 +82,7 @@ fn coordinates_may_be_in_the_millions() {
 
 #[test]
 fn particles_may_start_on_a_lattice_or_on_one_spot() {
-    let lattice = (0..49).map(|k| [k / 7, k % 7].map(|k| 0.7 * f64::from(k)));
+    let lattice = (0..49).map(|k| [k / 7, k % 7].map(|k| 0.9 * f64::from(k)));
     gives_phi(&dump(lattice.collect(), OPEN, |_, x| x));
     gives_phi(&dump(scattered(40).chain([[20.0, 20.0]; 100]).collect(), OPEN, |_, x| x));
 }

@@ -3,36 +3,13 @@
 use std::ops::Range;
 
 use crate::read::limits::MAX_COLUMNS;
-use crate::read::text::{for_marks, number};
-
-/// Stands for any run of blanks and tabs.
-pub(super) const BLANKS: u8 = b' ';
+use crate::read::plain::BLANKS;
+use crate::read::text::number;
 
 /// Finds the fields, without their quotes and the blanks around them. False if a quote is left open.
 ///
 /// It stops one field past the most columns that a table may have.
-#[inline]
 pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) -> bool {
-    // Most lines have nothing to take off their fields.
-    fields.clear();
-    let mut start = 0;
-    let is_plain = text.len() < MAX_COLUMNS
-        && for_marks(text, b'(', separator, |at| {
-            let ends_field = text[at] == separator || (separator == BLANKS && text[at] == b'\t');
-            if separator != BLANKS || start < at {
-                fields.push(start..at);
-            }
-            start = at + 1;
-            ends_field && text.get(start) != Some(&b'[')
-        })
-        && !text.starts_with(b"[");
-    if is_plain && (separator != BLANKS || start < text.len()) {
-        fields.push(start..text.len());
-    }
-    is_plain || split_with_care(text, separator, fields)
-}
-
-fn split_with_care(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) -> bool {
     let ends_field = |byte: u8| byte == separator || (separator == BLANKS && byte == b'\t');
     let is_padding = |byte: u8| matches!(byte, b' ' | b'\t') && (separator == BLANKS || byte != separator);
     fields.clear();
@@ -86,7 +63,6 @@ fn scan(text: &[u8], start: usize, wanted: impl Fn(u8) -> bool) -> usize {
 }
 
 /// What follows the `#` of a comment line. A spreadsheet's error in the first cell does not make a row a comment.
-#[inline]
 pub(super) fn comment(text: &[u8]) -> Option<&[u8]> {
     let errors = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
     let rest = text.trim_ascii_start().strip_prefix(b"#")?;

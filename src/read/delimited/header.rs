@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::fields::{BLANKS, comment, split};
+use super::fields::{comment, split};
 use crate::read::Columns;
 use crate::read::limits::MAX_COLUMNS;
 use crate::read::names::is_known;
+use crate::read::plain::BLANKS;
 use crate::read::table::is_list;
 use crate::read::text::{Line, number, printable, quote};
 use crate::{Error, Result};
@@ -22,12 +23,16 @@ pub(super) struct Header {
     pub first_row: usize,
     /// How many of the names suggest a role, by which the separator is chosen.
     known: usize,
+    /// Whether some do, and there are as many names as fields.
+    fits: bool,
 }
 
 /// A line of the sample, split by one separator.
 struct Cells {
     /// Up to the last one that is not empty.
     texts: Vec<String>,
+    /// How many there are with the empty ones.
+    fields: usize,
     numbers: usize,
     comment: bool,
     /// Whether it ends inside quotes.
@@ -42,14 +47,15 @@ impl Cells {
         // NumPy breaks a long vector over several lines, inside quotes.
         let open = !split(text, separator, &mut fields) && !comment;
         let mut texts: Vec<String> = fields.into_iter().map(|field| printable(&text[field])).collect();
-        while texts.pop_if(|text| text.is_empty()).is_some() {}
         if separator == BLANKS {
             texts.retain(|text| !is_unit(text));
         }
+        let fields = texts.len();
+        while texts.pop_if(|text| text.is_empty()).is_some() {}
         let is_number =
             |text: &&String| number(text.as_bytes()).map_or_else(|| is_list(text.as_bytes()), |x| !x.is_nan());
         let numbers = texts.iter().filter(is_number).count();
-        Self { texts, numbers, comment, open }
+        Self { texts, fields, numbers, comment, open }
     }
 
     fn is_row(&self) -> bool {
@@ -60,9 +66,10 @@ impl Cells {
 impl Header {
     pub fn find(sample: &[Line], columns: &Columns) -> Result<Self> {
         let readings = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample, columns));
-        // Quoted names that are torn apart may well hold more known words than whole ones.
+        // Names that are torn apart may well hold more known words than whole ones.
         let is_torn = |header: &Self| header.names.iter().any(|name| name.starts_with('"'));
-        let best = readings.min_by_key(|header| (is_torn(header), Reverse(header.known), header.line.is_none()));
+        let best =
+            readings.min_by_key(|header| (is_torn(header), !header.fits, Reverse(header.known), header.line.is_none()));
         if best.as_ref().is_some_and(|header| header.names.len() > MAX_COLUMNS) {
             let cause = format!("the table has more than {MAX_COLUMNS} columns");
             return Err(Error::new(cause, "Write a row for each particle and time, such as time,id,x,y"));
@@ -108,7 +115,7 @@ impl Header {
         });
         let Some((Reverse((_, known)), at)) = candidates.min() else {
             let names = (1..=width).map(|column| column.to_string()).collect();
-            return Some(Self { separator, names, line: None, first_row, known: 0 });
+            return Some(Self { separator, names, line: None, first_row, known: 0, fits: false });
         };
 
         let mut names = lines[at].texts.clone();
@@ -120,7 +127,10 @@ impl Header {
             names.insert(0, String::new());
         }
         let first_row = at + 1 + lines[at + 1..].iter().position(Cells::is_row)?;
-        Some(Self { separator, names, line: Some(sample[at].clone()), first_row, known })
+        // The last columns may have no names either.
+        names.resize(width.clamp(names.len(), lines[at].fields.max(names.len())), String::new());
+        let fits = known > 0 && names.len() == width;
+        Some(Self { separator, names, line: Some(sample[at].clone()), first_row, known, fits })
     }
 }
 

@@ -5,13 +5,12 @@ mod header;
 mod netlogo;
 mod petrack;
 
-use std::ops::Range;
-
 use super::ReadOptions;
 use super::formats::Format;
 use super::input::Input;
+use super::plain::Fields;
 use super::source::Source;
-use super::table::{self, Field, Heading, Records};
+use super::table::{self, Field, Heading, Records, Roles};
 use super::text::{Ending, Line, Lines, number, quote, same};
 use super::warnings::Warnings;
 use crate::{Error, Result};
@@ -34,7 +33,9 @@ struct Delimited {
     sample: std::vec::IntoIter<Line>,
     lines: Lines,
     line: Line,
-    fields: Vec<Range<usize>>,
+    fields: Fields,
+    /// Whether the first rows have decimal commas, so that a later point is suspect.
+    has_commas: bool,
     /// Whether the table is the turtles of a NetLogo world, which the patches follow.
     is_world: bool,
     ended: bool,
@@ -78,10 +79,11 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
         separator: header.separator,
         width,
         header: header.line.map(|line| line.text).unwrap_or_default(),
+        has_commas: header.separator != b',' && rows.iter().any(|row| row.text.contains(&b',')),
         sample: rows.into_iter(),
         lines,
         line,
-        fields: Vec::new(),
+        fields: Fields::default(),
         is_world: turtles.is_some(),
         ended: false,
         ends_in_position: false,
@@ -105,25 +107,28 @@ fn labels(rows: &[Line], separator: u8, width: usize) -> Vec<usize> {
 impl Records for Delimited {
     const UNIT: &'static str = "line";
 
-    fn select(&mut self, _: &[usize], coordinates: &[usize]) -> Result<()> {
+    fn select(&mut self, roles: &Roles) -> Result<()> {
+        let coordinates = roles.pos.columns();
         self.ends_in_position = coordinates.contains(&(self.width - 1));
+        let decimals = coordinates.into_iter().chain(roles.time).filter(|_| !self.has_commas);
+        self.fields.expect(self.width, decimals, roles.id);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, warnings: &mut Warnings) -> Result<bool> {
         while !self.ended && self.next_line()? {
             if self.is_world && netlogo::is_section(&self.line, "PATCHES") {
                 break;
             }
-            if self.fields.iter().all(Range::is_empty) || same(&self.header, &self.line.text) {
+            if self.is_empty_from(0) || same(&self.header, &self.line.text) {
                 continue;
             }
-            if self.is_cut(warnings) {
+            if self.ending.wants(&self.line) && self.is_cut(warnings) {
                 self.cut = Some(self.line.number);
                 break;
             }
-            if self.fields.get(self.width..).is_some_and(|extra| extra.iter().all(Range::is_empty)) {
+            if self.fields.len() >= self.width && self.is_empty_from(self.width) {
                 return Ok(true);
             }
             return Err(self.line.blame(Error::new(
@@ -140,9 +145,12 @@ impl Records for Delimited {
         Ok(false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&self, column: usize) -> Field<'_> {
-        Field::Text(&self.line.text[self.fields[column].clone()])
+        match self.fields.number(column) {
+            Some(x) => Field::Number(x),
+            None => Field::Text(&self.line.text[self.fields.range(column)]),
+        }
     }
 
     fn place(&self) -> u64 {
@@ -156,8 +164,14 @@ impl Records for Delimited {
 
 impl Delimited {
     /// Moves to the next line that is not a comment, and splits it.
-    #[inline]
+    #[inline(always)]
     fn next_line(&mut self) -> Result<bool> {
+        let is_plain =
+            self.sample.len() == 0 && self.lines.next_plain(&mut self.line, self.separator, &mut self.fields);
+        if is_plain { Ok(true) } else { self.any_line() }
+    }
+
+    fn any_line(&mut self) -> Result<bool> {
         loop {
             match self.sample.next() {
                 Some(line) => self.line = line,
@@ -168,7 +182,7 @@ impl Delimited {
                 break;
             }
         }
-        if !split(&self.line.text, self.separator, &mut self.fields) && !self.line.unfinished {
+        if !split(&self.line.text, self.separator, self.fields.reset()) && !self.line.unfinished {
             self.close_quote()?;
         }
         Ok(true)
@@ -186,7 +200,7 @@ impl Delimited {
             }
             // Nothing is left of a line in which compressed data broke off.
             let may_close = self.line.text.get(start..).is_none_or(|added| added.contains(&b'"'));
-            if may_close && split(&self.line.text, self.separator, &mut self.fields) {
+            if may_close && split(&self.line.text, self.separator, self.fields.reset()) {
                 return Ok(());
             }
             if self.line.unfinished {
@@ -196,10 +210,16 @@ impl Delimited {
         Err(self.line.blame(Error::new("a quote is opened but not closed", "Close or remove it")))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn is_empty_from(&self, column: usize) -> bool {
+        (column..self.fields.len()).all(|column| self.fields.range(column).is_empty())
+    }
+
     fn is_cut(&mut self, warnings: &mut Warnings) -> bool {
-        let Some(last) = self.fields.get(self.width - 1) else { return self.line.unfinished };
-        let last = &self.line.text[last.clone()];
+        if self.fields.len() < self.width {
+            return self.line.unfinished;
+        }
+        let last = &self.line.text[self.fields.range(self.width - 1)];
         self.ends_in_position
             && self.fields.len() == self.width
             && (self.line.unfinished && is_unfinished(last) || self.ending.is_cut(&self.line, last, warnings))

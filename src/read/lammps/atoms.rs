@@ -3,7 +3,7 @@
 use super::WRITE_AGAIN;
 use crate::read::region::Region;
 use crate::read::source::RawFrame;
-use crate::read::text::{list, quote, whole};
+use crate::read::text::{list, quote};
 use crate::read::words::Words;
 use crate::{Error, Result};
 
@@ -81,28 +81,36 @@ impl Atoms {
         format!("{}, pos={positions}{images}", if self.has_ids() { "id=id" } else { "no ids" })
     }
 
+    pub fn announce(&self, words: &mut Words) {
+        let numbers = self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).flatten();
+        words.expect(self.names.len(), numbers, self.id);
+    }
+
     /// Adds the atom of a row to the frame.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, row: &Words, region: &Region, raw: &mut RawFrame) -> Result<()> {
-        let width = row.len();
-        if width != self.names.len() {
-            let cause = format!("the row has {width} values, but ITEM: ATOMS names {} columns", self.names.len());
+        if row.len() != self.names.len() {
+            let cause = format!("the row has {} values, but ITEM: ATOMS names {} columns", row.len(), self.names.len());
             return Err(Error::new(cause, WRITE_AGAIN));
         }
-        let unreadable = |column: usize, wanted: &str| {
-            let cause = format!("{} in the column '{}' is not {wanted}", quote(row.word(column)), self.names[column]);
-            Error::new(cause, WRITE_AGAIN)
-        };
-        let number = |column| row.number(column).ok_or_else(|| unreadable(column, "a number"));
         let (mut coordinates, mut images) = ([0.0; 3], [0.0; 3]);
         for (k, axis) in self.axes.iter().enumerate() {
-            coordinates[k] = number(axis.column)?;
-            images[k] = axis.image.map_or(Ok(0.0), number)?;
+            coordinates[k] = row.number(axis.column).ok_or_else(|| self.unreadable(row, axis.column, "a number"))?;
+            if let Some(column) = axis.image {
+                images[k] = row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"))?;
+            }
         }
-        raw.positions.extend(region.position(coordinates, self.scaled, images).into_iter().take(self.axes.len()));
+        raw.positions.extend(region.position(coordinates, self.scaled, images));
+        raw.positions.truncate(raw.positions.len() - 3 + self.axes.len());
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
-            ids.push(whole(row.word(column)).ok_or_else(|| unreadable(column, "a whole number"))?);
+            ids.push(row.whole(column).ok_or_else(|| self.unreadable(row, column, "a whole number"))?);
         }
         Ok(())
+    }
+
+    #[cold]
+    fn unreadable(&self, row: &Words, column: usize, wanted: &str) -> Error {
+        let cause = format!("{} in the column '{}' is not {wanted}", quote(row.word(column)), self.names[column]);
+        Error::new(cause, WRITE_AGAIN)
     }
 }

@@ -119,8 +119,10 @@ impl Dump {
 
         let mut raw = RawFrame { stamp, ids: atoms.has_ids().then(Vec::new), ..RawFrame::default() };
         let (species, ends_in_position) = (atoms.species(), atoms.ends_in_position());
+        raw.positions.reserve(3 * count.min(1 << 16) as usize);
+        atoms.announce(&mut self.words);
         for _ in 0..count {
-            self.words.expect_line()?;
+            self.words.expect_row()?;
             atoms.read(&self.words, &region, &mut raw)?;
             if let Some((column, name)) = species {
                 self.species.see(name, self.words.word(column), warnings);

@@ -1,7 +1,7 @@
 //! Records from a format that stores each column by itself.
 
-use super::Records;
 use super::value::{Field, Value};
+use super::{Records, Roles};
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
 
@@ -30,9 +30,10 @@ impl Columnar {
 impl Records for Columnar {
     const UNIT: &'static str = "row";
 
-    fn select(&mut self, columns: &[usize], _: &[usize]) -> Result<()> {
+    fn select(&mut self, roles: &Roles) -> Result<()> {
+        let columns = roles.needed();
         self.columns.resize_with(columns.iter().max().map_or(0, |last| last + 1), || None);
-        for &at in columns {
+        for at in columns {
             self.columns[at] = Some(Column { batches: (self.open)(at)?, batch: Vec::new().into_iter(), value: None });
         }
         Ok(())

@@ -6,7 +6,7 @@ use crate::read::names;
 use crate::read::text::list;
 use crate::{Error, Result};
 
-pub(super) enum Coordinates {
+pub(in crate::read) enum Coordinates {
     /// One for each axis, or a single one that holds lists.
     Columns(Vec<usize>),
     /// The number and the columns of each particle of a wide table.

@@ -15,7 +15,7 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, field: Field) -> Result<f64, Fault> {
         match field {
             Field::Number(x) => Ok(x),
@@ -46,9 +46,12 @@ pub(super) struct Times {
 }
 
 impl Times {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
         match (field, &self.last) {
+            (Field::Number(x), _) if x.is_finite() && self.letters.as_ref().is_some_and(String::is_empty) => {
+                Ok(x + 0.0)
+            }
             (Field::Text(text), Some((last, time))) if same(text, last) => Ok(*time),
             _ => self.read_new(field, numbers),
         }
@@ -65,11 +68,8 @@ impl Times {
         if !time.is_finite() {
             return Err(("is not a time", "Give every row its time, or remove this row"));
         }
-        if *self.letters.get_or_insert_with(|| letters.clone()) != letters {
-            return Err((
-                "is not in the form or the unit of the times before it",
-                "Write all times as numbers in one unit",
-            ));
+        if !same(self.letters.get_or_insert_with(|| letters.clone()).as_bytes(), letters.as_bytes()) {
+            return Err(("is not in the form or the unit of the first time", "Write all times as numbers in one unit"));
         }
         // Adding zero turns -0 into 0, which sorts as the same time.
         let time = time + 0.0;
@@ -128,14 +128,16 @@ impl RunLabels {
 }
 
 /// Text is hashed (FNV-1a), so that a label is the same particle in any order of rows, and needs no memory.
-#[inline]
+#[inline(always)]
 pub(in crate::read) fn identity(field: Field) -> u64 {
-    field.whole().unwrap_or_else(|| {
+    #[inline(never)]
+    fn other(field: Field) -> u64 {
         // Trackers give -1 to a spot that is in no track.
         if field.is_missing() || field.number() == Some(-1.0) {
             return UNLINKED;
         }
         let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         1 << 63 | field.text().iter().fold(0xcbf2_9ce4_8422_2325, step)
-    })
+    }
+    field.whole().unwrap_or_else(|| other(field))
 }

@@ -26,7 +26,7 @@ use frames::{Finish, Frames};
 pub(super) use labels::identity;
 pub(super) use lists::is_list;
 use particles::Particles;
-pub(super) use roles::Free;
+pub(super) use roles::{Free, Roles};
 use shape::Shape;
 pub(super) use value::{Field, Value};
 
@@ -38,8 +38,8 @@ pub(super) trait Records: Send + 'static {
     /// What messages call a record.
     const UNIT: &'static str;
 
-    /// Told once, before the first record, which columns will be asked for and which of them are coordinates.
-    fn select(&mut self, columns: &[usize], coordinates: &[usize]) -> Result<()>;
+    /// Told once, before the first record, which columns will be asked for.
+    fn select(&mut self, roles: &Roles) -> Result<()>;
 
     /// Moves to the next record; false from the end on.
     fn advance(&mut self, warnings: &mut Warnings) -> Result<bool>;
@@ -129,8 +129,7 @@ impl<R: Records> Table<R> {
         let line = heading.line;
         let particles = Particles::new(heading, options)
             .map_err(|error| line.into_iter().fold(error, |error, line| error.at(format_args!("line {line}"))))?;
-        let roles = &particles.roles;
-        records.select(&[roles.used(), roles.species.into_iter().collect()].concat(), &roles.pos.columns())?;
+        records.select(&particles.roles)?;
         let (held, ready) = Default::default();
         let mut table = Self { records, particles, held, max_held_bytes, ready, streaming: false };
         table.fill(warnings)?;

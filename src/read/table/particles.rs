@@ -65,10 +65,11 @@ impl Particles {
         }
         if shape.is_frame() {
             self.count += 1;
+            rows.places.resize(rows.ids.len(), records.place());
         } else if let Some(column) = roles.id {
             rows.ids.push(identity(records.field(column)));
+            rows.places.push(records.place());
         }
-        rows.places.resize(rows.ids.len(), records.place());
         if let Some(column) = roles.species {
             match records.field(column) {
                 Field::List(items) => {

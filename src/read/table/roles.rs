@@ -10,7 +10,7 @@ use crate::read::source::Stamp;
 use crate::read::text::list;
 use crate::{Error, Result};
 
-pub(super) struct Roles {
+pub(in crate::read) struct Roles {
     pub time: Option<usize>,
     pub stamp: Stamp,
     pub id: Option<usize>,
@@ -62,8 +62,13 @@ impl Roles {
         })
     }
 
+    /// The columns that are read.
+    pub fn needed(&self) -> Vec<usize> {
+        self.used().into_iter().chain(self.species).collect()
+    }
+
     /// The columns that have a role. The species is only watched.
-    pub fn used(&self) -> Vec<usize> {
+    fn used(&self) -> Vec<usize> {
         [self.time, self.id, self.run].into_iter().flatten().chain(self.pos.columns()).collect()
     }
 

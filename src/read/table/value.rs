@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::read::text::{is_missing, number, quote, whole};
+use crate::read::text::{exact, is_missing, number, quote, whole};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::read) enum Value {
@@ -48,10 +48,10 @@ impl<'a> Field<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn whole(self) -> Option<u64> {
         match self {
-            Self::Number(x) => (x.fract() == 0.0 && (0.0..9e15).contains(&x)).then_some(x as u64),
+            Self::Number(x) => exact(x),
             Self::Text(text) => whole(text),
             Self::List(_) => None,
         }

@@ -9,7 +9,7 @@ use super::formats::{Format, Head};
 use super::input::Input;
 use super::names::{self, among};
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
-use super::text::{quote, whole};
+use super::text::quote;
 use super::warnings::{Species, Warnings};
 use super::words::{Words, warn_of_cut};
 use crate::{Error, Result};
@@ -100,9 +100,10 @@ impl Xyz {
         }
 
         let (width, mut raw) = (columns.width.unwrap_or(self.words.len()), RawFrame { stamp, ..RawFrame::default() });
+        self.words.expect(self.words.len(), columns.pos.clone(), columns.id);
         for atom in 0..count {
             if atom > 0 {
-                self.words.expect_line()?;
+                self.words.expect_row()?;
             }
             let words = &mut self.words;
             if words.len() < columns.pos.end || columns.width.is_some_and(|width| words.len() != width) {
@@ -117,7 +118,7 @@ impl Xyz {
             let x = region.as_ref().map_or(x, |region| region.position(x, false, [0.0; 3]));
             raw.positions.extend_from_slice(&x[..columns.pos.len()]);
             if let Some(at) = columns.id {
-                raw.ids.get_or_insert_default().push(whole(words.word(at)).ok_or_else(|| unusable(at, "an id"))?);
+                raw.ids.get_or_insert_default().push(words.whole(at).ok_or_else(|| unusable(at, "an id"))?);
             }
             if let Some(at) = columns.species {
                 self.species.see("species", words.word(at), warnings);

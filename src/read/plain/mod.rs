@@ -1,0 +1,185 @@
+//! The quick way through rows that hold nothing but bare fields, as nearly all rows of large files do.
+//!
+//! Going byte by byte is slow because no processor foresees where a number ends. Here a batch of rows is split 64 bytes
+//! at a time, and converted column by column. Anything unusual is left to the general code.
+
+mod decimals;
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+
+/// As a separator, stands for any run of blanks and tabs.
+pub(super) const BLANKS: u8 = b' ';
+/// The most text in a batch.
+const BATCH_BYTES: usize = 1 << 13;
+
+/// The fields of the current line, and those of the plain rows after it.
+#[derive(Default)]
+pub(super) struct Fields {
+    /// Filled by the general code, when the line is not from the batch.
+    ranges: Vec<Range<usize>>,
+    width: usize,
+    /// The columns to convert, and whether each may have a decimal point.
+    wanted: Vec<(usize, bool)>,
+    /// Where in the batch each field starts and ends, and where each row has its line feed.
+    starts: Places,
+    ends: Places,
+    feeds: Places,
+    /// By column and row; NaN or nothing where a field has not been converted.
+    numbers: Vec<Vec<f64>>,
+    rows: usize,
+    /// The current row, if it is from the batch, and where it starts.
+    row: Option<usize>,
+    start: usize,
+}
+
+impl Fields {
+    /// Expects rows of `width` fields, with numbers in the columns `decimals` and `integers`.
+    pub fn expect(&mut self, width: usize, decimals: impl IntoIterator<Item = usize>, integers: Option<usize>) {
+        self.wanted.clear();
+        self.wanted
+            .extend(decimals.into_iter().map(|column| (column, true)).chain(integers.map(|column| (column, false))));
+        self.wanted.retain(|&(column, _)| column < width);
+        self.numbers.resize_with(width, Vec::new);
+        self.numbers.iter_mut().for_each(Vec::clear);
+        self.width = width;
+    }
+
+    /// Drops the batch, and gives the ranges for the general code to fill.
+    pub fn reset(&mut self) -> &mut Vec<Range<usize>> {
+        self.row = None;
+        self.ranges.clear();
+        &mut self.ranges
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        if self.row.is_some() { self.width } else { self.ranges.len() }
+    }
+
+    /// Where a field is in its line.
+    #[inline(always)]
+    pub fn range(&self, column: usize) -> Range<usize> {
+        let Some(row) = self.row else { return self.ranges[column].clone() };
+        let at = row * self.width + column;
+        self.starts.get(at) - self.start..self.ends.get(at) - self.start
+    }
+
+    /// The number in a field, if it has been converted.
+    #[inline(always)]
+    pub fn number(&self, column: usize) -> Option<f64> {
+        self.numbers.get(column)?.get(self.row?).copied().filter(|x| !x.is_nan())
+    }
+
+    /// Moves to the row at the start of `text` if it is plain, and gives its length with its line break.
+    #[inline(always)]
+    pub fn take(&mut self, text: &[u8], separator: u8) -> Option<usize> {
+        let (row, start) = match self.row {
+            Some(row) if row + 1 < self.rows => (row + 1, self.feeds.get(row) + 1),
+            _ => {
+                self.refill(text, separator);
+                (self.rows > 0).then_some((0, 0))?
+            }
+        };
+        (self.row, self.start) = (Some(row), start);
+        Some(self.feeds.get(row) + 1 - start)
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, text: &[u8], separator: u8) {
+        dispatch!(Level::new(), simd => self.batch(simd, text, separator));
+    }
+
+    #[inline(always)]
+    fn batch(&mut self, simd: impl Simd, text: &[u8], separator: u8) {
+        // Looking only twice as far as the last batch reached keeps a file with few plain rows from being scanned often.
+        self.split(simd, text, separator, 2 * self.rows + 1);
+        let (Self { starts, ends, feeds, .. }, width) = (&*self, self.width);
+        let is_whole = |&row: &usize| {
+            let next = (row + 1) * width;
+            width > 0
+                && next <= ends.count
+                && ends.get(next - 1) <= feeds.get(row)
+                && (next >= starts.count || starts.get(next) > feeds.get(row))
+        };
+        let rows = (0..feeds.count).take_while(is_whole).count();
+        for &(column, points) in &self.wanted {
+            let fields = (0..rows).map(|row| row * width + column).map(|at| self.starts.get(at)..self.ends.get(at));
+            self.numbers[column].clear();
+            decimals::convert(text, fields, points, &mut self.numbers[column]);
+        }
+        self.rows = rows;
+    }
+
+    /// Finds fields and line feeds, up to the first byte that is not plain or until there are enough rows.
+    #[inline(always)]
+    fn split<S: Simd>(&mut self, simd: S, text: &[u8], separator: u8, enough: usize) {
+        [&mut self.starts, &mut self.ends, &mut self.feeds].into_iter().for_each(Places::clear);
+        // Whether the byte before the window parts fields, and whether it is a carriage return.
+        let (mut after_gap, mut after_return) = (1, 0);
+        for (window, bytes) in text[..text.len().min(BATCH_BYTES)].as_chunks::<64>().0.iter().enumerate() {
+            let bytes = u8x64::from_slice(simd, bytes);
+            let (feeds, returns) = (equal(bytes, b'\n'), equal(bytes, b'\r'));
+            let separators = equal(bytes, separator) | if separator == BLANKS { equal(bytes, b'\t') } else { 0 };
+            let after_returns = returns << 1 | std::mem::replace(&mut after_return, returns >> 63);
+            // Padding, quotes, comments, lists, and lines that end in a carriage return alone.
+            let marks = bytes.simd_le(b'(').to_bitmask() | equal(bytes, b'[');
+            let odd = marks & !(separators | feeds | returns) | after_returns & !feeds;
+            let plain = (odd & odd.wrapping_neg()).wrapping_sub(1);
+
+            let gaps = separators | feeds | if separator == BLANKS { returns } else { 0 };
+            let after_gaps = gaps << 1 | std::mem::replace(&mut after_gap, gaps >> 63);
+            let (starts, ends) = match separator {
+                BLANKS => (after_gaps & !gaps, gaps & !after_gaps),
+                _ => (after_gaps, (gaps | returns) & !after_returns),
+            };
+            self.starts.add::<16>(window, starts & plain);
+            self.ends.add::<16>(window, ends & plain);
+            self.feeds.add::<4>(window, feeds & plain);
+            if odd != 0 || self.feeds.count > enough {
+                return;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn equal<S: Simd>(bytes: u8x64<S>, byte: u8) -> u64 {
+    bytes.simd_eq(byte).to_bitmask()
+}
+
+/// Places in a batch, ascending.
+#[derive(Default)]
+struct Places {
+    places: Vec<u16>,
+    count: usize,
+}
+
+impl Places {
+    fn clear(&mut self) {
+        self.places.resize(BATCH_BYTES + 64, 0);
+        self.count = 0;
+    }
+
+    #[inline(always)]
+    fn get(&self, at: usize) -> usize {
+        self.places[at].into()
+    }
+
+    /// Adds a place for each bit. Writing `N` at a time, needed or not, spares a branch for each.
+    #[inline(always)]
+    fn add<const N: usize>(&mut self, window: usize, mut bits: u64) {
+        let chunks = self.places[self.count..].as_chunks_mut::<N>().0;
+        self.count += bits.count_ones() as usize;
+        for chunk in chunks {
+            for place in chunk {
+                *place = 64 * window as u16 + bits.trailing_zeros() as u16;
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                return;
+            }
+        }
+    }
+}
