@@ -29,6 +29,10 @@ impl Region {
         Self { origin, edges, periodic, rotation: Some([x, cross(normal, x), z]) }
     }
 
+    pub fn is_turned(&self) -> bool {
+        self.rotation.is_some()
+    }
+
     /// Infinite along open axes.
     pub fn sides(&self) -> Vector {
         from_fn(|axis| if self.periodic[axis] { self.rotate(self.edges[axis])[axis] } else { f64::INFINITY })

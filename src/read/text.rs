@@ -90,6 +90,15 @@ impl Lines {
         true
     }
 
+    /// Moves past the rows that [`Fields::take_alike`] finds, and gives their number. `line` keeps its text.
+    pub fn skip_alike(&mut self, line: &mut Line, fields: &mut Fields, labels: &[usize], most: usize) -> usize {
+        let (count, length) = fields.take_alike(&line.text, self.reader.buffer(), labels, most);
+        self.reader.consume(length);
+        self.count += count as u64;
+        line.number += count as u64;
+        count
+    }
+
     /// Adds the next line to the end of `line`.
     pub fn append(&mut self, line: &mut Line) -> Result<()> {
         self.count += 1;
@@ -137,7 +146,7 @@ impl Ending {
     /// Whether `is_cut` needs to see this row. The first rows are enough to learn from.
     #[inline(always)]
     pub fn wants(&self, line: &Line) -> bool {
-        line.unfinished || self.rows < 10_000
+        line.unfinished || self.rows < 2000
     }
 
     /// For a row that ends in a coordinate. A doubtful case is kept, with a warning.

@@ -43,6 +43,10 @@ pub(super) struct Species {
 }
 
 impl Species {
+    pub fn is_single(&self) -> bool {
+        !self.several
+    }
+
     #[inline(always)]
     pub fn see(&mut self, column: &str, value: &[u8], warnings: &mut Warnings) {
         if !self.several && !same(self.first.get_or_insert_with(|| value.to_vec()), value) {

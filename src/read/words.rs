@@ -44,6 +44,14 @@ impl Words {
         if self.lines.next_plain(&mut self.line, BLANKS, &mut self.words) { Ok(()) } else { self.expect_line() }
     }
 
+    /// Moves past up to `most` rows that have their numbers at hand, and the word of the current row in the column
+    /// `label`. Gives how many there were, and the fields that hold them.
+    #[inline(always)]
+    pub fn skip_alike(&mut self, label: Option<usize>, most: u64, ends_in_position: bool) -> (usize, &Fields) {
+        let most = if ends_in_position && self.ending.wants(&self.line) { 0 } else { most as usize };
+        (self.lines.skip_alike(&mut self.line, &mut self.words, label.as_slice(), most), &self.words)
+    }
+
     /// Moves to the very next line, which may be blank.
     pub fn free_text(&mut self) -> Result<&[u8]> {
         self.line.text.clear();

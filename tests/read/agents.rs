@@ -107,6 +107,7 @@ fn behaviorspace_reporters_say_what_the_lists_hold() {
         reading.is_clean();
         assert_eq!((reading.description.format, reading.ids()[0]), ("NetLogo table", Some(&[0, 1][..])), "{reporters}");
     }
+    read(behaviorspace("[(list who xcor ycor)] of turtles", with_who).replace('"', ""), "dt=0.5").is_clean();
     let shuffled =
         read(behaviorspace("[list xcor ycor] of turtles", ["[[1.5 2] [3 -4.25]]", "[[5 6] [7 8]]"]), "dt=0.5");
     shuffled.is_clean();

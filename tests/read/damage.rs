@@ -26,6 +26,18 @@ fn damaged_text_is_refused_or_keeps_the_guarantees() {
 }
 
 #[test]
+fn damaged_large_files_are_refused_or_keep_the_guarantees() {
+    let rows = |row: fn(u32) -> String| (0..600).map(row).collect::<String>();
+    let atoms = format!("x y id{}", rows(|id| format!("\n{id}.25 -{id}.5 {id}")));
+    let texts = [
+        format!("t,x,id\n{}", rows(|row| format!("{},{row}.125,{}\n", row / 50, row % 50))),
+        lammps::frame(0, "pp pp pp\n0 9\n0 9\n0 9", &atoms).repeat(2),
+        format!("600\n\n{}", rows(|row| format!("A  {row}.5 1 -{row}\r\n"))).repeat(2),
+    ];
+    damage(&texts.map(String::into_bytes), 300);
+}
+
+#[test]
 fn damaged_binary_data_is_refused_or_keeps_the_guarantees() {
     damage(&[npy::array("2, 2, 3, 2", 0..24), compressed::gzip(table::CLEAN), compressed::zstd(table::CLEAN)], 1000);
     let names = [

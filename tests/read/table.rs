@@ -37,6 +37,12 @@ fn tables_are_read_as_people_save_them() {
         CLEAN.replace(",1,", ",1.0,").replace('-', "−"),
         CLEAN.replace("\n0.5,1", "\ntime,id,x,y\n0.5,1"),
         format!("Run 3 of 12, x and y over time\n\n{CLEAN}"),
+        each_line(&|at, line| if at == 0 { format!("{line},") } else { format!("{line},{at}") }),
+        CLEAN
+            .replace(',', "\t")
+            .replace("time\tid", "time\tid\tmean x\tspot id")
+            .replace("\t1\t", "\t1\t\t\t")
+            .replace("\t2\t", "\t2\t\t\t"),
         format!("# {}", CLEAN.replace(',', " ")),
         CLEAN.replace(',', " ").replace("x y", "x (m) y (m)"),
         each_line(&|_, line| format!("\"{}\"", line.replace(',', "\",\""))),

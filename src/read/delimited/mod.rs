@@ -39,6 +39,8 @@ struct Delimited {
     /// Whether the table is the turtles of a NetLogo world, which the patches follow.
     is_world: bool,
     ended: bool,
+    /// The columns of time, run and species.
+    shared: Vec<usize>,
     ends_in_position: bool,
     ending: Ending,
     cut: Option<u64>,
@@ -86,6 +88,7 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
         fields: Fields::default(),
         is_world: turtles.is_some(),
         ended: false,
+        shared: Vec::new(),
         ends_in_position: false,
         ending: Ending::default(),
         cut: None,
@@ -110,7 +113,8 @@ impl Records for Delimited {
     fn select(&mut self, roles: &Roles) -> Result<()> {
         let coordinates = roles.pos.columns();
         self.ends_in_position = coordinates.contains(&(self.width - 1));
-        let decimals = coordinates.into_iter().chain(roles.time).filter(|_| !self.has_commas);
+        self.shared = [roles.time, roles.run, roles.species].into_iter().flatten().collect();
+        let decimals = coordinates.into_iter().filter(|_| !self.has_commas);
         self.fields.expect(self.width, decimals, roles.id);
         Ok(())
     }
@@ -151,6 +155,13 @@ impl Records for Delimited {
             Some(x) => Field::Number(x),
             None => Field::Text(&self.line.text[self.fields.range(column)]),
         }
+    }
+
+    #[inline(always)]
+    fn skip_alike(&mut self) -> Option<(usize, &Fields)> {
+        let is_learning = self.ends_in_position && self.ending.wants(&self.line);
+        (!is_learning && !self.has_commas)
+            .then(|| (self.lines.skip_alike(&mut self.line, &mut self.fields, &self.shared, usize::MAX), &self.fields))
     }
 
     fn place(&self) -> u64 {

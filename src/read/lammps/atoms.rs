@@ -1,6 +1,9 @@
 //! The columns of `ITEM: ATOMS`, which the user chooses, and the rows under them.
 
+use std::array::from_fn;
+
 use super::WRITE_AGAIN;
+use crate::read::plain::Fields;
 use crate::read::region::Region;
 use crate::read::source::RawFrame;
 use crate::read::text::{list, quote};
@@ -100,12 +103,31 @@ impl Atoms {
                 images[k] = row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"))?;
             }
         }
-        raw.positions.extend(region.position(coordinates, self.scaled, images));
-        raw.positions.truncate(raw.positions.len() - 3 + self.axes.len());
+        raw.positions.extend_from_slice(&region.position(coordinates, self.scaled, images)[..self.axes.len()]);
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
             ids.push(row.whole(column).ok_or_else(|| self.unreadable(row, column, "a whole number"))?);
         }
         Ok(())
+    }
+
+    /// Adds the atoms of `count` rows whose numbers are at hand.
+    pub fn read_alike(&self, fields: &Fields, count: usize, region: &Region, raw: &mut RawFrame) {
+        if count == 0 {
+            return;
+        }
+        let start = raw.positions.len();
+        fields.interleave(&self.axes.iter().map(|axis| axis.column).collect::<Vec<_>>(), count, &mut raw.positions);
+        let images: [_; 3] = from_fn(|k| Some(fields.taken(self.axes.get(k)?.image?, count)));
+        if self.scaled || region.is_turned() || images.iter().any(Option::is_some) {
+            for (row, x) in raw.positions[start..].chunks_exact_mut(self.axes.len()).enumerate() {
+                let images = images.map(|images| images.map_or(0.0, |images| images[row]));
+                let position = region.position(from_fn(|k| x.get(k).copied().unwrap_or(0.0)), self.scaled, images);
+                x.iter_mut().zip(position).for_each(|(x, placed)| *x = placed);
+            }
+        }
+        if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
+            ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
+        }
     }
 
     #[cold]

@@ -121,7 +121,8 @@ impl Dump {
         let (species, ends_in_position) = (atoms.species(), atoms.ends_in_position());
         raw.positions.reserve(3 * count.min(1 << 16) as usize);
         atoms.announce(&mut self.words);
-        for _ in 0..count {
+        let mut left = count;
+        while left > 0 {
             self.words.expect_row()?;
             atoms.read(&self.words, &region, &mut raw)?;
             if let Some((column, name)) = species {
@@ -130,6 +131,10 @@ impl Dump {
             if ends_in_position {
                 self.words.check_ending(warnings)?;
             }
+            let label = species.map(|(column, _)| column).filter(|_| self.species.is_single());
+            let (alike, fields) = self.words.skip_alike(label, left - 1, ends_in_position);
+            atoms.read_alike(fields, alike, &region, &mut raw);
+            left -= 1 + alike as u64;
         }
         self.first.get_or_insert((atoms, kind));
         Ok(RawFrame { region: Some(Box::new(region)), ..raw })

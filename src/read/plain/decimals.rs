@@ -1,70 +1,112 @@
-//! Converts many decimal numbers at once, without a branch, so that the compiler can vectorise it.
+//! Converts many decimal numbers at once, in short loops without a branch, which the compiler vectorises.
 
 use std::ops::Range;
 
 const LANES: usize = 32;
 const ONES: u64 = u64::MAX / 255;
 const ZEROS: u64 = b'0' as u64 * ONES;
-/// How many bytes are looked at before the end of a field. One that ends sooner in the text is not converted.
-const MARGIN: usize = 24;
 
-/// Appends the correctly rounded value of each field, or NaN if it is not of the form `-123.456` with at most 7 digits
-/// before the point and 18 that count in all.
+/// Gives the correctly rounded value of each of `count` fields, or NaN if it is not of the form `-123.456` with at most
+/// 7 digits before the point and 18 that count in all. The first and last fields of the text may be NaN as well. Without
+/// `points`, only whole numbers without a sign are converted.
 #[inline(always)]
 pub(super) fn convert(
     text: &[u8],
-    mut fields: impl Iterator<Item = Range<usize>>,
+    count: usize,
+    field: impl Fn(usize) -> Range<usize>,
     points: bool,
     numbers: &mut Vec<f64>,
 ) {
-    let (mut first, mut last, mut lengths) = ([0; LANES], [[0; LANES]; 3], [0; LANES]);
-    loop {
-        let mut count = 0;
-        for (lane, field) in (0..LANES).zip(&mut fields) {
-            first[lane] = text[field.start..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
-            let (words, _) = text[..field.end].last_chunk::<MARGIN>().unwrap_or(&[0; MARGIN]).as_chunks();
-            (0..3).for_each(|word| last[word][lane] = u64::from_le_bytes(words[word]));
-            lengths[lane] = field.len() as u64;
-            count += 1;
+    numbers.clear();
+    for start in (0..count).step_by(LANES) {
+        let (mut first, mut ends, mut lengths) = ([0; LANES], [0; LANES], [0; LANES]);
+        for lane in 0..LANES.min(count - start) {
+            let field = field(start + lane);
+            (first[lane], ends[lane], lengths[lane]) =
+                (word(text, field.start), field.end, (field.end - field.start) as u64);
         }
-        if count == 0 {
-            return;
+        let mut lanes = Lanes::whole_parts(&first, &lengths, points);
+        let most = lanes.decimals.iter().fold(0, |most, &decimals| decimals.max(most));
+        for later in [16, 8, 0].into_iter().filter(|&later| most > later) {
+            let mut words = [0; LANES];
+            for lane in 0..LANES {
+                words[lane] = word(text, ends[lane].wrapping_sub(8 + later as usize));
+            }
+            lanes.append(&words, later);
         }
-        let mut values = [0.0; LANES];
-        for lane in 0..LANES {
-            values[lane] = decimal(first[lane], [last[0][lane], last[1][lane], last[2][lane]], lengths[lane], points);
-        }
-        numbers.extend_from_slice(&values[..count]);
+        numbers.extend_from_slice(&lanes.divide(most > 8));
     }
+    numbers.truncate(count);
 }
 
-/// From the first 8 and the last 24 bytes of a field, which reach beyond it if it is short.
+/// Eight bytes in which a digit is its value; no digits if they are not all in the text.
 #[inline(always)]
-fn decimal(first: u64, last: [u64; 3], length: u64, points: bool) -> f64 {
-    let sign = u64::from(first & 0xff == u64::from(b'-'));
-    let first = (first >> (8 * sign)) ^ ZEROS;
-    let whole_digits = u64::from(not_digits(first).trailing_zeros() / 8);
-    let has_point = points & ((first >> (8 * whole_digits % 64)) & 0xff == u64::from(b'.' ^ b'0'));
-    let decimals = length.saturating_sub(sign + whole_digits + 1);
-    let whole = value(first << (64_u64.wrapping_sub(8 * whole_digits) % 64));
+fn word(text: &[u8], start: usize) -> u64 {
+    text.get(start..).and_then(<[u8]>::first_chunk).map_or(0, |&word| u64::from_le_bytes(word)) ^ ZEROS
+}
 
-    let (mut fraction, mut faults) = (0_u64, 0);
-    for (word, later) in last.into_iter().zip([16, 8, 0]) {
-        let count = decimals.saturating_sub(later).min(8);
-        // Shifted in two halves, since the count may be all of the word.
-        let digits = (word ^ ZEROS) & !(u64::MAX >> (4 * count) >> (4 * count));
-        fraction = fraction.wrapping_mul(100_000_000).wrapping_add(value(digits));
-        faults |= not_digits(digits);
-    }
-    let mut power = 1_u64;
-    for (bit, factor) in [10, 100, 10_000, 100_000_000, 10_u64.pow(16)].into_iter().enumerate() {
-        power = power.wrapping_mul(if decimals >> bit & 1 == 1 { factor } else { 1 });
-    }
-    let (x, is_sure) = quotient(whole.wrapping_mul(power).wrapping_add(fraction) as i64, power as i64 as f64);
+/// Numbers on their way, each `digits / power`.
+#[derive(Default)]
+struct Lanes {
+    digits: [u64; LANES],
+    power: [u64; LANES],
+    decimals: [u64; LANES],
+    /// The sign bit of the result.
+    sign: [u64; LANES],
+    /// Zero if the field is a number so far.
+    faults: [u64; LANES],
+}
 
-    let is_plain = (has_point | (length == sign + whole_digits)) & (length >= sign + whole_digits) & (faults == 0);
-    let fits = (whole_digits > 0) & (whole_digits < 8) & (decimals + if whole == 0 { 0 } else { whole_digits } <= 18);
-    if is_plain & fits & is_sure { f64::from_bits(x.to_bits() | sign << 63) } else { f64::NAN }
+impl Lanes {
+    /// From the first word of each field, which reaches beyond it if it is short.
+    #[inline(always)]
+    fn whole_parts(first: &[u64; LANES], lengths: &[u64; LANES], points: bool) -> Self {
+        let mut lanes = Self { power: [1; LANES], ..Self::default() };
+        for lane in 0..LANES {
+            let sign = u64::from(points) & u64::from(first[lane] & 0xff == u64::from(b'-' ^ b'0'));
+            let word = first[lane] >> (8 * sign);
+            let count = u64::from(not_digits(word).trailing_zeros() / 8);
+            let has_point = points & ((word >> (8 * count % 64)) & 0xff == u64::from(b'.' ^ b'0'));
+            let decimals = lengths[lane].saturating_sub(sign + count + 1);
+            let whole = value(word << (64_u64.wrapping_sub(8 * count) % 64));
+            let is_plain = (count > 0) & (count < 8) & (has_point | (lengths[lane] == sign + count));
+            let fits = decimals + if whole == 0 { 0 } else { count } <= 18;
+            (lanes.digits[lane], lanes.decimals[lane]) = (whole, if is_plain & fits { decimals } else { 0 });
+            (lanes.sign[lane], lanes.faults[lane]) = (sign << 63, u64::from(!(is_plain & fits)));
+        }
+        lanes
+    }
+
+    /// Adds the decimals in the words that end `later` bytes before their fields do.
+    #[inline(always)]
+    fn append(&mut self, words: &[u64; LANES], later: u64) {
+        for (lane, word) in words.iter().enumerate() {
+            let count = self.decimals[lane].saturating_sub(later).min(8);
+            // Shifted in two halves, since the count may be all of the word.
+            let digits = word & !(u64::MAX >> (4 * count) >> (4 * count));
+            let factor = |bit: u64, factor: u64| if count & bit == 0 { 1 } else { factor };
+            let power = (factor(1, 10) * factor(2, 100)) * (factor(4, 10_000) * factor(8, 100_000_000));
+            self.digits[lane] = self.digits[lane].wrapping_mul(power).wrapping_add(value(digits));
+            self.power[lane] = self.power[lane].wrapping_mul(power);
+            self.faults[lane] |= not_digits(digits);
+        }
+    }
+
+    /// Unless they are `long`, digits and power are floats exactly, so their quotient is correctly rounded.
+    #[inline(always)]
+    fn divide(&self, long: bool) -> [f64; LANES] {
+        let mut values = [0.0; LANES];
+        for (lane, value) in values.iter_mut().enumerate() {
+            let (a, b) = (self.digits[lane] as i64, self.power[lane] as i64 as f64);
+            let (x, is_sure) = if long { quotient(a, b) } else { (a as f64 / b, true) };
+            *value = if is_sure & (self.faults[lane] == 0) {
+                f64::from_bits(x.to_bits() | self.sign[lane])
+            } else {
+                f64::NAN
+            };
+        }
+        values
+    }
 }
 
 /// The top bit of each byte that is above 9, at least up to the first such byte.
@@ -85,8 +127,9 @@ fn value(digits: u64) -> u64 {
 #[inline(always)]
 fn quotient(a: i64, b: f64) -> (f64, bool) {
     let (high, low) = if a < 1 << 53 { (a as f64, 0.0) } else { ((a & !0x7ff) as f64, (a & 0x7ff) as f64) };
-    let rough = high / b;
-    let rest = (rough.mul_add(-b, high) + low) / b;
+    let inverse = b.recip();
+    let rough = high * inverse;
+    let rest = (rough.mul_add(-b, high) + low) * inverse;
     let bounds = [1.0 - 1e-12, 1.0 + 1e-12].map(|slack| rough + rest * slack);
     (bounds[0], bounds[0] == bounds[1])
 }
@@ -101,9 +144,9 @@ mod tests {
     #[test]
     fn numbers_are_those_of_the_standard_library() {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(3);
-        let (mut text, mut fields, mut numbers) = (vec![b'7'; MARGIN], Vec::new(), Vec::new());
-        for _ in 0..500_000 {
-            let (start, length) = (text.len(), random.random_range(0..24));
+        let (mut text, mut fields, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
+        for at in 0..500_000 {
+            let (start, length) = (text.len(), random.random_range(0..if at / LANES % 2 == 0 { 24 } else { 11 }));
             text.extend((0..length).map(|_| b"00123456789"[random.random_range(0..11)]));
             for (odd, reach) in [(b'.', 9), (b'-', 1), (random.random(), 60)] {
                 let at = random.random_range(0..reach);
@@ -114,7 +157,7 @@ mod tests {
             fields.push(start..text.len());
             text.push(b',');
         }
-        convert(&text, fields.iter().cloned(), true, &mut numbers);
+        convert(&text, fields.len(), |at| fields[at].clone(), true, &mut numbers);
         let converted: Vec<_> = fields.into_iter().zip(numbers).filter(|(_, x)| !x.is_nan()).collect();
         assert!(converted.len() > 150_000, "{}", converted.len());
         for (field, x) in converted {

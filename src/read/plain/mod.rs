@@ -9,6 +9,8 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
+use super::text::same;
+
 /// As a separator, stands for any run of blanks and tabs.
 pub(super) const BLANKS: u8 = b' ';
 /// The most text in a batch.
@@ -86,6 +88,41 @@ impl Fields {
         Some(self.feeds.get(row) + 1 - start)
     }
 
+    /// Moves past up to `most` rows that have all their numbers converted, and agree with the current row, `line`, in
+    /// the columns `labels`. `text` follows that row. Gives how many there were, and their length.
+    pub fn take_alike(&mut self, line: &[u8], text: &[u8], labels: &[usize], most: usize) -> (usize, usize) {
+        let Some(row) = self.row else { return (0, 0) };
+        let (mut rows, offset) = (row + 1..self.rows.min((row + 1).saturating_add(most)), self.feeds.get(row) + 1);
+        for &column in labels {
+            let label = &line[self.range(column)];
+            let field = |at: usize| &text[self.starts.get(at) - offset..self.ends.get(at) - offset];
+            rows.end = rows.clone().find(|row| !same(field(row * self.width + column), label)).unwrap_or(rows.end);
+        }
+        for &(column, _) in &self.wanted {
+            let numbers = &self.numbers[column][rows.clone()];
+            if numbers.iter().fold(false, |any, x| any | x.is_nan()) {
+                rows.end = rows.start + numbers.iter().take_while(|x| !x.is_nan()).count();
+            }
+        }
+        self.row = Some(rows.end - 1);
+        (rows.len(), self.feeds.get(rows.end - 1) + 1 - offset)
+    }
+
+    /// A column of the `count` rows that `take_alike` has moved past.
+    pub fn taken(&self, column: usize, count: usize) -> &[f64] {
+        self.row.map_or(&[], |row| &self.numbers[column][row + 1 - count..=row])
+    }
+
+    /// Appends those rows, each as its numbers in `columns`.
+    pub fn interleave(&self, columns: &[usize], count: usize, numbers: &mut Vec<f64>) {
+        let start = numbers.len();
+        numbers.resize(start + count * columns.len(), 0.0);
+        for (at, &column) in columns.iter().enumerate() {
+            let rows = numbers[start..].chunks_exact_mut(columns.len());
+            rows.zip(self.taken(column, count)).for_each(|(row, &x)| row[at] = x);
+        }
+    }
+
     #[inline(never)]
     fn refill(&mut self, text: &[u8], separator: u8) {
         dispatch!(Level::new(), simd => self.batch(simd, text, separator));
@@ -105,9 +142,8 @@ impl Fields {
         };
         let rows = (0..feeds.count).take_while(is_whole).count();
         for &(column, points) in &self.wanted {
-            let fields = (0..rows).map(|row| row * width + column).map(|at| self.starts.get(at)..self.ends.get(at));
-            self.numbers[column].clear();
-            decimals::convert(text, fields, points, &mut self.numbers[column]);
+            let field = |row: usize| self.starts.get(row * width + column)..self.ends.get(row * width + column);
+            decimals::convert(text, rows, field, points, &mut self.numbers[column]);
         }
         self.rows = rows;
     }

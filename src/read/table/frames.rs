@@ -64,6 +64,11 @@ impl Frames {
         self.frames.push(Rows { positions, ids, places, run, stamp, start });
     }
 
+    /// The frame that was asked for last.
+    pub fn current(&mut self) -> &mut Rows {
+        &mut self.frames[self.current]
+    }
+
     pub fn in_order(&self) -> bool {
         self.index.is_empty()
     }

@@ -98,6 +98,7 @@ fn label(text: &str) -> Option<(String, f64)> {
 #[derive(Default)]
 pub(super) struct RunLabels {
     runs: HashMap<Vec<u8>, Run>,
+    is_new: bool,
 }
 
 struct Run {
@@ -110,15 +111,21 @@ impl RunLabels {
     pub fn read(&mut self, field: Field, place: u64) -> Result<u64, Fault> {
         let label = field.text();
         if let Some(run) = self.runs.get_mut(&*label) {
-            run.only = None;
+            (run.only, self.is_new) = (None, false);
             return Ok(run.number);
         }
         if label.is_empty() {
             return Err(("names no run", "Give every row its run"));
         }
         let number = self.runs.len() as u64;
+        self.is_new = true;
         self.runs.insert(label.into_owned(), Run { number, only: Some(place) });
         Ok(number)
+    }
+
+    /// Whether the run that was read last is known to have several records.
+    pub fn is_established(&self) -> bool {
+        !self.is_new
     }
 
     /// The place and the label of the first run that has a single record.

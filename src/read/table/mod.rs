@@ -16,6 +16,7 @@ mod value;
 use std::collections::{HashMap, VecDeque};
 
 use super::limits::MAX_HELD_BYTES;
+use super::plain::Fields;
 use super::source::{Layout, RawFrame, Source};
 use super::text::list;
 use super::warnings::Warnings;
@@ -45,6 +46,12 @@ pub(super) trait Records: Send + 'static {
     fn advance(&mut self, warnings: &mut Warnings) -> Result<bool>;
 
     fn field(&self, column: usize) -> Field<'_>;
+
+    /// Moves past the next records, if they differ from the current one only in id and position and these are at hand
+    /// as numbers. Gives how many there were, and the fields that hold them.
+    fn skip_alike(&mut self) -> Option<(usize, &Fields)> {
+        None
+    }
 
     /// The number of the current record, from 1.
     fn place(&self) -> u64;
@@ -157,6 +164,7 @@ impl<R: Records> Table<R> {
         while self.records.advance(warnings)? {
             let read = self.particles.read(&self.records, &mut self.held, warnings);
             read.map_err(at(self.records.place()))?;
+            self.particles.read_alike(&mut self.records, &mut self.held);
             let large = self.streaming || self.held.bytes() as u64 > self.max_held_bytes.min(STREAM_AFTER_BYTES as u64);
             if large && self.must_release().map_err(at(self.records.place()))? {
                 self.streaming = true;

@@ -83,6 +83,22 @@ impl Particles {
         Ok(())
     }
 
+    /// Adds at once the particles that follow in the same frame, where the format has them ready.
+    #[inline(always)]
+    pub fn read_alike(&self, records: &mut impl Records, frames: &mut Frames) {
+        let place = records.place();
+        let Some(Shape::Long(columns)) = &self.shape else { return };
+        let Some((count @ 1.., fields)) = self.runs.is_established().then(|| records.skip_alike()).flatten() else {
+            return;
+        };
+        let rows = frames.current();
+        fields.interleave(columns, count, &mut rows.positions);
+        if let Some(column) = self.roles.id {
+            rows.ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
+            rows.places.extend(place + 1..place + 1 + count as u64);
+        }
+    }
+
     #[cold]
     fn settle(&mut self, records: &impl Records, warnings: &mut Warnings) -> Result<()> {
         let Self { heading, roles, .. } = self;
