@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +58,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def compare(program: str, name: str, ours: Path, theirs: Path, separator: str) -> None:
-    works = [partial(inspect, program, ours), partial(pd.read_csv, theirs, sep=separator)]
+    works: list[Callable[[], object]] = [lambda: inspect(program, ours), lambda: pd.read_csv(theirs, sep=separator)]
     # Taking turns, so that a busy spell of the machine slows both.
     pairlaw, pandas = np.min([[seconds(work) for work in works] for _ in range(REPEATS)], axis=0)
     print(f"{name:<32}{ours.stat().st_size / 1e6:>6.0f}{pairlaw:>11.3f}{pandas:>11.3f}{pandas / pairlaw:>7.1f}")

@@ -27,6 +27,8 @@ struct Folder {
     counted: Option<u64>,
     /// Read to see whether the first file has a second frame.
     second: Option<RawFrame>,
+    /// The stamp and the ids of the frame before.
+    last: Option<(f64, Vec<u64>)>,
 }
 
 struct Numbered {
@@ -59,6 +61,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
         layout: None,
         counted: None,
         second: None,
+        last: None,
     };
     Ok((Box::new(folder), meter))
 }
@@ -181,6 +184,14 @@ impl Folder {
             (Some(Stamp::Order), None) => file.number,
             _ => raw.stamp,
         };
+        let before = std::mem::replace(&mut self.last, raw.ids.clone().map(|ids| (stamp, ids)));
+        if let (Some((last, old)), Some(id)) = (before, raw.ids.iter().flatten().next())
+            && last == stamp
+            && !old.contains(id)
+        {
+            let cause = format!("this file holds other particles of the step or time {stamp} than the one before");
+            return Err(Error::new(cause, "Join the parts of each frame in one file"));
+        }
         let origin = raw.origin.map_or(file.name.clone(), |inner| format!("{}, {inner}", file.name));
         Ok(RawFrame { stamp, origin: Some(origin), ..raw })
     }

@@ -41,8 +41,6 @@ const TYPE: usize = 5;
 
 #[derive(Clone, Copy)]
 struct Chunk {
-    frame: u64,
-    name: u64,
     rows: u64,
     columns: u64,
     location: u64,
@@ -121,17 +119,16 @@ impl Gsd {
 
     /// The chunks of the next frame that has any.
     fn chunks(&mut self) -> Result<Option<Chunks>> {
-        let (mut chunks, mut frame): (Chunks, _) = Default::default();
+        let (mut chunks, mut frame): (Chunks, Option<u64>) = Default::default();
         while !self.index.is_empty() {
             let entry = self.bytes(self.index.start, ENTRY_BYTES)?;
             let [number, rows, location, columns, name] =
                 [0..8, 8..16, 16..24, 24..28, 28..30].map(|bytes| little_endian(&entry[bytes]));
-            let chunk = Chunk { frame: number, name, rows, columns, location, element: entry[30] };
-            if location == 0 || *Option::get_or_insert(&mut frame, chunk.frame) != chunk.frame {
+            if location == 0 || *frame.get_or_insert(number) != number {
                 break;
             }
-            if let Some(at) = self.numbers.iter().position(|&wanted| wanted == Some(chunk.name)) {
-                chunks[at] = Some(chunk);
+            if let Some(at) = self.numbers.iter().position(|&wanted| wanted == Some(name)) {
+                chunks[at] = Some(Chunk { rows, columns, location, element: entry[30] });
                 self.stored.meter.set_share(location, self.stored.size);
             }
             self.index.start += ENTRY_BYTES;

@@ -11,7 +11,7 @@ const MADE_UP: u64 = 1 << 62;
 
 pub(super) struct Identities {
     used: bool,
-    /// The size of a frame, where rows are identities.
+    /// The coordinates in a row, where rows are identities.
     width: Option<usize>,
     /// The ids of the rows of the frame before.
     rows: std::ops::Range<u64>,

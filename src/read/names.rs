@@ -13,13 +13,13 @@ const STEP: Ranks = &[
     "iteration iter fr",
 ];
 /// These may also say when a whole recording was made.
-const CALENDAR: Ranks = &["day days hour hours hpf week weeks", "stage age"];
+const CALENDAR: Ranks = &["day days hour hours hpf week weeks"];
 /// In tracking tables `id` numbers the detections, and the track is the identity.
 pub(super) const ID: Ranks = &[
-    "trackid particleid agentid atomid persid uniqueid",
+    "trackid particleid agentid atomid persid",
     "particle track",
     "id",
-    "ids pid agent atom who cellid objectid animalid individual identity",
+    "ids pid uniqueid agent atom who cellid objectid animalid individual identity",
     "trajectory trajectoryid traj cell animal",
 ];
 pub(super) const RUN: Ranks = &[

@@ -17,7 +17,7 @@ const WATCHED_NUMBERS: usize = 1 << 19;
 pub(super) struct Seams {
     before: Option<Frame>,
     watched: usize,
-    /// Agent-based models, which write tables, are often periodic. In other formats a jump may well be real.
+    /// Tables of agents and XYZ files are often periodic. In an array, a jump is as likely to be real.
     refuses: bool,
     remedy: String,
 }

@@ -40,7 +40,7 @@ pub(super) struct Layout {
     pub has_roles: bool,
     /// Whether NaN stands for a particle that was not seen, rather than for a simulation that blew up.
     pub has_gaps: bool,
-    /// For a table, which may be of a periodic world without saying so: the sides of that world, if they are known.
+    /// For formats that often hold a periodic world without saying so: the sides of that world, if they are known.
     pub world: Option<Vec<f64>>,
 }
 

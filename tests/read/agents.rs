@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::npy::array;
 use crate::{read, refused};
 
 const POSITIONS: [[&str; 2]; 4] = [["1.5", "2.0"], ["3.0", "-4.25"], ["5.0", "6.0"], ["7.0", "8.0"]];
@@ -56,6 +57,7 @@ fn positions_are_read_as_each_language_prints_them() {
         reading.is_clean();
         assert_eq!((reading.ids()[1], &reading.warnings[..]), (Some(&[1, 2][..]), &[][..]), "{form}");
     }
+    read(mesa("[X Y],7").replace("pos", "pos,unique_id"), "dt=0.5").is_clean();
     read(mesa("(X|Y)").replace(',', ";").replace('.', ",").replace('|', "; "), "dt=0.5").is_clean();
 }
 
@@ -132,5 +134,7 @@ fn a_jump_across_the_world_asks_for_its_box() {
         plain += "21\n\n";
         frame(last).for_each(|(x, y)| writeln!(plain, "A {x} {y} 0").unwrap());
     }
-    read(plain, "").warns("--box L");
+    refused(plain, "", &["frame 1", "--box L"]);
+    let positions = [16.25, -16.25].into_iter().flat_map(frame).map(|(x, _)| x);
+    read(array("2, 21, 1", positions), "").warns("--box L");
 }

@@ -25,6 +25,8 @@ fn unnamed_arrays_must_be_chosen() {
 fn unusable_archives_are_refused() {
     refused(sample("pickled.npz"), "", &["trajectories", "pickle", "numpy.save"]);
     refused(sample("swapped.npz"), "", &["'t' has the shape [2]", "3 frames", "swapaxes"]);
+    refused(sample("axes.npz"), "", &["numpy.stack"]);
+    refused(sample("hollow.h5"), "", &["positions", "ends before the data"]);
     let mut bytes = sample("columns.npz");
     let at = memchr::memmem::find(&bytes, &(-4.25_f64).to_le_bytes()).unwrap();
     bytes[at] = 1;

@@ -9,7 +9,10 @@ use crate::{Reading, finish, options};
 const FIRST: &[u8] = b"id,x,y\n1,1.5,2\n2,3,-4.25\n";
 const SECOND: &[u8] = b"y,x,id\n8,7,2\n6,5,1\n";
 
-fn folder(files: &[(&str, &[u8])], flags: &str) -> Result<Reading> {
+/// Names and contents.
+type Files<'a> = &'a [(&'a str, &'a [u8])];
+
+fn folder(files: Files, flags: &str) -> Result<Reading> {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
         std::fs::write(folder.path().join(name), bytes).unwrap();
@@ -52,11 +55,15 @@ fn a_last_file_that_is_cut_short_is_left_out() {
 
 #[test]
 fn files_that_are_not_one_series_are_refused() {
-    let cases: [(&[(&str, &[u8])], &str); 6] = [
+    let cases: [(Files, &str); 7] = [
         (&[("a1_0", FIRST), ("a2_1", FIRST)], "more than one number varies"),
         (&[("a0", FIRST), ("a1", FIRST), ("b0", FIRST), ("b1", FIRST)], "not of one series"),
         (&[("a1", FIRST), ("a01", FIRST)], "the same number"),
         (&[("a0", FIRST), ("a1", b"id,x\n1,2\n2,3\n")], "a1: this file has"),
+        (
+            &[("a0", b"t,id,x\n0,1,2\n0,2,3\n"), ("a1", b"t,id,x\n0,3,4\n0,4,5\n")],
+            "other particles of the step or time 0",
+        ),
         (&[("a0", b""), ("a1", FIRST)], "a0: there is nothing in it"),
         (&[("a0", FIRST), ("a1", b"id,x,y\n1,2,3\n2,one,3\n")], "a1, line 3: 'one'"),
     ];

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use pairlaw::{Given, Model, Sketcher};
+use pairlaw::{Fit, Given, Model, Sketcher};
 
 use crate::lammps::frame;
 use crate::read;
@@ -48,13 +48,17 @@ fn scattered(count: u32) -> impl Iterator<Item = [f64; 2]> {
     (1..=count).map(f64::from).map(|k| [8.0 * (k * k * 0.754_877).fract(), 6.0 * (k * k * TAU).fract()])
 }
 
-#[track_caller]
-fn gives_phi(text: &str) {
+fn fit(text: &str) -> Fit {
     let mut sketcher = Sketcher::new(Model::default().cutoff(Some(CUTOFF))).unwrap();
     for snapshot in read(text, &format!("timestep={DT}")).snapshots {
         sketcher.push(snapshot.frame).unwrap();
     }
-    let fit = sketcher.finish().solve(Given::default().nu(0.0)).unwrap();
+    sketcher.finish().solve(Given::default().nu(0.0)).unwrap()
+}
+
+#[track_caller]
+fn gives_phi(text: &str) {
+    let fit = fit(text);
     for r in [0.7, 1.0, 1.4] {
         let found = fit.kernel().at(r).unwrap();
         assert!((found - phi(r)).abs() < 0.05, "φ({r}) = {found}, not {}", phi(r));
@@ -81,10 +85,16 @@ fn coordinates_may_be_in_the_millions() {
 }
 
 #[test]
-fn particles_may_start_on_a_lattice_or_on_one_spot() {
-    let lattice = (0..49).map(|k| [k / 7, k % 7].map(|k| 0.9 * f64::from(k)));
-    gives_phi(&dump(lattice.collect(), OPEN, |_, x| x));
-    gives_phi(&dump(scattered(40).chain([[20.0, 20.0]; 100]).collect(), OPEN, |_, x| x));
+fn no_pair_is_lost_on_a_lattice_or_on_one_spot() {
+    let lattice: Vec<[f64; 2]> = (0..49).map(|k| [k / 7, k % 7].map(|k| 0.75 * f64::from(k))).collect();
+    for start in [lattice, scattered(40).chain([[20.0, 20.0]; 100]).collect()] {
+        let text = dump(start, OPEN, |_, x| x);
+        let near = |x: &[f64]| {
+            let pairs = x.chunks(2).enumerate().flat_map(|(i, a)| x.chunks(2).take(i).map(move |b| (a, b)));
+            pairs.filter(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]) < CUTOFF).count() as u64
+        };
+        assert_eq!(fit(&text).data.pairs, Some(read(&text, "").positions().into_iter().map(near).sum()));
+    }
 }
 
 #[test]

@@ -27,6 +27,14 @@ fn a_line_is_a_particle_or_a_frame() {
 }
 
 #[test]
+fn a_start_on_whole_numbers_is_not_taken_for_ids() {
+    let line = |shift: f64| {
+        format!("{{\"x\":{:?}}}\n", (0..20).map(|k| [f64::from(k) + shift, shift, shift]).collect::<Vec<_>>())
+    };
+    assert_eq!(read(line(0.0) + &line(0.25), "").positions()[1][3..6], [1.25, 0.25, 0.25]);
+}
+
+#[test]
 fn a_last_line_cut_anywhere_is_left_out() {
     let last = r#"{"t": 1, "agents": [{"id": 1, "pos": [-1.5e1, NaN]}, null]}"#;
     for end in 1..last.len() {

@@ -102,8 +102,8 @@ fn large_files_give_what_they_give_row_by_row() {
             };
             (0..8).map(frame).collect()
         };
-        let slow = read(text.replace('\n', "\r"), "");
-        for quick in [read(&text, ""), read(text.replace('\n', "\r\n"), "")] {
+        let slow = read(text.replace('\n', "\r"), "box=inf");
+        for quick in [text.replace('\n', "\r\n"), text].map(|text| read(text, "box=inf")) {
             assert!(quick.snapshots == slow.snapshots, "round {round}");
             assert_eq!(quick.warnings, slow.warnings);
         }

@@ -44,22 +44,7 @@ pub(super) fn open(
     options: &ReadOptions,
     warnings: &mut Warnings,
 ) -> Result<Box<dyn Source>> {
-    // dt may be the integrator's step, and a box may have walls.
-    for (keys, option) in [("dt timestep", "--dt"), ("box boxsize boxlength", "--box")] {
-        let given = if option == "--box" {
-            options.sides.is_some()
-        } else {
-            options.dt.or(options.timestep).is_some() || options.timeless
-        };
-        let is_setting =
-            |member: &&Member| among(keys, &member.key()) && (option == "--box" || member.lengths.is_empty());
-        if let Some(member) = members.iter().find(is_setting).filter(|_| !given) {
-            warnings.once(
-                option,
-                format_args!("the array '{}' is not used; if it applies, give it with {option}", member.name),
-            );
-        }
-    }
+    warn_of_settings(&members, options, warnings);
     let names: Vec<String> = members.iter().map(|member| member.name.clone()).collect();
     let Some(at) = positions(&members, &names, in_folder, options)? else {
         let mut heading = Heading::new(format, names, in_folder);
@@ -71,6 +56,20 @@ pub(super) fn open(
         return table::open(records, heading, options, warnings);
     };
 
+    frames(format, archive, &members, at, in_folder, options, warnings)
+}
+
+/// The frames of the array `at`, with the times and ids that go with it.
+fn frames(
+    format: &'static str,
+    mut archive: impl Archive,
+    members: &[Member],
+    at: usize,
+    in_folder: bool,
+    options: &ReadOptions,
+    warnings: &mut Warnings,
+) -> Result<Box<dyn Source>> {
+    let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
     let Member { name, lengths } = &members[at];
     let shape @ [runs, frames, particles, axes] = super::shape(lengths, in_folder).map_err(|error| error.at(name))?;
     let mut array = Array::new(format, shape, archive.elements(at).map_err(|error| error.at(name))?, warnings);
@@ -83,8 +82,7 @@ pub(super) fn open(
     for ranks in names::clocks(options) {
         // A single number beside many frames is a setting, such as how many steps there were.
         let eligible = |member: &Member| !member.lengths.is_empty() || frames == 1;
-        time =
-            if time.is_none() { find(&members, &names, "time", &options.columns.time, ranks, eligible)? } else { time };
+        time = if time.is_none() { find(members, "time", &options.columns.time, ranks, eligible)? } else { time };
     }
     if let Some(at) = time {
         let Member { name: times, lengths: counts } = &members[at];
@@ -106,9 +104,9 @@ pub(super) fn open(
     }
     let fits_ids = |member: &Member| member.lengths == lengths[..lengths.len() - 1] && particles > 1;
     if let Some(at) =
-        find(&members, &names, "id", &options.columns.id, names::ID, fits_ids)?.filter(|&at| fits_ids(&members[at]))
+        find(members, "id", &options.columns.id, names::ID, fits_ids)?.filter(|&at| fits_ids(&members[at]))
     {
-        array.ids = Some(archive.elements(at).map_err(|error| error.at(&names[at]))?);
+        array.ids = Some(archive.elements(at).map_err(|error| error.at(names[at]))?);
         array.layout.rows_are_ids = false;
         summary += &format!(", id={}", names[at]);
         used.push(at);
@@ -128,6 +126,22 @@ pub(super) fn open(
     Ok(Box::new(array))
 }
 
+/// These are not applied: dt may be the integrator's step, and a box may have walls.
+fn warn_of_settings(members: &[Member], options: &ReadOptions, warnings: &mut Warnings) {
+    let is_timed = options.dt.or(options.timestep).is_some() || options.timeless;
+    for member in members {
+        let option = match member.key() {
+            key if among("dt timestep", &key) && member.lengths.is_empty() && !is_timed => "--dt",
+            key if among("box boxsize boxlength", &key) && options.sides.is_none() => "--box",
+            _ => continue,
+        };
+        warnings.once(
+            option,
+            format_args!("the array '{}' is not used; if it applies, give it with {option}", member.name),
+        );
+    }
+}
+
 /// The array that holds whole frames; `None` if the arrays are the columns of a table.
 fn positions(members: &[Member], names: &[String], in_folder: bool, options: &ReadOptions) -> Result<Option<usize>> {
     let given = &options.columns.pos;
@@ -141,17 +155,17 @@ fn positions(members: &[Member], names: &[String], in_folder: bool, options: &Re
     if candidates.is_empty() && (in_folder || members.len() == 1) {
         candidates.extend((0..members.len()).filter(|&at| members[at].lengths.len() == 2));
     }
-    if !given.is_empty()
-        || candidates.is_empty()
-        || members.iter().any(|member| is_axis(member) && member.lengths.len() < 3)
-    {
+    if !given.is_empty() || candidates.is_empty() {
         return Ok(None);
     }
     let is_candidate = |member: &Member| candidates.iter().any(|&at| std::ptr::eq(member, &members[at]));
-    for ranks in [names::VECTORS, names::ARRAYS] {
-        if let Some(at) = find(members, names, "pos", &None, ranks, is_candidate)? {
-            return Ok(Some(at));
-        }
+    let named = |ranks| find(members, "pos", &None, ranks, is_candidate);
+    match (named(names::VECTORS)?, members.iter().any(is_axis)) {
+        (Some(at), _) => return Ok(Some(at)),
+        // Beside y, x is one axis only.
+        (None, true) => return Ok(None),
+        (None, false) if let Some(at) = named(names::ARRAYS)? => return Ok(Some(at)),
+        (None, false) => {}
     }
     match candidates[..] {
         [only] => Ok(Some(only)),
@@ -165,12 +179,12 @@ fn positions(members: &[Member], names: &[String], in_folder: bool, options: &Re
 /// The array that the user has given for a role, or else the eligible one whose name suggests it.
 fn find(
     members: &[Member],
-    names: &[String],
     role: &str,
     given: &Option<String>,
     ranks: Ranks,
     eligible: impl Fn(&Member) -> bool,
 ) -> Result<Option<usize>> {
+    let names = &members.iter().map(|member| member.name.clone()).collect::<Vec<_>>();
     let keys = members.iter().map(|member| if eligible(member) { member.key() } else { String::new() }).collect();
     given.as_ref().map_or_else(|| Free { names, keys }.find(role, ranks), |name| find_column(names, name).map(Some))
 }
@@ -182,7 +196,10 @@ pub(super) fn rows(mut elements: Box<dyn Elements>, lengths: &[u64]) -> Result<B
         [count, width @ (1..)] => (count, width),
         _ => {
             let cause = format!("an array of the shape {lengths:?} cannot be a column");
-            return Err(Error::new(cause, "Choose others with --columns"));
+            return Err(Error::new(
+                cause,
+                "Join the axes with numpy.stack([x, y], -1), or choose others with --columns",
+            ));
         }
     };
     check_frame(width, 1)?;

@@ -62,6 +62,10 @@ impl Hdf5 {
 
     pub fn elements(&self, path: &str) -> Result<Box<dyn Elements>> {
         let lengths = self.lengths(path)?;
+        // What was never written reads as zeros, so a tiny file can declare any size. Deflate packs 1032 to 1 at best.
+        if lengths.iter().copied().fold(1, u64::saturating_mul) > self.stored.size.saturating_mul(1032) {
+            return Err(cut_short());
+        }
         Ok(Box::new(Slabs {
             file: self.clone(),
             path: path.to_owned(),
@@ -112,8 +116,10 @@ impl Elements for Slabs {
 
 impl Slabs {
     fn slab(&mut self) -> Result<Vec<f64>> {
-        let total = self.lengths.iter().try_fold(1_u64, |total, &length| total.checked_mul(length));
-        let total = total.filter(|&total| self.next < total).ok_or_else(cut_short)?;
+        let total = self.lengths.iter().copied().fold(1, u64::saturating_mul);
+        if self.next >= total {
+            return Err(cut_short());
+        }
         // From the last index on, as much of each as fits.
         let (mut starts, mut counts) = (self.lengths.clone(), self.lengths.clone());
         let (mut rest, mut room) = (self.next, 8 * BATCH);

@@ -7,7 +7,8 @@ use crate::read::text::{Line, number, printable};
 
 const COLUMNS: [&str; 5] = ["id", "frame", "x", "y", "z"];
 
-/// Returns whether the table is from PeTrack. `named` says whether any line names its columns.
+/// Takes the frame rate from the comments of any table, and returns whether this one is from PeTrack.
+/// `named` says whether any line names its columns.
 pub(super) fn explain(heading: &mut Heading, preamble: &[Line], named: bool) -> bool {
     let comments: Vec<String> =
         preamble.iter().filter_map(|line| comment(&line.text)).map(|text| printable(text).to_lowercase()).collect();

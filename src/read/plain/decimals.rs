@@ -146,7 +146,8 @@ mod tests {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(3);
         let (mut text, mut fields, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
         for at in 0..500_000 {
-            let (start, length) = (text.len(), random.random_range(0..if at / LANES % 2 == 0 { 24 } else { 11 }));
+            let (start, length) =
+                (text.len(), random.random_range(0..if (at / LANES).is_multiple_of(2) { 24 } else { 11 }));
             text.extend((0..length).map(|_| b"00123456789"[random.random_range(0..11)]));
             for (odd, reach) in [(b'.', 9), (b'-', 1), (random.random(), 60)] {
                 let at = random.random_range(0..reach);

@@ -66,7 +66,8 @@ impl Shape {
 
     fn nested(column: usize, width: usize, items: &[Value], heading: &Heading, listed_ids: bool) -> Result<Self> {
         let Some(names) = heading.items.get(&column) else {
-            let id = (!listed_ids && width > 2 && starts_with_ids(items)).then_some(0);
+            let id =
+                (!listed_ids && width > 2 && starts_with_ids(items, width == heading.world.len() + 1)).then_some(0);
             return Ok(Self::Nested { column, width, id, pos: (usize::from(id.is_some())..width).collect() });
         };
         let keys: Vec<String> = names.iter().map(|name| names::key(name)).collect();
@@ -124,14 +125,15 @@ impl Shape {
 }
 
 /// Whether unnamed lists start with distinct whole numbers, which no coordinate is while the others have fractions.
-fn starts_with_ids(particles: &[Value]) -> bool {
+///
+/// `one_more` says that they are known to hold one number more than a position.
+fn starts_with_ids(particles: &[Value], one_more: bool) -> bool {
     let lists =
         || particles.iter().filter_map(|item| if let Value::List(inner) = item { inner.split_first() } else { None });
     let Some(mut ids) = lists().map(|(id, _)| id.field().whole()).collect::<Option<Vec<u64>>>() else { return false };
     ids.sort_unstable();
     let has_fraction = |item: &Value| item.field().number().is_some_and(|x| x.fract().abs() > 0.0);
-    // On a grid of patches, only their number gives the ids away.
-    let sure = ids.len() > 1 && lists().flat_map(|(_, rest)| rest).any(has_fraction) || ids.len() >= 10;
+    let sure = ids.len() > 1 && lists().flat_map(|(_, rest)| rest).any(has_fraction) || one_more;
     sure && ids.windows(2).all(|pair| pair[0] < pair[1])
 }
 

@@ -76,6 +76,7 @@ impl Source for Xyz {
             axes: xyz(columns.pos.len()),
             stamp: *stamp,
             rows_are_ids: columns.id.is_none(),
+            world: Some(Vec::new()),
             ..Layout::default()
         }
     }
