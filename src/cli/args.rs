@@ -78,7 +78,7 @@ pub struct InspectArgs {
 
 #[derive(Args)]
 pub struct InputArgs {
-    /// Tables, .npy arrays or LAMMPS dumps, each with its own runs; - is standard input
+    /// Files or folders of snapshots, each with its own runs; - is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// The time between successive frames; overrides the file

@@ -75,12 +75,9 @@ impl Cell {
     pub(crate) fn wrap(&self, x: &mut [f64]) {
         for (axis, side) in self.sides.iter().enumerate().rev() {
             // Nearly everything is within one cell, and needs no rounding, which is slow without SSE4.
-            match x[axis].abs() / side {
-                ..=1.5 if side.is_finite() => {
-                    self.shift(x, axis, f64::from(2.0 * x[axis] < -side) - f64::from(2.0 * x[axis] > *side))
-                }
-                1.5.. => self.shift(x, axis, -(x[axis] / side).round()),
-                _ => {}
+            if side.is_finite() {
+                let near = f64::from(i8::from(2.0 * x[axis] < -side) - i8::from(2.0 * x[axis] > *side));
+                self.shift(x, axis, if x[axis].abs() <= 1.5 * side { near } else { -(x[axis] / side).round() });
             }
         }
     }

@@ -1,9 +1,13 @@
 //! The columns of `ITEM: ATOMS`, which the user chooses, and the rows under them.
 
+use std::array::from_fn;
+
 use super::WRITE_AGAIN;
-use super::region::Region;
+use crate::read::plain::Fields;
+use crate::read::region::Region;
 use crate::read::source::RawFrame;
-use crate::read::text::{list, quote, whole};
+use crate::read::text::{list, quote};
+use crate::read::words::Words;
 use crate::{Error, Result};
 
 pub(super) struct Atoms {
@@ -80,32 +84,55 @@ impl Atoms {
         format!("{}, pos={positions}{images}", if self.has_ids() { "id=id" } else { "no ids" })
     }
 
-    /// Adds the atom of a row of `width` words to the frame.
-    pub fn read<'a>(
-        &self,
-        width: usize,
-        word: impl Fn(usize) -> &'a [u8],
-        region: &Region,
-        raw: &mut RawFrame,
-    ) -> Result<()> {
-        if width != self.names.len() {
-            let cause = format!("the row has {width} values, but ITEM: ATOMS names {} columns", self.names.len());
+    pub fn announce(&self, words: &mut Words) {
+        let numbers = self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).flatten();
+        words.expect(self.names.len(), numbers, self.id);
+    }
+
+    /// Adds the atom of a row to the frame.
+    #[inline(always)]
+    pub fn read(&self, row: &Words, region: &Region, raw: &mut RawFrame) -> Result<()> {
+        if row.len() != self.names.len() {
+            let cause = format!("the row has {} values, but ITEM: ATOMS names {} columns", row.len(), self.names.len());
             return Err(Error::new(cause, WRITE_AGAIN));
         }
-        let unreadable = |column: usize, wanted: &str| {
-            let cause = format!("{} in the column '{}' is not {wanted}", quote(word(column)), self.names[column]);
-            Error::new(cause, WRITE_AGAIN)
-        };
-        let number = |column| fast_float2::parse(word(column)).map_err(|_| unreadable(column, "a number"));
         let (mut coordinates, mut images) = ([0.0; 3], [0.0; 3]);
         for (k, axis) in self.axes.iter().enumerate() {
-            coordinates[k] = number(axis.column)?;
-            images[k] = axis.image.map_or(Ok(0.0), number)?;
+            coordinates[k] = row.number(axis.column).ok_or_else(|| self.unreadable(row, axis.column, "a number"))?;
+            if let Some(column) = axis.image {
+                images[k] = row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"))?;
+            }
         }
         raw.positions.extend_from_slice(&region.position(coordinates, self.scaled, images)[..self.axes.len()]);
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
-            ids.push(whole(word(column)).ok_or_else(|| unreadable(column, "a whole number"))?);
+            ids.push(row.whole(column).ok_or_else(|| self.unreadable(row, column, "a whole number"))?);
         }
         Ok(())
+    }
+
+    /// Adds the atoms of `count` rows whose numbers are at hand.
+    pub fn read_alike(&self, fields: &Fields, count: usize, region: &Region, raw: &mut RawFrame) {
+        if count == 0 {
+            return;
+        }
+        let start = raw.positions.len();
+        fields.interleave(&self.axes.iter().map(|axis| axis.column).collect::<Vec<_>>(), count, &mut raw.positions);
+        let images: [_; 3] = from_fn(|k| Some(fields.taken(self.axes.get(k)?.image?, count)));
+        if self.scaled || region.is_turned() || images.iter().any(Option::is_some) {
+            for (row, x) in raw.positions[start..].chunks_exact_mut(self.axes.len()).enumerate() {
+                let images = images.map(|images| images.map_or(0.0, |images| images[row]));
+                let position = region.position(from_fn(|k| x.get(k).copied().unwrap_or(0.0)), self.scaled, images);
+                x.iter_mut().zip(position).for_each(|(x, placed)| *x = placed);
+            }
+        }
+        if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
+            ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
+        }
+    }
+
+    #[cold]
+    fn unreadable(&self, row: &Words, column: usize, wanted: &str) -> Error {
+        let cause = format!("{} in the column '{}' is not {wanted}", quote(row.word(column)), self.names[column]);
+        Error::new(cause, WRITE_AGAIN)
     }
 }

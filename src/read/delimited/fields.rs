@@ -1,17 +1,20 @@
-//! Splits a line into fields, and reads numbers as people write them.
+//! Splits a line into fields.
 
 use std::ops::Range;
 
-/// Stands for any run of blanks and tabs.
-pub(super) const BLANKS: u8 = b' ';
+use crate::read::limits::MAX_COLUMNS;
+use crate::read::plain::BLANKS;
+use crate::read::text::number;
 
 /// Finds the fields, without their quotes and the blanks around them. False if a quote is left open.
+///
+/// It stops one field past the most columns that a table may have.
 pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) -> bool {
     let ends_field = |byte: u8| byte == separator || (separator == BLANKS && byte == b'\t');
     let is_padding = |byte: u8| matches!(byte, b' ' | b'\t') && (separator == BLANKS || byte != separator);
     fields.clear();
-    let mut at = 0;
-    while at <= text.len() {
+    let (mut at, mut bracketed) = (0, true);
+    while at <= text.len() && fields.len() <= MAX_COLUMNS {
         let start = scan(text, at, |byte| !is_padding(byte));
         if text.get(start) == Some(&b'"') {
             let mut close = scan(text, start + 1, |byte| byte == b'"');
@@ -25,7 +28,10 @@ pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) 
             // Text after the closing quote stays in the field, where it is noticed.
             fields.push(if text[close + 1..at].trim_ascii().is_empty() { start + 1..close } else { start..at });
         } else {
-            at = scan(text, start, ends_field);
+            // A list may hold the separator without being quoted.
+            let inside = if bracketed { closing_bracket(&text[start..]) } else { Some(0) };
+            bracketed = inside.is_some();
+            at = scan(text, start + inside.unwrap_or(0), ends_field);
             if separator != BLANKS || start < at {
                 fields.push(start..start + text[start..at].trim_ascii_end().len());
             }
@@ -33,6 +39,22 @@ pub(super) fn split(text: &[u8], separator: u8, fields: &mut Vec<Range<usize>>) 
         at += 1;
     }
     true
+}
+
+/// Where the bracket that a text starts with is closed; 0 if it starts with none.
+fn closing_bracket(text: &[u8]) -> Option<usize> {
+    let mut depth = 0;
+    let close = text.iter().position(|byte| {
+        depth += i64::from(matches!(byte, b'(' | b'[')) - i64::from(matches!(byte, b')' | b']'));
+        depth <= 0
+    });
+    close.or(text.is_empty().then_some(0))
+}
+
+/// Whether a field is the start of a list or of a number, and no more.
+pub(super) fn is_unfinished(field: &[u8]) -> bool {
+    let count = |brackets: &[u8]| field.iter().filter(|byte| brackets.contains(byte)).count();
+    count(b"([") > count(b")]") || number(field).is_none() && number(&[field, b"0"].concat()).is_some()
 }
 
 /// The first place from `start` on whose byte is wanted, or the end.
@@ -45,21 +67,4 @@ pub(super) fn comment(text: &[u8]) -> Option<&[u8]> {
     let errors = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
     let rest = text.trim_ascii_start().strip_prefix(b"#")?;
     (!errors.iter().any(|error| rest.starts_with(error.as_bytes()))).then_some(rest)
-}
-
-/// A number, with a decimal point or comma; NaN where the field says that there is none.
-pub(super) fn number(field: &[u8]) -> Option<f64> {
-    fast_float2::parse(field).ok().or_else(|| {
-        if is_missing(field) {
-            return Some(f64::NAN);
-        }
-        // Fortran writes D for the exponent, and word processors have their own minus.
-        str::from_utf8(field).ok()?.trim().replace(',', ".").replace(['D', 'd'], "e").replace('−', "-").parse().ok()
-    })
-}
-
-pub(super) fn is_missing(field: &[u8]) -> bool {
-    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing"]
-        .iter()
-        .any(|word| field.eq_ignore_ascii_case(word.as_bytes()))
 }
