@@ -1,9 +1,13 @@
 //! The estimator against answers from outside it, through the library and the command.
 
+mod bands;
 mod command;
 mod equilibrium;
 mod exact;
+mod fresh;
 mod invariance;
+mod outside;
 mod refusals;
 mod streams;
+mod verdicts;
 mod world;

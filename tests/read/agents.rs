@@ -125,16 +125,16 @@ fn a_jump_across_the_world_asks_for_its_box() {
     let frame = |last: f64| (0..20).map(|who| f64::from(who) - 3.25).chain([last]).zip(0..);
     let list = |last| frame(last).fold("[".to_owned(), |text, (x, who)| format!("{text}[{who} {x} {who}] ")) + "]";
     let table = behaviorspace("[(list who xcor ycor)] of turtles", [&list(16.25), &list(-16.25)]);
-    refused(&table, "", &["frame 1", "from 16.25 to -16.25", "--box 33,21", "--box inf"]);
-    assert_eq!(read(&table, "box=33,21").snapshots.len(), 2);
-    assert_eq!(read(&table, "box=inf").snapshots.len(), 2);
+    read(&table, "").warns("from 16.25 to -16.25, across all others, as in a periodic world; if it is one, give its sides with --box 33,21");
+    assert!(read(&table, "box=33,21").warnings.is_empty());
+    assert!(read(&table, "box=inf").warnings.is_empty());
 
     let mut plain = String::new();
     for last in [16.25, -16.25] {
         plain += "21\n\n";
         frame(last).for_each(|(x, y)| writeln!(plain, "A {x} {y} 0").unwrap());
     }
-    refused(plain, "", &["frame 1", "--box L"]);
+    read(plain, "").warns("--box L");
     let positions = [16.25, -16.25].into_iter().flat_map(frame).map(|(x, _)| x);
     read(array("2, 21, 1", positions), "").warns("--box L");
 }

@@ -1,0 +1,58 @@
+//! Bands and the error of ν hold the truth as often as they claim, over many small simulations.
+
+use pairlaw::{Fit, Given};
+use rayon::prelude::*;
+
+use crate::world::*;
+
+fn many(world: World, solve: impl Fn(Vec<pairlaw::Frame>) -> Fit + Sync) -> Vec<Fit> {
+    (100..124).into_par_iter().map(|seed| solve(world.run(seed))).collect()
+}
+
+#[track_caller]
+fn assert_calibrated(fits: &[Fit], truth: fn(f64) -> f64) {
+    let mean = |part: &dyn Fn(&Fit) -> f64| fits.iter().map(part).sum::<f64>() / fits.len() as f64;
+    assert_below(0.88, mean(&|fit| coverage(fit, truth)));
+    // Nor may the band be idly wide: a third of it must miss often.
+    let narrow =
+        |fit: &Fit| mean_over_pairs(fit, |r, phi, low, high| f64::from((phi - truth(r)).abs() < (high - low) / 6.0));
+    assert_below(mean(&narrow), 0.8);
+}
+
+#[test]
+fn with_nu_given() {
+    let steps = World {
+        phi: |r| {
+            if r < 0.8 {
+                -1.0
+            } else if r < 1.8 {
+                1.0
+            } else {
+                0.0
+            }
+        },
+        ..SWARM
+    };
+    for world in [
+        World { nu: 0.02, ..SWARM },
+        World { frames: 150, ..DISCS },
+        steps,
+        World { dimension: 1, frames: 6, dt: 0.2, ..SWARM },
+    ] {
+        assert_calibrated(&many(world, |frames| fit(shuffled(&frames), world.given())), world.phi);
+    }
+}
+
+#[test]
+fn with_nu_estimated_with_and_without_identities() {
+    // Near equilibrium φ is proportional to ν, so the band needs ν's error.
+    let world = World { phi: |r| r, nu: 1.0, frames: 100, substeps: 10, ..SWARM };
+    for (with_ids, precision) in [(true, 0.02), (false, 0.05)] {
+        let fits = many(world, |frames| fit(if with_ids { frames } else { shuffled(&frames) }, Given::default()));
+        assert_calibrated(&fits, world.phi);
+        let errors: Vec<f64> = fits.iter().map(|fit| (fit.nu.value.unwrap() - world.nu) / fit.nu.sd.unwrap()).collect();
+        let spread = (errors.iter().map(|z| z * z).sum::<f64>() / errors.len() as f64).sqrt();
+        assert!((0.6..1.5).contains(&spread), "{spread}");
+        fits.iter().for_each(|fit| assert_below(fit.nu.sd.unwrap(), precision));
+    }
+}

@@ -1,0 +1,80 @@
+//! A fresh sample in every frame, drawn from the exact mean-field solution of φ(r) = r.
+
+use pairlaw::{Confinement, Fit, Frame, Given, Model, Outside, Sampling, Status};
+
+use crate::verdicts::assert_verdict;
+use crate::world::*;
+
+const NU: f64 = 0.1;
+
+/// Two clusters that close in as e⁻ᵗ, while their variance relaxes to ν.
+fn sample(dimension: usize, seed: u64, frames: &[(f64, usize)]) -> Vec<Frame> {
+    let mut rng = rng(seed);
+    let mut frame = |&(time, count): &(f64, usize)| {
+        let (offset, sd) = (1.5 * (-time).exp(), (NU + (0.5 - NU) * (-2.0 * time).exp()).sqrt());
+        let mut positions: Vec<f64> = (0..count * dimension).map(|_| sd * normal(&mut rng)).collect();
+        positions.iter_mut().step_by(dimension).for_each(|x| *x += offset * normal(&mut rng).signum());
+        Frame::new(time, dimension, positions).unwrap()
+    };
+    frames.iter().map(&mut frame).collect()
+}
+
+fn even(frames: u32, dt: f64) -> Vec<(f64, usize)> {
+    (0..frames).map(|k| (dt * f64::from(k), 300)).collect()
+}
+
+fn independent(frames: Vec<Frame>, given: Given) -> Fit {
+    sketch(Model::default().sampling(Sampling::Independent), &[frames]).solve(given).unwrap()
+}
+
+#[test]
+fn few_uneven_times_and_sizes_with_nu_given_or_not() {
+    let frames = [(0.0, 500), (0.2, 250), (0.5, 700), (0.9, 400), (1.5, 600), (2.2, 300)];
+    for (dimension, nu) in [(1, Some(NU)), (3, Some(NU)), (3, None), (20, None)] {
+        let fits: Vec<Fit> =
+            (0..8).map(|seed| independent(sample(dimension, seed, &frames), Given::default().nu(nu))).collect();
+        let mean = |part: &dyn Fn(&Fit) -> f64| fits.iter().map(part).sum::<f64>() / 8.0;
+        assert_below(mean(&|fit| error(fit, |r| r)), 0.2);
+        assert_below(0.85, mean(&|fit| coverage(fit, |r| r)));
+        assert_below(mean(&|fit| (fit.nu.value.unwrap() - NU).abs() / fit.nu.sd.unwrap_or(1.0)), 1.5);
+        assert!(fits.iter().all(|fit| fit.verdict.status != Status::Misfit));
+    }
+}
+
+#[test]
+fn more_frames_than_are_held() {
+    assert_below(error(&independent(sample(2, 1, &even(150, 0.01)), Given::default().nu(NU)), |r| r), 0.1);
+}
+
+#[test]
+fn they_are_recognised_when_the_option_is_forgotten() {
+    let frames = sample(3, 1, &even(12, 0.15));
+    let numbered = frames.iter().map(|frame| frame.clone().with_ids((0..300).collect()).unwrap()).collect();
+    for forgotten in [frames.clone(), numbered].map(|frames| fit(frames, Given::default().nu(NU))) {
+        assert!(
+            forgotten.model.sampling == Sampling::Independent && forgotten.warnings.concat().contains("--independent")
+        );
+        assert_eq!(forgotten.kernels, independent(frames.clone(), Given::default().nu(NU)).kernels);
+    }
+}
+
+#[test]
+fn a_population_at_rest_gives_the_force_over_nu() {
+    let late: Vec<_> = even(12, 1.0).into_iter().map(|(time, count)| (20.0 + time, count)).collect();
+    let fit = independent(sample(2, 1, &late), Given::default());
+    assert!(fit.model.per_nu && fit.nu.value.is_none());
+    assert_verdict(&fit, Status::Weak, "only φ/ν");
+    assert_below(error(&fit, |r| r / NU), 0.2);
+}
+
+#[test]
+fn with_a_drift() {
+    let moved = |frame: &Frame| anonymous(frame, frame.positions().iter().map(|x| x + 2.0 * frame.time()).collect());
+    let model = Model::default().sampling(Sampling::Independent).confinement(Confinement::Drift);
+    let fit = sketch(model, &[sample(2, 1, &even(12, 0.15)).iter().map(moved).collect()])
+        .solve(Given::default().nu(NU))
+        .unwrap();
+    let Some(Outside::Drift { velocity }) = &fit.confinement else { panic!("no drift") };
+    velocity.value.iter().for_each(|v| assert_below((v - 2.0).abs(), 0.1));
+    assert_below(error(&fit, |r| r), 0.2);
+}
