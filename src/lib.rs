@@ -28,6 +28,7 @@
 //! ```
 
 mod basis;
+mod dense;
 mod error;
 mod fit;
 mod frame;
@@ -41,7 +42,7 @@ mod solve;
 pub use error::{Error, Result};
 pub use fit::{Diffusion, Fit, Fitted, Kernel, Outside, Status, Vector, Verdict};
 pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES};
-pub use model::{Confinement, Coupling, Model, Sampling};
+pub use model::{Confinement, Coupling, Model, Partners, Sampling};
 pub use report::CSV_HEADER;
-pub use sketch::{Sketch, Sketcher};
+pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};
 pub use solve::Given;

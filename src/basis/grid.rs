@@ -3,10 +3,12 @@
 //! The first 32 cells have one width. From there on each doubling of the distance gets 16 cells, so a core a
 //! hundred times smaller than the cloud is still resolved, and a distance's cell can be read off its bits.
 
+use serde::{Deserialize, Serialize};
+
 /// Cells for each doubling of the distance.
 pub(crate) const PER_OCTAVE: usize = 16;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Grid {
     /// Where the last cell ends.
     pub span: f64,

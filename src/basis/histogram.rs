@@ -1,5 +1,7 @@
 //! The pair-distance histogram ρ̄, and integrals against it.
 
+use serde::{Deserialize, Serialize};
+
 use super::Grid;
 
 /// Gauss–Legendre nodes, in standard deviations of the uniform law, and their weights.
@@ -11,7 +13,7 @@ const RULE: [(f64, f64); 4] = [
 ];
 
 /// For each cell, the sums of 1, t and t² over its pairs. One more entry counts the pairs beyond the span.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Histogram(pub Vec<[f64; 3]>);
 
 /// A distance that stands for `weight` pairs.

@@ -2,13 +2,14 @@
 
 use faer::Mat;
 use faer::linalg::solvers::Solve;
+use serde::{Deserialize, Serialize};
 
 use super::{Grid, Histogram, Node};
 
 /// Coefficients of 1, t, t² and t³, where t runs from 0 to 1 across a cell.
 type Cubic = [f64; 4];
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Splines {
     pub grid: Grid,
     /// `pieces[cell][m]` is B_(cell + m) on that cell; no other is nonzero there.

@@ -1,11 +1,12 @@
 //! The command line.
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU64};
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use pairlaw::read::{Columns, ReadOptions, Selection};
-use pairlaw::{Confinement, Coupling, Given, Model, Sampling};
+use pairlaw::{Confinement, Coupling, Given, Model, Partners, Sampling};
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
@@ -29,39 +30,76 @@ pub enum Command {
     /// Say what was read and how it was understood
     #[command(allow_negative_numbers = true)]
     Inspect(InspectArgs),
+    /// Only gather the sums, to merge or fit later
+    #[command(allow_negative_numbers = true)]
+    Sketch(SketchArgs),
+    /// Join sketches of separate runs, or of slices of one run
+    Merge {
+        /// Made by `pairlaw sketch` with the same model
+        #[arg(required = true, value_name = "SKETCH")]
+        sketches: Vec<PathBuf>,
+        /// The sketch to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
 }
 
 #[derive(Args)]
 pub struct FitArgs {
     #[command(flatten)]
-    pub input: InputArgs,
+    pub gather: GatherArgs,
     /// The diffusion constant [default: estimated]
     #[arg(long, value_name = "V", value_parser = not_negative, conflicts_with = "equilibrium", help_heading = "Model")]
     nu: Option<f64>,
     /// The thermal energy of an equilibrium [default: forces are in units of kT]
-    #[arg(long, value_name = "V", value_parser = positive, requires = "equilibrium", help_heading = "Model")]
+    #[arg(long, value_name = "V", value_parser = positive, help_heading = "Model")]
     kt: Option<f64>,
-    /// Every frame is a fresh sample of a larger population; the coupling is then mean
-    #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
-    independent: bool,
-    /// An outside force, fitted together with the pair force
-    #[arg(long, default_value = "none", help_heading = "Model")]
-    confinement: Confinement,
-    /// The weight of the pair sum [default: sum with a cutoff or a periodic box, otherwise mean]
-    #[arg(long, help_heading = "Model")]
-    coupling: Option<Coupling>,
-    /// The force is zero from this distance on [default: none, or in a periodic box one from the data]
-    #[arg(long, value_name = "R", value_parser = positive, help_heading = "Model")]
-    cutoff: Option<f64>,
     /// Write the fit as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub json: Option<PathBuf>,
     /// Write the force as a table; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub csv: Option<PathBuf>,
-    /// Which partners of each particle to use
-    #[arg(long, default_value = "all", help_heading = "Work")]
-    partners: Partners,
+    /// While reading, print the current fit as one JSON line every K frames
+    #[arg(long, value_name = "K", help_heading = "Output")]
+    pub every: Option<NonZeroU64>,
+}
+
+#[derive(Args)]
+pub struct SketchArgs {
+    #[command(flatten)]
+    pub gather: GatherArgs,
+    /// The sketch to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+/// What decides the sketch.
+#[derive(Args)]
+pub struct GatherArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// Every frame is a fresh sample of a larger population; the coupling is then mean
+    #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
+    independent: bool,
+    /// An outside force, fitted together with the pair force [default: none]
+    #[arg(long, help_heading = "Model")]
+    confinement: Option<Confinement>,
+    /// The weight of the pair sum [default: sum with a cutoff or a periodic box, otherwise mean]
+    #[arg(long, help_heading = "Model")]
+    coupling: Option<Coupling>,
+    /// The force is zero from this distance on [default: none, or in a periodic box one from the data]
+    #[arg(long, value_name = "R", value_parser = positive, help_heading = "Model")]
+    cutoff: Option<f64>,
+    /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else 1024]
+    #[arg(long, value_name = "M|all", value_parser = partners, help_heading = "Work")]
+    partners: Option<Partners>,
+    /// Seeds the choice of partners [default: 0]
+    #[arg(long, value_name = "S", help_heading = "Work")]
+    seed: Option<u64>,
+    /// Save the sketch as it grows; the same command run again goes on from it
+    #[arg(long, value_name = "FILE", help_heading = "Work")]
+    pub checkpoint: Option<PathBuf>,
     /// The result does not depend on it [default: all cores]
     #[arg(long, value_name = "N", help_heading = "Work")]
     pub threads: Option<NonZeroU16>,
@@ -76,9 +114,9 @@ pub struct InspectArgs {
     pub json: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct InputArgs {
-    /// Files or folders of snapshots, each with its own runs; - is standard input
+    /// Files, folders or sketches, each with its own runs; - is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// The time between successive frames; overrides the file
@@ -104,19 +142,29 @@ pub struct InputArgs {
     equilibrium: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Partners {
-    All,
+impl GatherArgs {
+    /// The options that were given, laid over a model.
+    pub fn model(&self, mut model: Model) -> Model {
+        let sampling = self
+            .input
+            .equilibrium
+            .then_some(Sampling::Equilibrium)
+            .or(self.independent.then_some(Sampling::Independent));
+        model = sampling.into_iter().fold(model, Model::sampling);
+        model = self.coupling.into_iter().fold(model, Model::coupling);
+        model = self.cutoff.into_iter().fold(model, Model::cutoff);
+        model = self.confinement.into_iter().fold(model, Model::confinement);
+        model = self.partners.into_iter().fold(model, Model::partners);
+        self.seed.into_iter().fold(model, Model::seed)
+    }
 }
 
 impl FitArgs {
-    pub fn model(&self) -> Model {
-        let sampling = match (self.input.equilibrium, self.independent) {
-            (true, _) => Sampling::Equilibrium,
-            (_, true) => Sampling::Independent,
-            _ => Sampling::Trajectory,
-        };
-        Model::default().sampling(sampling).coupling(self.coupling).cutoff(self.cutoff).confinement(self.confinement)
+    /// Ends a wrong call. A sketch knows by itself whether it is of an equilibrium.
+    pub fn check(&self, has_sketch: bool) {
+        if self.kt.is_some() && !self.gather.input.equilibrium && !has_sketch {
+            Call::command().error(ErrorKind::MissingRequiredArgument, "--kt needs --equilibrium").exit();
+        }
     }
 
     pub fn given(&self) -> Given {
@@ -125,6 +173,14 @@ impl FitArgs {
 }
 
 impl InputArgs {
+    pub fn changes_frames(&self) -> bool {
+        self.dt.or(self.timestep).is_some()
+            || self.frames.is_some()
+            || self.columns.is_some()
+            || self.sides.is_some()
+            || self.no_ids
+    }
+
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
             dt: self.dt,
@@ -134,6 +190,7 @@ impl InputArgs {
             no_ids: self.no_ids,
             sides: self.sides.clone(),
             timeless: self.equilibrium,
+            live: false,
         }
     }
 }
@@ -148,6 +205,11 @@ fn positive(text: &str) -> Result<f64, String> {
 
 fn not_negative(text: &str) -> Result<f64, String> {
     number(text, |value| value >= 0.0 && value.is_finite(), "zero or a number above it, such as 0.5")
+}
+
+fn partners(text: &str) -> Result<Partners, String> {
+    let random = text.parse().ok().filter(|&count| count >= 2).map(Partners::Random);
+    random.or((text == "all").then_some(Partners::All)).ok_or_else(|| "give all, or a whole number from 2 on".into())
 }
 
 fn side(text: &str) -> Result<f64, String> {

@@ -1,64 +1,134 @@
-//! Reads the inputs one after another, and notes how each was understood.
+//! Reads the inputs one after another on a thread of their own, and notes how each was understood.
 
 use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::thread;
+use std::time::Duration;
 
-use pairlaw::read::{Description, Reader, Timing};
-use pairlaw::{Frame, Result};
+use anyhow::Result;
+use pairlaw::read::{Description, ReadOptions, Reader, Snapshot, Timing};
 
-use crate::args::InputArgs;
 use crate::output::warn;
 use crate::progress::Progress;
 
+/// Coordinates that are handed over at once, and such loads that may wait.
+const LOAD: usize = 1 << 15;
+const WAITING: usize = 4;
+
+/// What was read.
+#[derive(Default)]
 pub struct Read {
-    /// What to call the inputs in a message about all of them.
-    pub name: String,
     /// Lines for the text output.
     pub description: String,
     pub warnings: Vec<String>,
 }
 
-/// Hands each frame to `take`, with whether it starts a run.
-pub fn read(args: &InputArgs, mut take: impl FnMut(Frame, bool) -> Result<()>) -> Result<Read> {
-    let options = args.options();
-    let (mut names, mut warnings) = (Vec::new(), Vec::new());
+/// Takes the frames as they come.
+pub trait Sink {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()>;
+
+    /// Called often, also while a pipe is silent. True ends the reading.
+    fn tick(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+enum Event {
+    /// With the work done on the current input, and its total.
+    Frames(Vec<Snapshot>, (u64, Option<u64>)),
+    /// An input's name, and how it was understood.
+    Opened(String, Description),
+    /// Its warnings.
+    Closed(Vec<String>),
+}
+
+/// Without `overlap`, the reader rests while the sink works, so that one core is used.
+pub fn read(paths: &[PathBuf], options: &ReadOptions, overlap: bool, sink: &mut impl Sink) -> Result<Read> {
+    let ((sender, events), (resume, resumed)) = (sync_channel(WAITING), sync_channel(1));
+    let (owned, own) = (paths.to_vec(), options.clone());
+    let reader = thread::spawn(move || produce(&owned, &own, &sender, (!overlap).then_some(&resumed)));
+
     // A thousand files that are alike are described once.
     let mut kinds: Vec<(Description, Vec<String>)> = Vec::new();
-    let mut progress = Progress::new(args.paths.len());
-    for path in &args.paths {
-        let mut reader = Reader::open(path, &options)?;
-        while let Some(snapshot) = reader.next().transpose()? {
-            take(snapshot.frame, snapshot.starts_run).map_err(|error| error.at(snapshot.place))?;
-            progress.frame(reader.progress());
-        }
-        progress.next_input();
-        warnings.extend_from_slice(reader.warnings());
-        let name = reader.name().to_owned();
-        names.push(name.clone());
-        match kinds.iter_mut().find(|(kind, _)| kind == reader.description()) {
-            Some((_, names)) => names.push(name),
-            None => kinds.push((reader.description().clone(), vec![name])),
+    let (mut progress, mut read) = (Progress::new(paths.len()), Read::default());
+    while !sink.tick()? {
+        match events.recv_timeout(Duration::from_millis(100)) {
+            Ok(Event::Opened(name, description)) => match kinds.iter_mut().find(|(kind, _)| *kind == description) {
+                Some((_, names)) => names.push(name),
+                None => kinds.push((description, vec![name])),
+            },
+            Ok(Event::Frames(snapshots, done)) => {
+                progress.advance(snapshots.len(), done);
+                for snapshot in snapshots {
+                    sink.take(snapshot)?;
+                }
+                let _ = resume.try_send(());
+            }
+            Ok(Event::Closed(warnings)) => {
+                progress.next_input();
+                read.warnings.extend(warnings);
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                break;
+            }
         }
     }
     drop(progress);
 
-    let mut description = String::new();
     for (kind, names) in &kinds {
-        let _ = writeln!(description, "input       {} ({}): {}", listed(names), kind.format, kind.layout);
+        let _ = writeln!(read.description, "input       {} ({}): {}", listed(names), kind.format, kind.layout);
         if !options.timeless {
-            let _ = writeln!(description, "time        {}", kind.timing);
+            let _ = writeln!(read.description, "time        {}", kind.timing);
         }
     }
     if !options.timeless && kinds.iter().any(|(kind, _)| kind.timing == Timing::Frames) {
-        warnings
+        read.warnings
             .push("time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into());
     }
-    warnings.iter().for_each(|warning| warn(warning));
-    Ok(Read { name: listed(&names), description, warnings })
+    Ok(read)
 }
 
-fn listed(names: &[String]) -> String {
-    match names {
-        [first, rest @ ..] if rest.len() > 2 => format!("{first} and {} more", rest.len()),
-        _ => names.join(", "),
+/// Ends quietly once nobody listens.
+fn produce(
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    sender: &SyncSender<Event>,
+    resumed: Option<&Receiver<()>>,
+) -> Result<()> {
+    for path in paths {
+        // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
+        let piped = !path.is_file() && !path.is_dir();
+        let mut reader = Reader::open(path, &ReadOptions { live: options.live && piped, ..options.clone() })?;
+        let _ = sender.send(Event::Opened(reader.name().into(), reader.description().clone()));
+        let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
+        while !ended {
+            let snapshot = reader.next().transpose()?;
+            ended = snapshot.is_none();
+            size += snapshot.as_ref().map_or(0, |snapshot| snapshot.frame.positions().len());
+            load.extend(snapshot);
+            if ended || piped || size >= LOAD {
+                if sender.send(Event::Frames(std::mem::take(&mut load), reader.progress())).is_err() {
+                    return Ok(());
+                }
+                size = 0;
+                resumed.filter(|_| !piped).map(Receiver::recv);
+            }
+        }
+        let _ = sender.send(Event::Closed(reader.warnings().to_vec()));
     }
+    Ok(())
+}
+
+pub fn listed(names: &[impl AsRef<str>]) -> String {
+    match names {
+        [first, rest @ ..] if rest.len() > 2 => format!("{} and {} more", first.as_ref(), rest.len()),
+        _ => names.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "),
+    }
+}
+
+pub fn tell(warnings: &[String]) {
+    warnings.iter().for_each(|warning| warn(warning));
 }

@@ -1,24 +1,34 @@
 //! The `pairlaw` command: parse, read, solve, write.
 
 mod args;
+mod checkpoint;
+mod gather;
 mod inputs;
 mod output;
 mod progress;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::Parser;
-use pairlaw::{Census, Sketcher};
+use pairlaw::read::Snapshot;
+use pairlaw::{Census, Sketch};
 use serde_json::json;
 
-use args::{Call, Command, FitArgs, InspectArgs};
+use args::{Call, Command, FitArgs, InputArgs, InspectArgs, SketchArgs};
+use gather::{Every, gather, is_sketch, merged};
+use inputs::{Read, Sink, listed, tell};
 use output::{Outputs, say};
 
 fn main() -> ExitCode {
     let done = match Call::parse().command {
         Command::Fit(args) => fit(&args),
         Command::Inspect(args) => inspect(&args),
+        Command::Sketch(args) => sketch(&args),
+        Command::Merge { sketches, output } => {
+            write_sketch(&output, &InputArgs::default(), || merged(&sketches)?.context("there are no sketches"))
+        }
     };
     done.map_or_else(
         |error| {
@@ -30,36 +40,72 @@ fn main() -> ExitCode {
 }
 
 fn fit(args: &FitArgs) -> Result<()> {
-    let outputs = Outputs::check(args.json.as_deref(), args.csv.as_deref(), &args.input.options())?;
-    let threads = args.threads.map_or(0, |threads| usize::from(threads.get()));
-    // The reading thread is one of the pool's, so that --threads 1 means one.
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    let input = &args.gather.input;
+    args.check(input.paths.iter().any(|path| is_sketch(path)));
+    let outputs = Outputs::check(&[args.json.as_deref(), args.csv.as_deref()], &input.options())?;
+    let show = |sketch: Sketch| match sketch.solve(args.given()) {
+        Ok(fit) => output::print(format!("{}\n", serde_json::to_string(&fit)?).as_bytes()),
+        Err(error) => Ok(output::warn(&format!("no fit yet: {}", error.cause))),
+    };
+    let gathered = gather(&args.gather, false, args.every.map(|every| -> Every { (every.get(), &show) }))?;
 
-    let mut sketcher = Sketcher::new(args.model())?;
-    let read = inputs::read(&args.input, |frame, starts_run| {
-        if starts_run {
-            sketcher.end_run();
+    let name = |path: &Path| if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+    let names: Vec<String> = input.paths.iter().map(|path| name(path)).collect();
+    let fit = gathered.sketch.solve(args.given()).map_err(|error| error.at(listed(&names)))?;
+    tell(&fit.warnings);
+    let json = serde_json::to_string(&fit)? + "\n";
+    // A stream of JSON lines ends with one more.
+    let text = match args.every {
+        Some(_) => json.clone(),
+        None => fit.to_string().replacen("\n\n", &format!("\n\n{}", gathered.description), 1),
+    };
+    outputs.write(&text, &[json.as_bytes(), fit.kernel().to_csv().as_bytes()])
+}
+
+fn sketch(args: &SketchArgs) -> Result<()> {
+    write_sketch(&args.output, &args.gather.input, || {
+        let gathered = gather(&args.gather, true, None)?;
+        if !gathered.whole {
+            bail!(
+                "interrupted, so {} was not written. With --checkpoint, the same command goes on.",
+                args.output.display()
+            );
         }
-        sketcher.push(frame)
-    })?;
-    let mut fit = sketcher.finish().solve(args.given()).map_err(|error| error.at(&read.name))?;
-    fit.warnings.iter().for_each(|warning| output::warn(warning));
-    fit.warnings.splice(..0, read.warnings);
+        if gathered.sketch.data().frames == 0 {
+            bail!("--frames selects none of the frames. Start lower: frames are counted from 0 in each run.");
+        }
+        Ok(gathered.sketch)
+    })
+}
 
-    let text = fit.to_string().replacen("\n\n", &format!("\n\n{}", read.description), 1);
-    outputs.write(&text, &serde_json::to_string(&fit)?, &fit.kernel().to_csv())
+fn write_sketch(path: &Path, input: &InputArgs, make: impl FnOnce() -> Result<Sketch>) -> Result<()> {
+    let outputs = Outputs::check_for_sketch(path, &input.options())?;
+    let sketch = make()?;
+    tell(&sketch.warnings());
+    outputs.write(&sketch.data().to_string(), &[&sketch.to_bytes()?])
+}
+
+impl Sink for Census {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+        if snapshot.starts_run {
+            self.end_run();
+        }
+        Ok(self.push(snapshot.frame).map_err(|error| error.at(snapshot.place))?)
+    }
 }
 
 fn inspect(args: &InspectArgs) -> Result<()> {
-    let outputs = Outputs::check(args.json.as_deref(), None, &args.input.options())?;
-    let mut census = Census::default();
-    let read = inputs::read(&args.input, |frame, starts_run| {
-        if starts_run {
-            census.end_run();
+    let (paths, options, mut census) = (&args.input.paths, args.input.options(), Census::default());
+    let outputs = Outputs::check(&[args.json.as_deref()], &options)?;
+    let saved = if paths.iter().all(|path| is_sketch(path)) { merged(paths)? } else { None };
+    let (data, Read { description, warnings }) = match saved {
+        Some(sketch) => (sketch.data(), Read { description: String::new(), warnings: sketch.warnings() }),
+        None => {
+            let read = inputs::read(paths, &options, true, &mut census)?;
+            (census.data(), Read { warnings: [read.warnings, census.warnings()].concat(), ..read })
         }
-        census.push(frame)
-    })?;
-    census.warnings().iter().for_each(|warning| output::warn(warning));
-    let json = json!({"data": census.data(), "warnings": ([read.warnings, census.warnings()].concat())});
-    outputs.write(&format!("{}{}", read.description, census.data()), &json.to_string(), "")
+    };
+    tell(&warnings);
+    let json = json!({"data": data, "warnings": warnings}).to_string() + "\n";
+    outputs.write(&format!("{description}{data}"), &[json.as_bytes()])
 }

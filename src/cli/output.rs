@@ -9,10 +9,9 @@ use pairlaw::CSV_HEADER;
 use pairlaw::read::{ReadOptions, Reader};
 use tempfile::NamedTempFile;
 
-pub struct Outputs {
-    json: Option<Target>,
-    csv: Option<Target>,
-}
+use crate::gather::is_sketch;
+
+pub struct Outputs(Vec<Option<Target>>);
 
 #[derive(PartialEq)]
 enum Target {
@@ -24,38 +23,45 @@ enum Target {
 
 impl Outputs {
     /// Finds before the work whatever would stop the results from being saved after it.
-    pub fn check(json: Option<&Path>, csv: Option<&Path>, options: &ReadOptions) -> Result<Self> {
-        let target = |path: Option<&Path>| path.map(|path| Target::check(path, options)).transpose();
-        let (json, csv) = (target(json)?, target(csv)?);
-        if json.is_some() && json == csv {
-            bail!("--json and --csv name the same place. Give each its own.");
+    pub fn check(paths: &[Option<&Path>], options: &ReadOptions) -> Result<Self> {
+        if let Some(path) = paths.iter().flatten().find(|path| is_sketch(path)) {
+            bail!("{}: this file is a sketch, and the result would overwrite it. Give another name.", path.display());
         }
-        Ok(Self { json, csv })
+        let targets = paths.iter().map(|path| path.map(|path| Target::check(path, options)).transpose());
+        let targets: Vec<Option<Target>> = targets.collect::<Result<_>>()?;
+        if targets.iter().enumerate().any(|(k, target)| target.is_some() && targets[..k].contains(target)) {
+            bail!("two outputs name the same place. Give each its own.");
+        }
+        Ok(Self(targets))
     }
 
-    pub fn write(self, text: &str, json: &str, csv: &str) -> Result<()> {
-        let json = format!("{json}\n");
-        let mut shown = printable(text);
-        let mut saved = Ok(());
-        for (target, content) in [(self.json, json.as_str()), (self.csv, csv)] {
+    pub fn check_for_sketch(path: &Path, options: &ReadOptions) -> Result<Self> {
+        Ok(Self(vec![Some(Target::check(path, options)?)]))
+    }
+
+    /// `contents` are in the order of the paths. The text is printed unless one of them is.
+    pub fn write(self, text: &str, contents: &[&[u8]]) -> Result<()> {
+        let text = printable(text);
+        let (mut shown, mut saved) = (text.as_bytes(), Ok(()));
+        for (target, content) in self.0.into_iter().zip(contents) {
             match target {
-                Some(Target::Terminal) => content.clone_into(&mut shown),
+                Some(Target::Terminal) => shown = content,
                 Some(Target::Stream(path)) => {
                     saved = saved.and(fs::write(&path, content).map_err(|error| unwritable(&path, &error)))
                 }
-                Some(Target::File(path)) => {
-                    saved = saved.and(replace(&path, content).map_err(|error| unwritable(&path, &error)))
-                }
+                Some(Target::File(path)) => saved = saved.and(save(&path, content)),
                 None => {}
             }
         }
-        match io::stdout().write_all(shown.as_bytes()) {
-            // `pairlaw fit … | head` has all that it wanted.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                Err(unwritable(Path::new("standard output"), &error))
-            }
-            _ => saved,
-        }
+        saved.and_then(|()| print(shown))
+    }
+}
+
+pub fn print(bytes: &[u8]) -> Result<()> {
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+        // `pairlaw fit … | head` has all that it wanted.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+        done => done.map_err(|error| unwritable(Path::new("standard output"), &error)),
     }
 }
 
@@ -64,10 +70,7 @@ impl Target {
         if path == Path::new("-") {
             return Ok(Self::Terminal);
         }
-        if path.is_dir() {
-            bail!("{}: this is a folder. Give the name of a file to write.", path.display());
-        }
-        if path.exists() && !path.is_file() {
+        if path.exists() && !path.is_file() && !path.is_dir() {
             return Ok(Self::Stream(path.into()));
         }
         // This catches `--csv run1.csv run2.csv` as well as an input named twice.
@@ -77,10 +80,17 @@ impl Target {
                 path.display()
             );
         }
-        // Through a link, it is the file behind it that is replaced.
-        let full = path.canonicalize().or_else(|_| std::path::absolute(path));
-        full.and_then(|full| draft(&full).map(|_| Self::File(full))).map_err(|error| unwritable(path, &error))
+        writable(path).map(Self::File)
     }
+}
+
+/// The full path of a file that can be saved. Through a link, it is the file behind it.
+pub fn writable(path: &Path) -> Result<PathBuf> {
+    if path.is_dir() {
+        bail!("{}: this is a folder. Give the name of a file to write.", path.display());
+    }
+    let full = path.canonicalize().or_else(|_| std::path::absolute(path));
+    full.and_then(|full| draft(&full).map(|_| full)).map_err(|error| unwritable(path, &error))
 }
 
 fn holds_particles(path: &Path, options: &ReadOptions) -> bool {
@@ -100,12 +110,15 @@ fn draft(path: &Path) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-fn replace(path: &Path, content: &str) -> io::Result<()> {
-    let mut file = draft(path)?;
-    file.write_all(content.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+/// Replaces the file at once, or not at all.
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    let replace = |mut file: NamedTempFile| {
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    draft(path).and_then(replace).map_err(|error| unwritable(path, &error))
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {

@@ -26,9 +26,9 @@ impl Progress {
         Self { bar, inputs_done: 0, frames: 0, next_update }
     }
 
-    /// Counts a frame, given the work done on the current input and its total, which a pipe does not know.
-    pub fn frame(&mut self, (done, total): (u64, Option<u64>)) {
-        self.frames += 1;
+    /// Counts some frames, given the work done on the current input and its total, which a pipe does not know.
+    pub fn advance(&mut self, frames: usize, (done, total): (u64, Option<u64>)) {
+        self.frames += frames as u64;
         let now = Instant::now();
         if now < self.next_update {
             return;

@@ -3,10 +3,12 @@
 //! Because the edges form a triangle of numbers, the rectangle lx × ly × lz tiles space as the tilted cell does.
 //! Reducing the last axis first therefore finds the nearest image of anything within half the shortest side.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result};
 
 /// The periodic sides of a box. Its origin does not matter.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     sides: Vec<f64>,
     tilt: [f64; 3],

@@ -39,7 +39,6 @@ pub struct Data {
     #[serde(rename = "box")]
     pub sides: Option<Vec<Option<f64>>>,
     /// The unordered pairs used, over all frames. Only a fit has it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pairs: Option<u64>,
 }
 
@@ -53,7 +52,7 @@ pub struct Counts {
 }
 
 /// Gathers a [`Data`] summary frame by frame.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Census {
     data: Data,
     previous: Option<Arc<Frame>>,
@@ -65,7 +64,18 @@ pub struct Census {
 impl Census {
     /// Counts the next frame of the current run.
     pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
-        let frame = frame.into();
+        let (frame, previous) = (frame.into(), self.previous.clone());
+        self.count(&frame)?;
+        if let Some(dt) = previous.as_ref().map(|previous| frame.time - previous.time).filter(|&dt| dt > 0.0) {
+            *self.spacings.entry((CLASSES * dt.log2()).round() as i64).or_default() += 1;
+        }
+        self.motion.push(previous.as_deref(), &frame);
+        self.edges.push(&frame);
+        Ok(())
+    }
+
+    /// The part of `push` that can fail, and that needs no look at the particles.
+    pub(crate) fn count(&mut self, frame: &Arc<Frame>) -> Result<()> {
         let dt = self.previous.as_ref().map(|previous| frame.time - previous.time);
         let side = |&side: &f64| side.is_finite().then_some(side);
         self.data.add(&Data {
@@ -79,13 +89,13 @@ impl Census {
             sides: frame.cell().map(|cell| cell.sides().iter().map(side).collect()),
             ..Data::default()
         })?;
-        if let Some(dt) = dt.filter(|&dt| dt > 0.0) {
-            *self.spacings.entry((CLASSES * dt.log2()).round() as i64).or_default() += 1;
-        }
-        self.motion.push(self.previous.as_deref(), &frame);
-        self.edges.merge(&Edges::of(&frame));
-        self.previous = Some(frame);
+        self.previous = Some(Arc::clone(frame));
         Ok(())
+    }
+
+    /// Adds the time up to a frame that belongs to the next slice.
+    pub(crate) fn extend_to(&mut self, time: f64) {
+        self.data.duration += self.previous.take().map_or(0.0, |previous| time - previous.time);
     }
 
     /// The next frame begins another run.
@@ -120,6 +130,10 @@ impl Census {
         self.previous.as_ref()
     }
 
+    pub(crate) fn frames(&self) -> u64 {
+        self.data.frames
+    }
+
     pub(crate) fn runs(&self) -> u64 {
         self.data.runs
     }
@@ -132,11 +146,13 @@ impl Census {
         self.data.frames > self.data.runs && !self.motion.moved
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
+    /// `shared` of the other's runs are slices of runs that are here already.
+    pub(crate) fn merge(&mut self, other: &Self, shared: u64) -> Result<()> {
         if self.data.frames == 0 {
             self.clone_from(other);
         } else if other.data.frames > 0 {
             self.data.add(&other.data)?;
+            self.data.runs -= shared;
             other.spacings.iter().for_each(|(&class, count)| *self.spacings.entry(class).or_default() += count);
             self.motion.merge(&other.motion);
             self.edges.merge(&other.edges);

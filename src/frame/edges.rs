@@ -1,12 +1,14 @@
 //! The outermost particles of each frame. At a wall, or the seam of a periodic box, they never get past one line.
 
+use serde::{Deserialize, Serialize};
+
 use super::Frame;
 
 /// Axes that are watched.
 const AXES: usize = 3;
 
 /// The outermost coordinate on one side, outwards positive, over all frames.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Side {
     farthest: f64,
     mean: f64,
@@ -14,34 +16,43 @@ struct Side {
     squares: f64,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Edges {
     frames: f64,
     sides: Vec<[Side; 2]>,
 }
 
 impl Edges {
-    pub fn of(frame: &Frame) -> Self {
-        let side = |axis: usize, sign: f64| {
-            let farthest =
-                frame.particles().map(|x| sign * x[axis]).fold(f64::NEG_INFINITY, |a, b| if b > a { b } else { a });
-            Side { farthest, mean: farthest, squares: 0.0 }
-        };
-        let axes = if frame.is_empty() { 0 } else { frame.dimension.min(AXES) };
-        Self { frames: f64::from(axes > 0), sides: (0..axes).map(|axis| [side(axis, -1.0), side(axis, 1.0)]).collect() }
+    pub fn push(&mut self, frame: &Frame) {
+        let mut sides = [[f64::NEG_INFINITY; 2]; AXES];
+        for x in frame.particles() {
+            for ([low, high], &x) in sides.iter_mut().zip(x) {
+                (*low, *high) = (if -x > *low { -x } else { *low }, if x > *high { x } else { *high });
+            }
+        }
+        let sides = sides.map(|ends| ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 }));
+        self.add(&sides[..frame.dimension.min(AXES)], f64::from(!frame.is_empty()));
     }
 
     pub fn merge(&mut self, other: &Self) {
+        self.add(&other.sides, other.frames);
+    }
+
+    fn add(&mut self, sides: &[[Side; 2]], frames: f64) {
+        if frames == 0.0 {
+            return;
+        }
         if self.frames == 0.0 {
-            return self.clone_from(other);
+            self.sides = sides.to_vec();
+        } else {
+            let share = frames / (self.frames + frames);
+            for (ours, theirs) in self.sides.as_flattened_mut().iter_mut().zip(sides.as_flattened()) {
+                let gap = theirs.mean - ours.mean;
+                let squares = ours.squares + theirs.squares + gap * gap * share * self.frames;
+                *ours = Side { farthest: ours.farthest.max(theirs.farthest), mean: ours.mean + share * gap, squares };
+            }
         }
-        let share = other.frames / (self.frames + other.frames);
-        for (ours, theirs) in self.sides.as_flattened_mut().iter_mut().zip(other.sides.as_flattened()) {
-            let gap = theirs.mean - ours.mean;
-            let squares = ours.squares + theirs.squares + gap * gap * share * self.frames;
-            *ours = Side { farthest: ours.farthest.max(theirs.farthest), mean: ours.mean + share * gap, squares };
-        }
-        self.frames += other.frames;
+        self.frames += frames;
     }
 
     /// The width that was ever reached along each watched axis.

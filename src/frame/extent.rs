@@ -1,11 +1,13 @@
 //! Where a cloud of particles is and how large, in a way that neither order, rotation nor a stray particle changes.
 
+use serde::{Deserialize, Serialize};
+
 use super::Frame;
 
 /// Particles this many times farther out than the median one are strays.
 const STRAY: f64 = 16.0;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Extent {
     /// The centre of mass. Like all that follows, it leaves out the strays.
     pub centre: Vec<f64>,

@@ -6,6 +6,8 @@ mod edges;
 mod extent;
 mod motion;
 
+use serde::{Deserialize, Serialize};
+
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::Extent;
@@ -20,7 +22,7 @@ pub const MAX_PARTICLES: usize = 100_000_000;
 const MAX_MAGNITUDE: f64 = 1e60;
 
 /// The positions of the particles at one time. Every number in it is finite, and every identity distinct.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub(crate) time: f64,
     pub(crate) dimension: usize,
@@ -128,6 +130,12 @@ impl Frame {
 
     pub(crate) fn position(&self, particle: usize) -> &[f64] {
         &self.positions[particle * self.dimension..][..self.dimension]
+    }
+
+    /// The same for the same positions in any order, on any machine.
+    pub fn fingerprint(&self) -> u64 {
+        let mix = |hash: u64, x: &f64| (hash ^ x.to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        self.particles().map(|x| mix(x.iter().fold(1, mix), &0.0)).fold(0, u64::wrapping_add)
     }
 
     pub(crate) fn particles(&self) -> std::slice::ChunksExact<'_, f64> {

@@ -1,7 +1,8 @@
 //! How one frame follows from the last, as far as can be told without looking at pairs.
 
 use std::f64::consts::TAU;
-use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
 
 use super::Frame;
 
@@ -9,11 +10,14 @@ use super::Frame;
 const AXES: usize = 16;
 /// Particles of a frame whose steps are followed.
 const FOLLOWED: usize = 128;
+/// Runs are watched until they have had this many frames, and after that one frame's worth in so many.
+const WATCHED: u64 = 4096;
+const SPARSELY: u64 = 32;
 /// Changes of at least this share of the variance between strangers show that nothing links two frames.
 const UNRELATED: f64 = 0.7;
 
 /// A sum of squares, and what it would be if frames had nothing in common.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Ratio {
     found: f64,
     unrelated: f64,
@@ -29,7 +33,7 @@ impl Ratio {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Axis {
     /// The steps of particles with identities, about their mean.
     steps: Ratio,
@@ -41,7 +45,7 @@ struct Axis {
     unsorted: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Motion {
     axes: Vec<Axis>,
     /// The time of each of the run's last frames, with a value and its sampling variance for each axis.
@@ -51,6 +55,10 @@ pub(crate) struct Motion {
     /// For the same lags, N times its squared displacements along the open axes over their time, and their number.
     pub wander: Vec<[f64; 2]>,
     index: usize,
+    /// Whether the current run is watched, and the frames watched and seen.
+    watching: bool,
+    watched: u64,
+    frames: u64,
     pub moved: bool,
     /// Particles that were, and were not, in the next frame too.
     pub kept: u64,
@@ -60,17 +68,25 @@ pub(crate) struct Motion {
 impl Motion {
     pub fn push(&mut self, previous: Option<&Frame>, frame: &Frame) {
         self.axes.resize(frame.dimension.min(AXES), Axis::default());
+        if previous.is_none() {
+            self.watching = self.watched <= WATCHED + self.frames / SPARSELY;
+        }
+        self.frames += 1;
+        if !self.watching && self.moved && previous.is_none_or(|previous| previous.ids() == frame.ids()) {
+            return self.recent.clear();
+        }
+        self.watched += 1;
         for (a, axis) in self.axes.iter_mut().enumerate().filter(|(_, axis)| !axis.unsorted) {
             axis.unsorted = frame.len() < 8 || !frame.particles().map(|x| x[a]).is_sorted();
         }
         match previous {
             Some(previous) => {
-                self.moved = self.moved || fingerprint(previous) != fingerprint(frame);
+                self.moved = self.moved || previous.fingerprint() != frame.fingerprint();
                 self.follow(previous, frame);
             }
             None => (self.index, self.recent) = (0, Vec::new()),
         }
-        if !frame.is_empty() {
+        if self.watching && !frame.is_empty() {
             self.watch_centre(frame);
         }
     }
@@ -215,14 +231,4 @@ impl Motion {
             }
         }
     }
-}
-
-/// The same for the same positions in any order.
-fn fingerprint(frame: &Frame) -> u64 {
-    let hash = |x: &[f64]| {
-        let mut hasher = DefaultHasher::new();
-        x.iter().for_each(|x| x.to_bits().hash(&mut hasher));
-        hasher.finish()
-    };
-    frame.particles().map(hash).fold(0, u64::wrapping_add)
 }

@@ -7,6 +7,7 @@
 use std::f64::consts::TAU;
 
 use faer::{Mat, c64};
+use serde::{Deserialize, Serialize};
 
 use crate::Cell;
 
@@ -14,7 +15,7 @@ use crate::Cell;
 const MAX_ORDER: i32 = 10;
 
 /// A product of one factor for each of a few axes.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mode {
     /// The axis, and the order of its polynomial or the number of its waves in the cell.
     factors: Vec<(usize, i32)>,
@@ -23,7 +24,7 @@ pub(crate) struct Mode {
     pub degree: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Shape {
     /// The coordinate itself, whose gradient is a common drift. On a periodic axis only its changes have a meaning.
     Linear,
@@ -31,7 +32,7 @@ enum Shape {
     Sine,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Field {
     /// By rising degree, and so the linear ones first, axis by axis.
     pub modes: Vec<Mode>,

@@ -1,14 +1,16 @@
 //! What is assumed about the particles.
 
 mod field;
+mod share;
 mod terms;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use field::{Field, Mode, Placed};
+pub(crate) use share::Share;
 pub(crate) use terms::Terms;
 
-use crate::{Error, Result};
+use crate::{Error, Frame, Result};
 
 /// The weight w of the pair sum in dX_i = −w Σ_j φ(r_ij) u_ij dt + √(2ν) dB_i.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -62,13 +64,25 @@ pub enum Confinement {
 
 impl Confinement {
     /// The dimension beyond which it has too many coefficients.
-    pub(crate) fn max_dimension(self) -> usize {
+    fn max_dimension(self) -> usize {
         match self {
             Self::None | Self::Radial => crate::MAX_DIMENSION,
             Self::Drift => 500,
             Self::General => 14,
         }
     }
+}
+
+/// How many partners of each particle are used where there is no cutoff. Under one, all neighbours are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Partners {
+    /// All in frames of up to 4096 particles, and 1024 random ones in larger frames.
+    #[default]
+    Enough,
+    /// Every pair.
+    All,
+    /// About this many random ones.
+    Random(usize),
 }
 
 /// The choices that decide what is gathered from the frames. The default suits overdamped particles in motion.
@@ -78,12 +92,15 @@ impl Confinement {
 ///
 /// let liquid = Model::default().sampling(Sampling::Equilibrium).cutoff(3.0);
 /// ```
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     pub(crate) sampling: Sampling,
     pub(crate) coupling: Option<Coupling>,
     pub(crate) cutoff: Option<f64>,
     pub(crate) confinement: Confinement,
+    pub(crate) angular: bool,
+    pub(crate) partners: Partners,
+    pub(crate) seed: u64,
 }
 
 impl Model {
@@ -110,6 +127,65 @@ impl Model {
     #[must_use]
     pub fn confinement(self, confinement: Confinement) -> Self {
         Self { confinement, ..self }
+    }
+
+    /// Sets the Monte Carlo partners.
+    #[must_use]
+    pub fn partners(self, partners: Partners) -> Self {
+        Self { partners, ..self }
+    }
+
+    /// Seeds the choice of Monte Carlo partners, and of the subsets that measure the noise of fresh samples.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The partners of each of so many particles, when `more` times the usual number are wanted. Random ones come in
+    /// twos, one on either side.
+    pub(crate) fn partners_among(self, particles: usize, more: usize, cutoff: bool) -> usize {
+        let wanted = match self.partners {
+            _ if cutoff || self.angular => particles,
+            Partners::Enough if particles > 4096 => 1024,
+            Partners::Random(count) => count.clamp(2, particles).next_multiple_of(2),
+            _ => particles,
+        };
+        (wanted * more).min(particles - 1)
+    }
+
+    /// Whether sketches of the two add up. Partners and seeds may differ.
+    pub(crate) fn agrees_with(self, other: Self, periodic: bool) -> bool {
+        let settled = |model: Self| Self {
+            coupling: Some(model.coupling_in(periodic)),
+            partners: Partners::All,
+            seed: 0,
+            ..model
+        };
+        settled(self) == settled(other)
+    }
+
+    pub(crate) fn check_frame(self, frame: &Frame) -> Result<()> {
+        if let Some((cutoff, cell)) =
+            self.cutoff.zip(frame.cell()).filter(|(cutoff, cell)| *cutoff > cell.largest_cutoff())
+        {
+            return Err(Error::new(
+                format!(
+                    "the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"
+                ),
+                format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
+            ));
+        }
+        if frame.dimension > self.confinement.max_dimension() {
+            return Err(Error::new(
+                format!(
+                    "this confinement is limited to {} dimensions, and there are {}",
+                    self.confinement.max_dimension(),
+                    frame.dimension
+                ),
+                "Use --confinement radial, or fewer coordinates",
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn check(self) -> Result<()> {

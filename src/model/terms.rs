@@ -4,10 +4,12 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Field;
 use crate::basis::Splines;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Terms {
     pub pair: Splines,
     pub cutoff: Option<f64>,
@@ -19,6 +21,11 @@ pub(crate) struct Terms {
 impl Terms {
     pub fn len(&self) -> usize {
         self.field_columns().end
+    }
+
+    /// Whether tiny frames can be added in bulk, which knows only all pairs and no identities.
+    pub fn suit_bulk(&self) -> bool {
+        self.cutoff.is_none()
     }
 
     pub fn pair_columns(&self) -> Range<usize> {

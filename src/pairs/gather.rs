@@ -44,7 +44,7 @@ pub(super) struct Gatherer<'a, S: Simd> {
     pass: Pass<'a>,
     pub moments: Moments<S>,
     pub scatter: Scatter<S>,
-    outside: Outside<'a>,
+    pub outside: Outside<'a>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
     waiting: Vec<f32>,
     stride: usize,

@@ -25,7 +25,9 @@ use std::ops::Range;
 
 use faer::{Col, Mat};
 use fearless_simd::{Level, Simd, dispatch};
+use serde::{Deserialize, Serialize};
 
+pub(crate) use all::stream;
 pub(crate) use gather::add_gram;
 
 use crate::Frame;
@@ -50,18 +52,23 @@ pub(crate) struct Pass<'a> {
     pub terms: &'a Terms,
     /// The weight w.
     pub coupling: f64,
+    /// How many random partners each particle gets, an even number, and the key of their stream. `None` for all.
+    pub partners: Option<(usize, [u64; 3])>,
     /// Keep F for the first particle, and for every so many after it.
     pub track_every: Option<usize>,
     pub level: Level,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct FrameSums {
     /// A.
+    #[serde(with = "crate::dense")]
     pub gram: Mat<f64>,
     /// D.
+    #[serde(with = "crate::dense")]
     pub laplacian: Col<f64>,
     /// E. It is zero for the linear mode of a periodic axis.
+    #[serde(with = "crate::dense")]
     pub energy: Col<f64>,
     /// Of the pair distances, and of the distances from the origin if there is a radial confinement.
     pub histograms: [Histogram; 2],
@@ -84,13 +91,31 @@ impl Pass<'_> {
         let (frame, unit, all) = (self.frame, self.terms.pair.grid.unit(), 0..self.frame.len());
         self.sums(match (self.terms.cutoff.filter(|_| frame.len() > 1), frame.dimension) {
             (None, d) if d >= WIDE.0 && frame.len() >= WIDE.1 => {
-                self.gather(&WidePairs::new(AllPairs::new(frame, &self.extent.centre, unit)), all)
+                self.gather(&WidePairs::new(AllPairs::new(frame, &self.extent.centre, unit, self.partners)), all)
             }
-            (None, _) => self.gather(&AllPairs::new(frame, &self.extent.centre, unit), all),
+            (None, _) => self.gather(&AllPairs::new(frame, &self.extent.centre, unit, self.partners), all),
             (Some(cutoff), 1) => self.gather(&NearPairs::<1>::new(frame, cutoff, unit), all),
             (Some(cutoff), 2) => self.gather(&NearPairs::<2>::new(frame, cutoff, unit), all),
             (Some(cutoff), _) => self.gather(&NearPairs::<3>::new(frame, cutoff, unit), all),
         })
+    }
+
+    /// The sums over several tiny frames of one size in open space, with all pairs. Its own frame must be the first.
+    pub fn run_over(self, frames: &[(&Frame, &Extent)]) -> FrameSums {
+        self.sums(dispatch!(self.level, simd => self.gather_frames(simd, frames)))
+    }
+
+    #[inline(always)]
+    fn gather_frames<S: Simd>(self, simd: S, frames: &[(&Frame, &Extent)]) -> Gathered {
+        let (unit, count) = (self.terms.pair.grid.unit(), self.frame.len());
+        let mut search = AllPairs::new(self.frame, &self.extent.centre, unit, None);
+        let mut gatherer = Gatherer::new(simd, self, search.groups(), count * frames.len());
+        for &(frame, extent) in frames {
+            search.place(frame, &extent.centre, unit);
+            gatherer.outside.turn_to(frame, extent);
+            search.feed(simd, 0..count, &mut gatherer);
+        }
+        gatherer.finish()
     }
 
     fn gather(self, search: &impl Search, share: Range<usize>) -> Gathered {
@@ -110,12 +135,9 @@ impl Pass<'_> {
         gatherer.finish()
     }
 
-    fn sums(self, Gathered { mut gram, distances, mut outside, pairs, tracked, forces }: Gathered) -> FrameSums {
+    fn sums(self, Gathered { mut gram, distances, outside, pairs, tracked, forces }: Gathered) -> FrameSums {
         let (terms, dimension) = (self.terms, self.frame.dimension);
         outside::follow_centre(terms, &mut gram);
-        for (axis, _) in terms.field.periodic.iter().enumerate().filter(|(_, periodic)| !**periodic) {
-            outside.energy[axis] = self.extent.count as f64 * self.extent.centre[axis];
-        }
         let pair = distances.contract(&terms.pair, dimension);
         let radial = terms.radial.as_ref().map(|radial| outside.radial.contract(radial, dimension));
         let stack = |weight: f64, pair: &Col<f64>, radial: Option<&Col<f64>>, field: &Col<f64>| -> Col<f64> {

@@ -40,6 +40,11 @@ impl<'a> Outside<'a> {
         Self { terms, frame, extent, field, offset: vec![0.0; frame.dimension], sums }
     }
 
+    /// For another frame in open space. The field must not follow the centre of mass.
+    pub fn turn_to(&mut self, frame: &'a Frame, extent: &'a Extent) {
+        (self.frame, self.extent) = (frame, extent);
+    }
+
     /// Adds a particle, and writes its F to `forces[column * stride + axis]`, which are zero beforehand.
     #[inline]
     pub fn add(&mut self, particle: usize, forces: &mut [f32], stride: usize) {
@@ -62,8 +67,9 @@ impl<'a> Outside<'a> {
             return;
         }
         let forces = &mut forces[self.terms.field_columns().start * stride..];
-        for axis in 0..field.periodic.len() {
+        for (axis, &periodic) in field.periodic.iter().enumerate() {
             forces[axis * stride + axis] = 1.0;
+            self.sums.energy[axis] += if periodic { 0.0 } else { x[axis] };
         }
         // Measured from the centre of mass, a particle has 1/N less of its own noise.
         let own = if field.centre.is_none() { 1.0 - 1.0 / self.extent.count as f64 } else { 1.0 };

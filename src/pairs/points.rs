@@ -8,7 +8,7 @@ pub(super) const LANES: usize = 16;
 /// A coordinate beyond this is as good as infinite, and its square still finite.
 const FAR: f64 = 1e15;
 
-/// Every axis has room for a whole vector past the last point, so that loads need no remainder loop.
+/// Every axis has room for two vectors past the last point, so that loads need no remainder loop.
 pub(super) struct Points {
     coordinates: Vec<f32>,
     /// Where the first axis begins, on a cache line.
@@ -19,7 +19,7 @@ pub(super) struct Points {
 impl Points {
     pub fn with_capacity(dimension: usize, count: usize) -> Self {
         // An odd number of cache lines keeps the axes out of each other's cache sets.
-        let stride = LANES * ((count.div_ceil(LANES) + 1) | 1);
+        let stride = LANES * ((count.div_ceil(LANES) + 2) | 1);
         let coordinates = vec![0.0f32; dimension * stride + LANES - 1];
         Self { offset: coordinates.as_ptr().align_offset(4 * LANES).min(LANES - 1), coordinates, stride }
     }

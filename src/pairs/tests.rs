@@ -124,7 +124,8 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
     let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
     let (terms, extent) = (Terms { pair: splines.clone(), cutoff, radial: None, field }, Extent::of(frame));
     for (level, with_tree) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
-        let pass = Pass { frame, extent: &extent, terms: &terms, coupling: 1.0, track_every: Some(3), level };
+        let pass =
+            Pass { frame, extent: &extent, terms: &terms, coupling: 1.0, partners: None, track_every: Some(3), level };
         let fast = match (cutoff.filter(|_| with_tree), frame.dimension) {
             (None, _) => pass.run(),
             (Some(cutoff), 1) => by_tree::<1>(pass, cutoff),

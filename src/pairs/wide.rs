@@ -41,23 +41,29 @@ struct Sorted<S: Simd> {
 impl WidePairs {
     pub fn new(all: AllPairs) -> Self {
         let (width, mut x) = (all.dimension.div_ceil(4), vec![0.0; all.dimension]);
-        let mut rows = vec![[0.0; 4]; all.count * width + PASS];
-        for (particle, row) in rows.chunks_exact_mut(width).take(all.count).enumerate() {
+        let mut rows = vec![[0.0; 4]; all.order.len() * width + PASS];
+        for (particle, row) in rows.chunks_exact_mut(width).take(all.order.len()).enumerate() {
             all.points.get(particle, &mut x);
             row.as_flattened_mut()[..x.len()].copy_from_slice(&x);
         }
         Self { all, rows, width }
     }
 
-    /// The squared distances from a few particles to all, vector by vector.
+    /// The squared distances from a few particles to the slots from `start` on, vector by vector.
     #[inline(always)]
-    fn distances<S: Simd>(&self, simd: S, particles: [usize; TOGETHER], squares: &mut [[f32x16<S>; TOGETHER]]) {
+    fn distances<S: Simd>(
+        &self,
+        simd: S,
+        particles: [usize; TOGETHER],
+        start: usize,
+        squares: &mut [[f32x16<S>; TOGETHER]],
+    ) {
         let own = particles.map(|particle| &self.rows[particle * self.width..].as_flattened()[..self.all.dimension]);
         for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
             for axis in 0..self.all.dimension {
                 for (vector, sums) in sums.iter_mut().enumerate() {
-                    let x = self.all.points.load(simd, axis, (2 * pair + vector) * LANES);
+                    let x = self.all.points.load(simd, axis, start + (2 * pair + vector) * LANES);
                     for (sum, own) in sums.iter_mut().zip(own) {
                         let gap = x - own[axis];
                         *sum = gap.mul_add(gap, *sum);
@@ -110,19 +116,24 @@ impl Search for WidePairs {
 
     #[inline(always)]
     fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>) {
-        let (count, zero) = (self.all.count, f32x16::splat(simd, 0.0));
-        let mut squares = vec![[zero; TOGETHER]; count.div_ceil(2 * LANES) * 2];
+        let (all, zero, mut reach) = (&self.all, f32x16::splat(simd, 0.0), 0..0);
+        let (slots, mut squares) = (share.start + all.side..share.end + all.side, Vec::new());
         let partners = vec![[0; TILE + LANES]; WASTE + 1];
         let mut sorted = Sorted { staged: vec![[[zero; 4]; 2]; TILE / LANES], partners, counts: [0; WASTE + 1] };
-        for (number, particle) in share.clone().enumerate() {
+        for (number, particle) in slots.clone().enumerate() {
             if number % TOGETHER == 0 {
-                self.distances(simd, std::array::from_fn(|k| (particle + k).min(count - 1)), &mut squares);
+                let together = std::array::from_fn(|k| (particle + k).min(slots.end - 1));
+                reach = all.around(particle).start / LANES * LANES..all.around(together[TOGETHER - 1]).end;
+                squares.resize(reach.len().div_ceil(2 * LANES) * 2, [zero; TOGETHER]);
+                self.distances(simd, together, reach.start, &mut squares);
             }
-            let moments = &mut gatherer.moments;
-            for (tile, squares) in (0..count).step_by(TILE).zip(squares.chunks(TILE / LANES)) {
+            let (moments, around) = (&mut gatherer.moments, all.around(particle));
+            for (tile, squares) in reach.clone().step_by(TILE).zip(squares.chunks(TILE / LANES)) {
                 sorted.counts.fill(0);
                 for (vector, (squares, staged)) in squares.iter().zip(&mut sorted.staged).enumerate() {
-                    let wanted = wanted(simd, tile + vector * LANES, count, particle);
+                    let start = tile + vector * LANES;
+                    let wanted =
+                        wanted(simd, start, around.end, particle) & !wanted(simd, start, around.start, particle);
                     let pairs = locate(squares[number % TOGETHER], moments.span, wanted, &mut moments.reached);
                     let (t, weight, s) = (pairs.t, pairs.inverse, pairs.inverse.recip());
                     staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
@@ -142,7 +153,7 @@ impl Search for WidePairs {
                     }
                 }
             }
-            gatherer.end_particle(particle, count - 1);
+            gatherer.end_particle(all.order[particle] as usize, around.len() - 1);
         }
     }
 }

@@ -157,7 +157,7 @@ impl Reader {
     fn look_ahead(name: &str, (source, meter): Opened, options: &ReadOptions, mut warnings: Warnings) -> Result<Self> {
         let mut runs = Runs::new(source, options, &mut warnings)?;
         let mut ahead = Vec::new();
-        while !is_enough(&ahead) || runs.held() > 0 {
+        while !(is_enough(&ahead) || (options.live && ahead.len() >= 3)) || runs.held() > 0 {
             let Some(raw) = runs.next(&mut warnings)? else { break };
             ahead.push(raw);
         }

@@ -21,6 +21,8 @@ pub struct ReadOptions {
     pub sides: Option<Vec<f64>>,
     /// Times do not matter: nothing is said about them, and different frames may share one.
     pub timeless: bool,
+    /// Yield each frame as soon as it is complete, after the first three. A table must then be in order of time.
+    pub live: bool,
 }
 
 impl ReadOptions {
@@ -48,6 +50,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// For [`Sketcher::slice`](crate::Sketcher::slice): the frames to push, and which of those are this selection.
+    pub fn as_slice(&self) -> (Self, std::ops::Range<u64>) {
+        let (start, end) = (self.start % self.step, self.end.saturating_add(self.step.saturating_mul(2)));
+        let last = if self.end == u64::MAX { u64::MAX } else { (self.end - start).div_ceil(self.step) };
+        (Self { start, end, step: self.step }, self.start / self.step..last)
+    }
+
     pub(super) fn contains(&self, frame: u64) -> bool {
         (self.start..self.end).contains(&frame) && (frame - self.start).is_multiple_of(self.step)
     }

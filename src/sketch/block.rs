@@ -1,8 +1,10 @@
 //! The sums over one stretch of time, and how time is cut into a bounded number of such blocks.
 
 use faer::{Col, Mat, unzip, zip};
+use serde::{Deserialize, Serialize};
 
 use crate::basis::Histogram;
+use crate::model::Share;
 use crate::pairs::FrameSums;
 
 /// The most blocks in a segment. At least half as many are in use once there are that many frames.
@@ -10,13 +12,16 @@ const BLOCKS: u64 = 64;
 
 /// By Itô's formula, `change` = ν·`laplacian` − `gram`·c + noise of covariance 2ν·`gram`.
 /// In equilibrium the sums run over frames, not time, kT stands for ν, and nothing changes.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Block {
     /// ∫ A dt.
+    #[serde(with = "crate::dense")]
     pub gram: Mat<f64>,
     /// ∫ D dt.
+    #[serde(with = "crate::dense")]
     pub laplacian: Col<f64>,
     /// The change of E.
+    #[serde(with = "crate::dense")]
     pub change: Col<f64>,
     /// The time integrals of the counts of pair distances, and of distances from the origin.
     pub histograms: [Histogram; 2],
@@ -27,6 +32,11 @@ pub(crate) struct Block {
     pub pairs: f64,
     /// Σ (w·dt)²·pairs, which sets the noise from seeing D at the frames only.
     pub sampling: f64,
+    /// What using only some of the pairs adds to that, and the same for E at the ends of the stretches, without dt.
+    pub thinning: f64,
+    pub ends: f64,
+    /// The time integrals of N, of N³w² and of the pairs that a frame would have without a cutoff.
+    pub sizes: [f64; 3],
 }
 
 impl Block {
@@ -40,6 +50,9 @@ impl Block {
             time: 0.0,
             pairs: 0.0,
             sampling: 0.0,
+            thinning: 0.0,
+            ends: 0.0,
+            sizes: [0.0; 3],
         }
     }
 
@@ -49,33 +62,35 @@ impl Block {
         zip!(&mut self.laplacian, laplacian).for_each(|unzip!(sum, term)| *sum += weight * *term);
     }
 
-    /// Adds the pairs of a frame that stands for `share` of a sample of length `dt`.
-    pub fn count(&mut self, frame: &FrameSums, coupling: f64, dt: f64, share: f64) {
-        let pairs = share * frame.pairs as f64;
-        self.histograms.iter_mut().zip(&frame.histograms).for_each(|(ours, theirs)| ours.add(theirs, share * dt));
-        self.samples += share;
-        self.time += share * dt;
+    /// Adds the pairs of so many `frames`, each of which stands for `part` of a sample of length `dt`.
+    pub fn count(&mut self, sums: &FrameSums, share: Share, frames: usize, dt: f64, part: f64) {
+        let (pairs, samples, count) = (part * sums.pairs as f64, part * frames as f64, share.particles as f64);
+        self.histograms.iter_mut().zip(&sums.histograms).for_each(|(ours, theirs)| ours.add(theirs, part * dt));
+        self.samples += samples;
+        self.time += samples * dt;
         self.pairs += pairs;
-        self.sampling += (coupling * dt).powi(2) * pairs;
+        self.sampling += (share.weight * dt).powi(2) * pairs * share.used();
+        self.thinning += (share.weight * dt).powi(2) * pairs * (1.0 - share.used());
+        let sizes = [count, count * (count * share.weight * share.used()).powi(2), count * share.partners as f64 / 2.0];
+        self.sizes = std::array::from_fn(|k| self.sizes[k] + samples * dt * sizes[k]);
     }
 
     pub fn add(&mut self, other: &Self) {
         self.integrate(&other.gram, &other.laplacian, 1.0);
         self.change += &other.change;
-        self.add_counts(other);
-    }
-
-    pub fn add_counts(&mut self, other: &Self) {
         self.histograms.iter_mut().zip(&other.histograms).for_each(|(ours, theirs)| ours.add(theirs, 1.0));
         self.samples += other.samples;
         self.time += other.time;
         self.pairs += other.pairs;
         self.sampling += other.sampling;
+        self.thinning += other.thinning;
+        self.ends += other.ends;
+        self.sizes = std::array::from_fn(|k| self.sizes[k] + other.sizes[k]);
     }
 }
 
 /// A block holds one slot of time, counted from the start of the run, for the runs of one lane.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Key {
     pub slot: u64,
     pub lane: u64,
@@ -83,7 +98,7 @@ pub(crate) struct Key {
 
 /// Short runs are spread over many lanes. As runs get longer the lanes are joined in pairs, and then the slots.
 /// So the start of every run stays apart from the rest, and can be left out afterwards.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Blocking {
     /// No run has more than two to this power of samples.
     length: u32,
@@ -101,6 +116,11 @@ impl Blocking {
 
     pub fn key(self, run: u64, index: u64) -> Key {
         Key { slot: index / self.width(), lane: run % (BLOCKS >> self.length).max(1) }
+    }
+
+    /// One key after another, for sums that have no place in time.
+    pub fn any(self, number: u64) -> Key {
+        self.key(number >> self.length.min(BLOCKS.ilog2()), (number * self.width()) % (1 << self.length))
     }
 
     /// Where a block of a finer blocking belongs, when `earlier_runs` come before its own.

@@ -8,19 +8,18 @@
 use std::f64::consts::PI;
 
 use faer::Mat;
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
 use super::{Block, Key, Sketch, quadrature};
-use crate::Frame;
 use crate::frame::Extent;
-use crate::model::Terms;
-use crate::pairs::{FrameSums, Pass};
+use crate::model::Share;
+use crate::pairs::{FrameSums, Pass, stream};
+use crate::{Coupling, Frame};
 
-/// Later windows hold more of the noise of A than of its signal.
-const WINDOWS: usize = 3;
+/// A flat window, for the plain averages, and three sines. More would hold more of the noise of A than of its signal.
+const WINDOWS: usize = 4;
 const REPLICATES: usize = 12;
 /// A needs three different particles, and a replicate needs fewer than the sample has.
 pub(super) const SMALLEST: usize = 4;
@@ -29,9 +28,11 @@ const HELD: usize = 64;
 
 /// The covariance between windows of the errors in their changes of E, and in their integrals of A and D, as
 /// multiples of one particle's covariance.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Windows {
+    #[serde(with = "crate::dense")]
     pub change: Mat<f64>,
+    #[serde(with = "crate::dense")]
     pub integral: Mat<f64>,
 }
 
@@ -49,20 +50,23 @@ impl Windows {
 }
 
 /// The population's sums per particle, with E in the place of the change, and then the replicates of their error.
-pub(super) fn population(pass: Pass, sums: &FrameSums, seed: u64) -> Vec<Block> {
+pub(super) fn population(pass: Pass, sums: &FrameSums, seed: [u64; 3]) -> Vec<Block> {
     let (frame, count) = (pass.frame, pass.frame.len());
-    let whole = unbiased(sums, pass.terms, count);
+    let whole = per_particle(sums, count);
     // Shuffled from the order of their radii, so that the order of the rows does not matter.
     let mut order: Vec<(f64, usize)> = frame.particles().map(|x| pass.extent.distance(x)).zip(0..).collect();
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
-    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+    order.shuffle(&mut stream(seed));
 
     let size = (count / REPLICATES).max(SMALLEST - 1);
     let replicate = |number: usize| {
         let positions = (0..size).flat_map(|k| frame.position(order[(number * size + k) % count].1)).copied().collect();
         let frame = &Frame { positions, ids: None, cell: frame.cell.clone(), ..*frame };
-        let sums = Pass { frame, extent: &Extent::of(frame), coupling: 1.0 / (size - 1) as f64, ..pass }.run();
-        let (part, mut error) = (unbiased(&sums, pass.terms, size), Block::zeros(pass.terms.len()));
+        let partners = pass.partners.filter(|&(partners, _)| partners + 1 < size);
+        let share = Share::new(Coupling::Mean, partners.map_or(size - 1, |(partners, _)| partners), size, None);
+        let mut sums = Pass { frame, extent: &Extent::of(frame), coupling: share.weight, partners, ..pass }.run();
+        share.correct(&mut sums, pass.terms);
+        let (part, mut error) = (per_particle(&sums, size), Block::zeros(pass.terms.len()));
         // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by 1/count.
         let weight = (size as f64 / (count - size) as f64).sqrt();
         error.integrate(&(&part.gram - &whole.gram), &(&part.laplacian - &whole.laplacian), weight);
@@ -73,20 +77,15 @@ pub(super) fn population(pass: Pass, sums: &FrameSums, seed: u64) -> Vec<Block> 
     [whole].into_iter().chain(replicates).collect()
 }
 
-/// A product of two forces from the same partner is not an estimate of a product of mean fields, so it is taken out.
-fn unbiased(sums: &FrameSums, terms: &Terms, count: usize) -> Block {
-    let (count, size, mut gram) = (count as f64, terms.pair.len(), sums.gram.clone());
-    let mut pair = gram.submatrix_mut(0, 0, size, size);
-    pair -= 2.0 / (count - 1.0).powi(2) * terms.pair.products(&sums.histograms[0].nodes(terms.pair.grid));
-    pair *= (count - 1.0) / (count - 2.0);
-    let mut block = Block::zeros(terms.len());
-    block.integrate(&gram, &sums.laplacian, count.recip());
-    block.change = &sums.energy / count;
+fn per_particle(sums: &FrameSums, count: usize) -> Block {
+    let mut block = Block::zeros(sums.energy.nrows());
+    block.integrate(&sums.gram, &sums.laplacian, (count as f64).recip());
+    block.change = &sums.energy / count as f64;
     block
 }
 
 /// The sum of one or more successive frames.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Held {
     frames: f64,
     time: f64,
@@ -104,7 +103,7 @@ impl Held {
 }
 
 /// The frames of the current stretch, whose windows are not known until it ends.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Samples {
     held: Vec<Held>,
     segment: usize,
@@ -116,7 +115,7 @@ impl Samples {
             Some(before) => {
                 let block = sketch.segments[self.segment].block(Key { slot: 0, lane: 0 });
                 let length = now.task.frame.time - before.task.frame.time;
-                [before, now].iter().for_each(|frame| block.count(&frame.sums, frame.coupling, length, 0.5));
+                [before, now].iter().for_each(|frame| block.count(&frame.sums, frame.share, 1, length, 0.5));
             }
             None => {
                 self.close(sketch);
@@ -156,10 +155,10 @@ impl Samples {
         // What each held frame's E, and its A and D, add to each window.
         let (mut change, mut integral) =
             (Mat::<f64>::zeros(WINDOWS, held.len()), Mat::<f64>::zeros(WINDOWS, held.len()));
-        let windows = WINDOWS.min(lengths.len());
+        let windows = WINDOWS.min(lengths.len() + 1);
         for (window, k) in (0..windows).flat_map(|window| (0..lengths.len()).map(move |k| (window, k))) {
-            let height =
-                size * ((window + 1) as f64 * PI * (times[k].midpoint(times[k + 1]) - start) / (end - start)).sin();
+            let phase = window as f64 * PI * (times[k].midpoint(times[k + 1]) - start) / (end - start);
+            let height = size * if window == 0 { 1.0 } else { phase.sin() };
             change[(window, k)] -= height / held[k].frames;
             change[(window, k + 1)] += height / held[k + 1].frames;
             let weights =

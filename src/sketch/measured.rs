@@ -1,30 +1,47 @@
 //! A frame with its sums.
 
 use fearless_simd::Level;
+use serde::{Deserialize, Serialize};
 
 use super::plan::Task;
 use super::{Block, Steps, fresh};
+use crate::model::Share;
 use crate::pairs::{FrameSums, Pass};
-use crate::{Coupling, Sampling};
+use crate::{Coupling, Model, Sampling};
 
-#[derive(Debug)]
+/// The two ends of a stretch get this many times the partners, because their error in E does not average out.
+const AT_ENDS: usize = 4;
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Measured {
     pub task: Task,
     pub sums: FrameSums,
-    /// The weight w of this frame's pair sums.
-    pub coupling: f64,
+    pub share: Share,
     /// For a fresh sample: the population's sums, then replicates of their sampling error.
     pub population: Vec<Block>,
 }
 
 impl Measured {
-    pub fn new(task: Task, sampling: Sampling, coupling: Coupling) -> Self {
-        let (frame, fresh) = (&*task.frame, sampling == Sampling::Independent);
-        let coupling = coupling.weight(frame.len() - usize::from(fresh));
-        let track_every = (task.followed && sampling == Sampling::Trajectory).then(|| Steps::stride(frame));
-        let pass = Pass { frame, extent: &task.extent, terms: &task.terms, coupling, track_every, level: Level::new() };
-        let sums = pass.run();
-        let population = if fresh { fresh::population(pass, &sums, task.index) } else { Vec::new() };
-        Self { task, sums, coupling, population }
+    /// `last` says that no frame follows in its stretch.
+    pub fn new(task: Task, model: Model, coupling: Coupling, last: bool) -> Self {
+        let (frame, moving) = (&*task.frame, model.sampling == Sampling::Trajectory);
+        let more = if moving && (last || !task.continues) { AT_ENDS } else { 1 };
+        let partners = model.partners_among(frame.len(), more, task.terms.cutoff.is_some());
+        let fresh = model.sampling == Sampling::Independent;
+        let share = Share::new(coupling, partners, frame.len(), (!fresh).then_some(task.population));
+        let pass = Pass {
+            frame,
+            extent: &task.extent,
+            terms: &task.terms,
+            coupling: share.weight,
+            partners: (partners + 1 < frame.len()).then_some((partners, [model.seed, task.run, task.index])),
+            track_every: (task.followed && moving).then(|| Steps::stride(frame, &task.terms)),
+            level: Level::new(),
+        };
+        let mut sums = pass.run();
+        share.correct(&mut sums, &task.terms);
+        let population =
+            if fresh { fresh::population(pass, &sums, [model.seed, task.run, task.index]) } else { Vec::new() };
+        Self { task, sums, share, population }
     }
 }

@@ -5,12 +5,16 @@
 //! without bound, and splits its sums into *blocks* of time, whose scatter measures the noise.
 
 mod block;
+mod bulk;
+mod file;
 mod fresh;
 mod measured;
 mod need;
+mod origin;
 mod plan;
 mod quadrature;
 mod records;
+mod scout;
 mod segment;
 mod sketcher;
 mod steps;
@@ -19,8 +23,12 @@ mod thinned;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use block::{Block, Blocking, Key};
+pub use file::SKETCH_MAGIC;
 pub(crate) use fresh::Windows;
+use origin::Origin;
 pub(crate) use records::Record;
 pub(crate) use segment::Segment;
 pub use sketcher::Sketcher;
@@ -32,11 +40,13 @@ use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
+/// Remarks that are kept.
+const NOTES: usize = 100;
 /// Positions that are kept, at which a general confinement is reported.
 const PLACES: usize = 1 << 10;
 
 /// What a [`Sketcher`] has gathered: ready to [merge](Self::merge) with others, or to [solve](Self::solve).
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sketch {
     pub(crate) model: Model,
     /// Whether the frames were found to be fresh samples, though the model did not say so.
@@ -48,7 +58,12 @@ pub struct Sketch {
     pub(crate) places: Thinned<Frame>,
     /// The first frames again with a longer cutoff, to see whether the user's is too short.
     pub(crate) scout: Option<Box<Self>>,
+    /// What the user was told while the frames were read. A fit repeats it.
+    notes: Vec<String>,
+    origins: Vec<Origin>,
+    periodic: bool,
     pairs: u64,
+    bulks: u64,
 }
 
 impl Sketch {
@@ -62,7 +77,11 @@ impl Sketch {
             records: Thinned::new(RECORDED_ROWS),
             places: Thinned::new(PLACES),
             scout: None,
+            notes: Vec::new(),
+            origins: Vec::new(),
+            periodic: false,
             pairs: 0,
+            bulks: 0,
         }
     }
 
@@ -71,16 +90,43 @@ impl Sketch {
         Data { pairs: Some(self.pairs), ..self.census.data() }
     }
 
-    /// Adds the runs of another sketch of the same model. After an error, this sketch is unchanged.
+    /// The model that it was gathered for.
+    pub fn model(&self) -> Model {
+        self.model
+    }
+
+    /// Whether this model gathers the same sums, Monte Carlo error aside.
+    pub fn is_of(&self, model: Model) -> bool {
+        self.model.agrees_with(model, self.periodic)
+    }
+
+    /// What a user should know about the frames behind the sketch.
+    pub fn warnings(&self) -> Vec<String> {
+        [self.notes.clone(), self.census.warnings()].concat()
+    }
+
+    /// Keeps a remark on the data, such as a reader's warning, for the warnings of its fits.
+    pub fn note(&mut self, remark: &str) {
+        if self.notes.len() < NOTES && !self.notes.iter().any(|note| note == remark) {
+            self.notes.push(remark.into());
+        }
+    }
+
+    /// Adds another sketch of the same model: other runs, or other slices of the same runs. After an error, this sketch is unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        if self.model != other.model {
+        if !self.model.agrees_with(other.model, self.periodic || other.periodic) {
             return Err(Error::new(
                 "the sketches differ in their sampling, coupling, cutoff or confinement",
                 "Gather both with the same model, and with --independent if the frames are fresh samples",
             ));
         }
-        let earlier_runs = self.census.runs();
-        self.census.merge(&other.census)?;
+        let shared = origin::shared_runs(&self.origins, &other.origins)?;
+        let earlier_runs = self.census.runs() - shared;
+        self.census.merge(&other.census, shared)?;
+        self.origins.extend_from_slice(&other.origins);
+        self.periodic |= other.periodic;
+        self.recognised |= other.recognised;
+        other.notes.iter().for_each(|note| self.note(note));
         self.pairs += other.pairs;
         self.reblock(self.blocking.max(other.blocking));
         let mut numbers = Vec::new();
@@ -95,7 +141,7 @@ impl Sketch {
         self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
         self.places.merge(&other.places, Clone::clone);
         match (&mut self.scout, &other.scout) {
-            (Some(ours), Some(theirs)) if ours.model == theirs.model => ours.merge(theirs)?,
+            (Some(ours), Some(theirs)) if ours.model.agrees_with(theirs.model, self.periodic) => ours.merge(theirs)?,
             (None, theirs) => self.scout.clone_from(theirs),
             _ => {}
         }
@@ -103,7 +149,7 @@ impl Sketch {
     }
 
     pub(crate) fn coupling(&self) -> Coupling {
-        self.model.coupling_in(self.census.is_periodic())
+        self.model.coupling_in(self.periodic)
     }
 
     /// The segment for frames of this kind, which is new if none takes them.
@@ -119,6 +165,12 @@ impl Sketch {
     fn block(&mut self, segment: usize, run: u64, index: u64) -> &mut Block {
         self.reblock(self.blocking.max(Blocking::holding(index)));
         self.segments[segment].block(self.blocking.key(run, index))
+    }
+
+    fn add_bulk(&mut self, terms: &Arc<Terms>, dt: f64, block: &Block, pairs: u64) {
+        let segment = self.segment(terms, dt, false);
+        self.segments[segment].block(self.blocking.any(self.bulks)).add(block);
+        (self.bulks, self.pairs) = (self.bulks + 1, self.pairs + pairs);
     }
 
     fn reblock(&mut self, coarser: Blocking) {

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
+use serde::{Deserialize, Serialize};
+
 use crate::basis::{Grid, Splines};
 use crate::frame::Extent;
 use crate::model::{Field, Mode, Terms};
@@ -25,7 +27,7 @@ const PERIODIC_PROBES: usize = 32;
 const MANY: usize = 20_000;
 
 /// What some frames ask of the terms.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Need {
     /// No pair is farther apart, strays aside.
     diameter: f64,

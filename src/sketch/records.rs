@@ -4,6 +4,7 @@
 //! can be whitened and kept before either is known.
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
 
@@ -12,10 +13,11 @@ const MODES: usize = 32;
 /// A mode that adds less than this share of its variance to the lower ones is lost in rounding.
 const DEPENDENT: f64 = 1e-4;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub segment: usize,
     /// Column m times (c, ν, 1) is noise of variance 2ν, independent of the others.
+    #[serde(with = "crate::dense")]
     pub residuals: Mat<f64>,
 }
 

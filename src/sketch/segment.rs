@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::block::Key;
 use super::{Block, Steps, Windows};
 use crate::model::Terms;
@@ -10,7 +12,7 @@ use crate::model::Terms;
 /// Time spacings within this factor count as alike. One missing frame doubles an interval, and is within it.
 const ALIKE: f64 = 2.2;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub terms: Arc<Terms>,
     /// The length of its first interval. The noise of an interval grows with its length, so the solver needs long

@@ -1,62 +1,96 @@
-//! The one pass over the frames: queue a few, plan them, loop over their pairs on all cores, and add them in order.
+//! The one pass over the frames. They are queued in batches; while one batch is planned, the pairs of the one before
+//! are looped over on all cores, and added in order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
-use super::plan::{Planner, Seen};
+use super::origin::Origin;
+use super::plan::{Plan, Planner, Queued, Seen};
+use super::scout::Scout;
 use super::stretch::Stretch;
 use super::{Sketch, Steps};
-use crate::{Confinement, Coupling, Error, Frame, Model, Result, Sampling};
+use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling};
 
-/// A frame with this many coordinates is large.
-const LARGE: usize = 1 << 14;
-/// The queue is worked off when it has this many frames, or the coordinates of this many large ones.
-const SMALL_FRAMES: usize = 128;
-const LARGE_FRAMES: usize = 4;
+/// A batch has this many coordinates, where a frame counts as at least and at most so many.
+const BATCH: usize = 1 << 16;
+const COUNTS_AS: (usize, usize) = (16, 1 << 14);
+/// Frames whose sums are held at once.
+const MEASURED: usize = 64;
 /// Fewer particles are more likely a small system than a sample of a large one.
 const SMALLEST_SAMPLE: usize = 50;
-/// The scout looks this many times as far as the user's cutoff, in frames of at most so many particles, until it
-/// has seen so many in all.
-const SCOUT_REACH: f64 = 2.0;
-const SCOUT_FRAME: usize = 20_000;
-const SCOUT_PARTICLES: usize = 200_000;
 
 /// Takes frames one at a time and gathers a [`Sketch`], on the threads of the current rayon pool.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sketcher {
     sketch: Sketch,
-    /// Frames not yet worked on, each with the number of its run.
-    queue: Vec<(u64, Arc<Frame>)>,
+    /// The frames of each run that count.
+    slice: Range<u64>,
+    /// Of every frame pushed. Unless there is a slice, it is the sketch's.
+    census: Census,
+    /// The number of the next frame in its run.
+    index: u64,
+    source: u64,
+    queue: Vec<Queued>,
+    queued: usize,
     planner: Planner,
+    plan: Plan,
     stretch: Stretch,
-    scout: Option<Box<Self>>,
-    /// How many more particles the scout may see.
-    allowance: usize,
+    scout: Scout,
 }
 
 impl Sketcher {
     /// An empty sketcher.
     pub fn new(model: Model) -> Result<Self> {
         model.check()?;
-        Ok(Self::start(model, SCOUT_PARTICLES))
+        Ok(Self::start(model, Scout::new()))
     }
 
-    fn start(model: Model, allowance: usize) -> Self {
-        let (planner, stretch) = (Planner::default(), Stretch::default());
-        Self { sketch: Sketch::new(model), queue: Vec::new(), planner, stretch, scout: None, allowance }
+    pub(super) fn start(model: Model, scout: Scout) -> Self {
+        let (census, queue, planner, plan, stretch) = Default::default();
+        Self {
+            sketch: Sketch::new(model),
+            slice: 0..u64::MAX,
+            census,
+            index: 0,
+            source: 0,
+            queue,
+            queued: 0,
+            planner,
+            plan,
+            stretch,
+            scout,
+        }
+    }
+
+    /// Makes it gather only these frames of each run, with the interval after each, so that the sketches of adjoining
+    /// slices merge into that of the whole. Push every run from its start, and up to two frames past the slice.
+    #[must_use]
+    pub fn slice(self, frames: Range<u64>) -> Self {
+        Self { slice: frames, ..self }
     }
 
     /// Adds the next frame of the current run. After an error the frame is left out, and the sketcher can go on.
     pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
-        let frame = frame.into();
+        let (frame, index) = (frame.into(), self.index);
         self.check(&frame)?;
-        self.sketch.census.push(Arc::clone(&frame))?;
-        self.send_scout(&frame);
-        self.queue.push((self.sketch.census.runs() - 1, frame));
-        let tracked: usize = self.queue.iter().map(|(_, frame)| frame.positions.len().min(LARGE)).sum();
-        if self.queue.len() >= SMALL_FRAMES || tracked >= LARGE_FRAMES * LARGE {
+        self.census.count(&frame)?;
+        self.index += 1;
+        if self.census.frames() <= 2 {
+            self.source = self.source.rotate_left(1) ^ frame.fingerprint();
+        }
+        let counted = self.slice.contains(&index);
+        if counted {
+            self.scout.push(self.sketch.model, &frame);
+        }
+        if index == 0 || (self.slice.start.saturating_sub(1)..self.slice.end.saturating_add(2)).contains(&index) {
+            self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
+            self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
+        }
+        if self.queued >= BATCH {
             self.work();
         }
         Ok(())
@@ -64,41 +98,37 @@ impl Sketcher {
 
     /// The next frame begins another run: the same law, from another start.
     pub fn end_run(&mut self) {
-        self.sketch.census.end_run();
-        self.scout.iter_mut().for_each(|scout| scout.end_run());
+        self.index = 0;
+        self.census.end_run();
+        self.scout.end_run();
+    }
+
+    /// Works off the frames that wait, so that finishing a clone need not.
+    pub fn catch_up(&mut self) {
+        // The first frames are held until there are enough to tell whether they are fresh samples.
+        if self.sketch.census.frames() > 0 || self.queue.len() >= 32 {
+            self.work();
+            self.work();
+        }
     }
 
     /// The sketch of every frame pushed. To look at it and go on, finish a clone.
     pub fn finish(mut self) -> Sketch {
         self.work();
+        self.work();
         self.stretch.close(&mut self.sketch);
         self.sketch.census.end_run();
-        Sketch { scout: self.scout.map(|scout| Box::new(scout.finish())), ..self.sketch }
+        let origin = Origin { source: self.source, frames: self.slice, runs: self.sketch.census.runs() };
+        Sketch {
+            scout: self.scout.finish(),
+            origins: Vec::from_iter((origin.runs > 0).then_some(origin)),
+            ..self.sketch
+        }
     }
 
     fn check(&self, frame: &Frame) -> Result<()> {
-        let model = self.sketch.model;
-        if let Some((cutoff, cell)) =
-            model.cutoff.zip(frame.cell()).filter(|(cutoff, cell)| *cutoff > cell.largest_cutoff())
-        {
-            return Err(Error::new(
-                format!(
-                    "the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"
-                ),
-                format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
-            ));
-        }
-        if frame.dimension > model.confinement.max_dimension() {
-            return Err(Error::new(
-                format!(
-                    "this confinement is limited to {} dimensions, and there are {}",
-                    model.confinement.max_dimension(),
-                    frame.dimension
-                ),
-                "Use --confinement radial, or fewer coordinates",
-            ));
-        }
-        match self.sketch.census.previous().filter(|_| model.sampling != Sampling::Equilibrium) {
+        self.sketch.model.check_frame(frame)?;
+        match self.census.previous().filter(|_| self.sketch.model.sampling != Sampling::Equilibrium) {
             Some(previous) if frame.time - previous.time < 1e-60 => Err(Error::new(
                 format!("the time goes from {} to {}", previous.time, frame.time),
                 "Give each run's frames in order of time, or use --equilibrium if they are unrelated samples",
@@ -107,51 +137,80 @@ impl Sketcher {
         }
     }
 
-    fn send_scout(&mut self, frame: &Arc<Frame>) {
-        let model = self.sketch.model;
-        let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(SCOUT_FRAME)) else {
-            return self.allowance = 0;
-        };
-        let reach = (SCOUT_REACH * cutoff).min(frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff()));
-        let scout = self.scout.get_or_insert_with(|| Box::new(Self::start(model.cutoff(reach), 0)));
-        // A box that has shrunk too far for the scout ends its work, and no more.
-        self.allowance = scout.push(Arc::clone(frame)).map_or(0, |()| self.allowance - frame.len());
-    }
-
-    /// The first frames show whether they are fresh samples. That changes the equation, so it is done only where
-    /// the user has chosen nothing that speaks against it.
-    fn recognise(&mut self) {
-        let Sketch { model, census, recognised, .. } = &mut self.sketch;
-        let data = census.data();
-        let first = data.frames == self.queue.len() as u64;
-        let plain = model.sampling == Sampling::Trajectory
-            && model.coupling_in(false) == Coupling::Mean
-            && !census.is_periodic();
-        let free = matches!(model.confinement, Confinement::None | Confinement::Drift);
-        if first && plain && free && data.particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh() {
-            (model.sampling, *recognised) = (Sampling::Independent, true);
-        }
-    }
-
     fn work(&mut self) {
-        self.recognise();
-        let (model, coupling, followed) = (self.sketch.model, self.sketch.coupling(), self.sketch.census.is_followed());
-        let seen: Vec<Seen> = self.queue.par_drain(..).map(|(run, frame)| Seen::new(run, frame, model)).collect();
-        let mut tasks = Vec::new();
-        seen.into_iter().for_each(|seen| self.planner.plan(model, followed, seen, &mut tasks));
-
-        let mut frames: Vec<Arc<Measured>> = self.stretch.frames().cloned().collect();
-        let held = frames.len();
-        frames.par_extend(tasks.into_par_iter().map(|task| Arc::new(Measured::new(task, model.sampling, coupling))));
-        let steps = |k: usize| {
-            (frames[k].task.continues && frames[k].task.followed).then(|| {
-                let earlier = frames[k - 1].task.continues.then(|| &*frames[k - 2].task.frame);
-                Steps::between(earlier, &frames[k - 1], &frames[k])
-            })
+        let (queue, plan, mut census) =
+            (std::mem::take(&mut self.queue), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
+        let (mut model, coupling) = (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic()));
+        let first = census.frames() == 0;
+        let (planner, slice) = (&mut self.planner, &self.slice);
+        let prepare = || {
+            let survey = || queue.iter().for_each(|queued| note(&mut census, queued, slice));
+            let see = |model| {
+                queue
+                    .par_iter()
+                    .with_min_len(1 + queue.len() / 16)
+                    .map(|queued| Seen::new(queued.clone(), model))
+                    .collect()
+            };
+            let ((), mut seen) = rayon::join(survey, || see(model));
+            if first && is_fresh(model, &census) {
+                model.sampling = Sampling::Independent;
+                seen = see(model);
+            }
+            planner.plan(model, census.is_followed(), seen)
         };
-        let steps: Vec<Option<Steps>> = (held..frames.len()).into_par_iter().map(steps).collect();
-        for (measured, steps) in frames.into_iter().skip(held).zip(steps) {
-            self.stretch.push(measured, steps, &mut self.sketch);
+        (self.plan, ()) = rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch));
+        self.sketch.recognised |= model != self.sketch.model;
+        (self.sketch.census, self.sketch.model, self.queued) = (census, model, 0);
+    }
+}
+
+/// Takes a frame into the census of the slice.
+fn note(census: &mut Census, Queued { index, counted, frame, .. }: &Queued, slice: &Range<u64>) {
+    if *index == 0 {
+        census.end_run();
+    }
+    if *counted {
+        census.push(Arc::clone(frame)).expect("it was counted when it was pushed");
+    } else if *index == slice.end {
+        census.extend_to(frame.time);
+    }
+}
+
+/// The first frames show whether they are fresh samples. That changes the equation, so it is done only where the user
+/// has chosen nothing that speaks against it.
+fn is_fresh(model: Model, census: &Census) -> bool {
+    let plain =
+        model.sampling == Sampling::Trajectory && model.coupling_in(false) == Coupling::Mean && !census.is_periodic();
+    let free = matches!(model.confinement, Confinement::None | Confinement::Drift) && !model.angular;
+    plain && free && census.data().particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh()
+}
+
+fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch) {
+    let model = sketch.model;
+    sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
+    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling)).collect::<Vec<_>>();
+    let detail = || {
+        for tasks in plan.tasks.chunks(MEASURED) {
+            let mut frames: Vec<Arc<Measured>> = stretch.frames().cloned().collect();
+            let held = frames.len();
+            frames
+                .par_extend(tasks.par_iter().map(|task| Arc::new(Measured::new(task.clone(), model, coupling, false))));
+            let steps = |k: usize| {
+                (frames[k].task.continues && frames[k].task.followed && frames[k - 1].task.counted).then(|| {
+                    let earlier = frames[k - 1].task.continues.then(|| &*frames[k - 2].task.frame);
+                    Steps::between(earlier, &frames[k - 1], &frames[k])
+                })
+            };
+            let steps: Vec<Option<Steps>> = (held..frames.len()).into_par_iter().map(steps).collect();
+            frames
+                .into_iter()
+                .skip(held)
+                .zip(steps)
+                .for_each(|(measured, steps)| stretch.push(measured, steps, sketch));
         }
+    };
+    for (bulk, (block, pairs)) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {
+        sketch.add_bulk(&bulk.terms, bulk.dt, &block, pairs);
     }
 }

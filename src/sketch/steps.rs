@@ -4,6 +4,7 @@
 //! error is of second order in dt, and under 3% even when dt is the relaxation time.
 
 use faer::{Mat, MatRef};
+use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
 use crate::Frame;
@@ -16,10 +17,11 @@ pub(crate) const TURNS: [(usize, usize); 3] = [(0, 1), (0, 2), (1, 2)];
 /// Rows multiplied at once.
 const ROWS: usize = 256;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Steps {
     /// The sum of zzᵀ/dt over particles, axes and intervals, where z = (dt·F̄, dt·rotations, ΔX) less its mean over
     /// the particles, so that a common drift does not enter.
+    #[serde(with = "crate::dense")]
     pub moments: Mat<f64>,
     /// How many free terms the sum has.
     pub count: f64,
@@ -35,7 +37,7 @@ impl Steps {
     }
 
     /// How sparsely a frame's particles are tracked.
-    pub(super) fn stride(frame: &Frame) -> usize {
+    pub(super) fn stride(frame: &Frame, _terms: &crate::model::Terms) -> usize {
         frame.positions.len().div_ceil(TRACKED).min(frame.len() / 2).max(1)
     }
 
@@ -49,7 +51,7 @@ impl Steps {
         let (mut rows, mut totals) = (Vec::new(), vec![0.0; dimension * size]);
         let mut forces = start.sums.forces.chunks_exact(columns).zip(end.sums.forces.chunks_exact(columns));
         let open = |axis: usize| axis < dimension && now.cell().is_none_or(|cell| cell.sides()[axis].is_infinite());
-        let tracked: Vec<usize> = (0..now.len()).step_by(Self::stride(now)).collect();
+        let tracked: Vec<usize> = (0..now.len()).step_by(Self::stride(now, terms)).collect();
 
         // Lengths are narrowed to single precision in units of the grid, and the step that all share is taken off first.
         let narrow = |length: f64| (length / unit).clamp(-1e15, 1e15) as f32;

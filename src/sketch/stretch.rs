@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use faer::Col;
+use serde::{Deserialize, Serialize};
 
 use super::fresh::Samples;
 use super::measured::Measured;
@@ -15,7 +16,7 @@ use crate::{Confinement, Frame, Sampling};
 const PLACES: usize = 64;
 
 /// The last frames of the current stretch.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Stretch {
     frames: VecDeque<Arc<Measured>>,
     samples: Samples,
@@ -27,11 +28,11 @@ impl Stretch {
     }
 
     pub fn push(&mut self, now: Arc<Measured>, steps: Option<Steps>, sketch: &mut Sketch) {
-        let Task { ref frame, ref terms, run, index, continues, repeated, .. } = now.task;
-        if !repeated {
+        let Task { ref frame, ref terms, run, index, counted, continues, repeated, .. } = now.task;
+        if counted && !repeated {
             sketch.pairs += now.sums.pairs;
         }
-        if !repeated && sketch.model.confinement == Confinement::General {
+        if counted && !repeated && sketch.model.confinement == Confinement::General {
             let places =
                 frame.particles().step_by(frame.len().div_ceil(PLACES)).filter(|x| !now.task.extent.is_stray(x));
             sketch.places.offer(run, index, || {
@@ -49,8 +50,9 @@ impl Stretch {
                 let segment = sketch.segment(terms, 1.0, false);
                 let block = sketch.block(segment, run, index);
                 block.integrate(&now.sums.gram, &now.sums.laplacian, 1.0);
-                block.count(&now.sums, now.coupling, 1.0, 1.0);
+                block.count(&now.sums, now.share, 1, 1.0, 1.0);
             }
+            Sampling::Independent if !counted && self.frames.back().is_none_or(|last| !last.task.counted) => {}
             Sampling::Independent => {
                 self.samples.push(self.frames.pop_back().filter(|_| continues).as_deref(), &now, sketch);
                 self.frames.push_back(now);
@@ -64,7 +66,8 @@ impl Stretch {
                     sketch.segments[segment].steps.add(&steps);
                 }
                 self.frames.push_back(now);
-                self.frames.drain(..self.frames.len().saturating_sub(4));
+                let skipped = self.frames.len() == 3 && is_prepared(&self.frames[0], &self.frames[1]);
+                self.frames.drain(..self.frames.len().saturating_sub(if skipped { 2 } else { 4 }));
                 if let Some(first) = self.frames.len().checked_sub(3) {
                     self.add_interval(first, sketch);
                 }
@@ -75,6 +78,9 @@ impl Stretch {
     /// Adds what was held back for frames that will not come.
     pub fn close(&mut self, sketch: &mut Sketch) {
         if let Some(first) = self.frames.len().checked_sub(2) {
+            if let Some(last) = self.frames.back_mut().filter(|last| last.share.used() < 1.0) {
+                *last = Arc::new(Measured::new(last.task.clone(), sketch.model, sketch.coupling(), true));
+            }
             self.add_interval(first, sketch);
         }
         self.frames.clear();
@@ -84,6 +90,9 @@ impl Stretch {
     /// Adds the interval that begins at the `first`-th frame held.
     fn add_interval(&self, first: usize, sketch: &mut Sketch) {
         let (start, end) = (&self.frames[first], &self.frames[first + 1]);
+        if !start.task.counted {
+            return;
+        }
         let frames =
             [first.checked_sub(1).map(|k| &self.frames[k]), Some(start), Some(end), self.frames.get(first + 2)];
         let (length, turnover) =
@@ -101,7 +110,12 @@ impl Stretch {
         let segment = sketch.segment(terms, length, turnover);
         let block = sketch.block(segment, *run, *index);
         weighted.iter().for_each(|(frame, weight)| block.integrate(&frame.sums.gram, &frame.sums.laplacian, *weight));
-        [start, end].iter().for_each(|frame| block.count(&frame.sums, frame.coupling, length, 0.5));
+        [start, end].iter().for_each(|frame| block.count(&frame.sums, frame.share, 1, length, 0.5));
+        let ends =
+            [(start, !start.task.continues), (end, frames[3].is_none())].into_iter().filter(|(_, is_end)| *is_end);
+        block.ends += ends
+            .map(|(end, _)| end.share.weight.powi(2) * end.sums.pairs as f64 * (1.0 - end.share.used()))
+            .sum::<f64>();
         block.change += &change;
         if !followed {
             sketch.records.offer(*run, *index, || {
@@ -112,12 +126,23 @@ impl Stretch {
     }
 }
 
+/// Whether a run begins on a lattice or on one spot. D of such a frame says nothing about the interval after it,
+/// because its pairs all sit at a few distances, which they leave at once.
+fn is_prepared(first: &Measured, second: &Measured) -> bool {
+    let sharp = |frame: &Measured| {
+        let cells = &frame.sums.histograms[0].0[..frame.task.terms.pair.grid.cells()];
+        cells.iter().any(|[count, sum, squares]| *count >= 8.0 && squares / count - (sum / count).powi(2) < 1e-5)
+    };
+    first.task.index == 0
+        && ((sharp(first) && !sharp(second)) || 3.0 * first.task.extent.spread < second.task.extent.spread)
+}
+
 /// The change of E, taken per pair or per particle, so that losing a particle at random does not lower it on average.
 fn change(start: &Measured, end: &Measured) -> Col<f64> {
     let (terms, before, now) = (&start.task.terms, &start.task.frame, &end.task.frame);
     let sizes = [start, end].map(|frame| {
         let count = frame.task.frame.len() as f64;
-        [frame.coupling * count * (count - 1.0), count]
+        [frame.share.weight * count * frame.share.partners as f64, count]
     });
     let mut change = Col::from_fn(terms.len(), |k| {
         let [early, late] = sizes.map(|sizes| sizes[usize::from(k >= terms.pair.len())]);

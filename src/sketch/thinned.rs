@@ -2,10 +2,11 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
+use serde::{Deserialize, Serialize};
 
 /// Each item has a rank, drawn from its place in the stream: half of all items have at least rank 1, a quarter
 /// rank 2, and so on. Whenever the sample is too large, the lowest rank goes.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Thinned<T> {
     /// With rank and size.
     items: Vec<(u32, usize, T)>,

@@ -16,7 +16,7 @@ pub(super) const Z: f64 = 1.959_964;
 /// No force is known to better than this share of its size, because of single precision in the pair loop.
 const PRECISION: f64 = 1e-4;
 /// A spline misses a jump by about this share of the jumps in its own third derivative, in units of a cell.
-const UNRESOLVED: f64 = 0.1;
+const UNRESOLVED: f64 = 0.05;
 
 /// The curve whose splines begin at column `first`.
 pub(super) fn curve(

@@ -71,7 +71,7 @@ impl Sketch {
             },
             confinement: curve::outside(self, common, solution.outside.as_ref().unwrap_or(&solution.pair))?,
             verdict: case.verdict(),
-            warnings: [self.census.warnings(), selection.warnings].concat(),
+            warnings: [self.warnings(), selection.warnings].concat(),
             kernels: vec![kernel],
         })
     }

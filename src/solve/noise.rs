@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::linalg::{congruent, modes, whitener};
 use super::posterior::Whitened;
 use super::prior::Prior;
+use super::sampling::SamplingNoise;
 use super::system::{Equations, System};
 use crate::Result;
 use crate::sketch::Key;
@@ -26,7 +27,8 @@ pub(super) struct Noise<'a> {
     /// The fitted test functions as columns, from rough and weak to smooth and strong. The noise is nearly diagonal
     /// in them.
     modes: Mat<f64>,
-    variation: Mat<f64>,
+    /// It is diagonal in the modes. Rounding and estimates from some partners can make it negative, and are cut off.
+    variation: Vec<f64>,
     blocks: BTreeMap<Key, Equations>,
     total: Equations,
 }
@@ -35,7 +37,7 @@ impl<'a> Noise<'a> {
     pub fn new(system: &'a System, related: bool) -> Result<Self> {
         let (rows, fitted) = (system.common.rows.len(), system.common.fitted);
         let roughness = system.roughness();
-        let (_, vectors) =
+        let (variation, vectors) =
             modes(system.variation.submatrix(0, 0, fitted, fitted), roughness.submatrix(0, 0, fitted, fitted))?;
         let modes = Mat::<f64>::identity(rows, fitted) * vectors;
         let project = |equations: &Equations| {
@@ -44,13 +46,21 @@ impl<'a> Noise<'a> {
             projected
         };
         let blocks = system.blocks.par_iter().map(|(&key, block)| (key, project(block))).collect();
-        let (total, variation) = (project(&system.total), congruent(system.variation.as_ref(), modes.as_ref()));
+        let total = project(&system.total);
         Ok(Self { system, related, modes, variation, blocks, total })
     }
 
     /// The equations for this ν, with the noise that the residuals of `c` show.
     pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
-        let mut covariance = self.predicted(nu);
+        let (mut covariance, mut joints) = (self.predicted(nu), Mat::zeros(self.modes.ncols(), self.modes.ncols()));
+        if self.system.sampling.iter().any(SamplingNoise::is_thinned) {
+            let in_modes = |form: &dyn Fn(&SamplingNoise) -> Mat<f64>| {
+                congruent(self.system.sampled(form).as_ref(), self.modes.as_ref())
+            };
+            let drift = self.system.force_squared(c) / self.system.coordinates;
+            covariance += in_modes(&|noise| noise.thinned(nu, drift, self.related));
+            joints = f64::from(self.related) * 2.0 * self.blocks.len() as f64 * in_modes(&SamplingNoise::at_joints);
+        }
         let terms = Mat::from_fn(self.system.total.gram.nrows(), 1, |row, _| {
             let total = &self.system.total;
             total.gram.row(row).iter().zip(c.iter()).map(|(a, c)| (a * c).abs()).sum::<f64>() + total.change[row].abs()
@@ -58,7 +68,8 @@ impl<'a> Noise<'a> {
         for (mode, seen) in self.scatter(nu, c).into_iter().enumerate() {
             let rounding = ROUNDING
                 * self.modes.col(mode).iter().zip(terms.col(0).iter()).map(|(u, term)| u.abs() * term).sum::<f64>();
-            covariance[(mode, mode)] = covariance[(mode, mode)].max(seen) + rounding * rounding + 1e-200;
+            covariance[(mode, mode)] =
+                covariance[(mode, mode)].max(seen - joints[(mode, mode)]) + rounding * rounding + 1e-200;
         }
         Ok(self.total.tested(whitener(covariance.as_ref())?.as_ref()).whitened(nu))
     }
@@ -96,7 +107,12 @@ impl<'a> Noise<'a> {
 
     fn predicted(&self, nu: f64) -> Mat<f64> {
         let sampling = self.system.sampled(|noise| noise.covariance(nu, self.related));
-        congruent(sampling.as_ref(), self.modes.as_ref()) + f64::from(self.related) * 2.0 * nu * &self.variation
+        let mut covariance = congruent(sampling.as_ref(), self.modes.as_ref());
+        self.variation
+            .iter()
+            .enumerate()
+            .for_each(|(m, variation)| covariance[(m, m)] += f64::from(self.related) * 2.0 * nu * variation);
+        covariance
     }
 
     /// The variance of each mode's total, from the residuals of the blocks.

@@ -34,9 +34,8 @@ impl Replicates {
             equations.change *= f64::from(changes);
             equations
         };
-        let lanes = (0..=last.lane).map(|lane| (0..=last.slot).map(|slot| equations(slot, lane)).collect()).collect();
-        let used =
-            |windows: &Mat<f64>| windows.submatrix(0, 0, last.slot as usize + 1, last.slot as usize + 1).to_owned();
+        let lanes = (0..=last.lane).map(|lane| (1..=last.slot).map(|slot| equations(slot, lane)).collect()).collect();
+        let used = |windows: &Mat<f64>| windows.submatrix(1, 1, last.slot as usize, last.slot as usize).to_owned();
         Self { lanes, change: used(&system.windows.change), integral: used(&system.windows.integral) }
     }
 

@@ -20,6 +20,9 @@ pub(super) struct SamplingNoise {
     eigenvalues: Vec<f64>,
     /// The time between frames, times the number of particles that a distance depends on.
     pub dt: f64,
+    /// The variances that random partners add, as multiples of the mass: to a sum over frames, to E at the ends of the
+    /// stretches, and to E in one frame.
+    thinning: [f64; 3],
 }
 
 impl SamplingNoise {
@@ -45,13 +48,33 @@ impl SamplingNoise {
         );
         let [mass, roughness] = [splines.products(&nodes), splines.roughness(&nodes, dimension)]
             .map(|form| congruent(form.as_ref(), inner.as_ref()));
+        let thinning = [total.thinning, total.ends / 4.0, total.thinning / (4.0 * dt * dt * total.samples)];
+        let thinning = thinning.map(|part| if curve == 0 { part / total.sampling } else { 0.0 });
         let (eigenvalues, vectors) = modes(roughness.as_ref(), mass.as_ref())?;
-        Ok(Some(Self { loadings: tests.transpose() * mass * vectors, eigenvalues, dt: movers * dt }))
+        Ok(Some(Self { loadings: tests.transpose() * mass * vectors, eigenvalues, dt: movers * dt, thinning }))
     }
 
     /// The covariance of ν∫D dt. Frames that are not `related` miss all of it.
     pub fn covariance(&self, nu: f64, related: bool) -> Mat<f64> {
         self.weighted(|eigenvalue| nu * nu * eigenvalue * if related { missed(nu * eigenvalue * self.dt) } else { 1.0 })
+    }
+
+    /// The covariance from random partners, where a particle's drift has the mean square `drift` along an axis.
+    /// They are drawn anew in each frame. Ψ² is about B²/λ.
+    pub fn thinned(&self, nu: f64, drift: f64, related: bool) -> Mat<f64> {
+        let [frames, ends, _] = self.thinning;
+        self.weighted(|eigenvalue| {
+            frames * (nu * nu * eigenvalue + drift / 2.0) + f64::from(related) * ends / eigenvalue
+        })
+    }
+
+    /// What random partners add to a block's residual at its two ends. Between blocks it cancels.
+    pub fn at_joints(&self) -> Mat<f64> {
+        self.weighted(|eigenvalue| 2.0 * self.thinning[2] / eigenvalue)
+    }
+
+    pub fn is_thinned(&self) -> bool {
+        self.thinning[0] > 0.0
     }
 
     /// The quadratic form that gives each mode a weight by its eigenvalue.

@@ -18,7 +18,8 @@ impl<'a> Selection<'a> {
     pub fn of(sketch: &'a Sketch) -> Self {
         let equilibrium = sketch.model.sampling == Sampling::Equilibrium;
         let (first, restless) = if equilibrium { first_settled(&sketch.segments) } else { (0, false) };
-        let unsettled = first * sketch.blocking.width();
+        let earliest = sketch.segments.iter().filter_map(|segment| Some(segment.blocks.keys().next()?.slot)).min();
+        let unsettled = first.saturating_sub(earliest.unwrap_or(0)) * sketch.blocking.width();
         let mut warnings = Vec::new();
         if sketch.recognised {
             warnings.push("every frame looks like a fresh sample, so they were fitted as with --independent".into());

@@ -64,6 +64,8 @@ pub(super) struct System {
     /// The noise of the motion has 2ν times this covariance.
     pub variation: Mat<f64>,
     pub sampling: Vec<SamplingNoise>,
+    /// The time integral of the number of coordinates.
+    pub coordinates: f64,
     pub steps: Steps,
     pub windows: Windows,
     /// For each segment of the sketch that is used, its coefficients of the common columns.
@@ -79,9 +81,14 @@ pub(super) struct Part<'a> {
 }
 
 impl Part<'_> {
-    fn total(&self) -> Block {
+    /// Of fresh samples, only the first block is a plain sum over time.
+    fn is_plain(key: Key, sampling: Sampling) -> bool {
+        sampling != Sampling::Independent || key == Key { slot: 0, lane: 0 }
+    }
+
+    fn total(&self, sampling: Sampling) -> Block {
         let mut total = Block::zeros(self.segment.terms.len());
-        self.blocks.iter().for_each(|(_, block)| total.add(block));
+        self.blocks.iter().filter(|(key, _)| Self::is_plain(*key, sampling)).for_each(|(_, block)| total.add(block));
         total
     }
 }
@@ -89,8 +96,11 @@ impl Part<'_> {
 impl System {
     pub fn new(parts: &[Part], sketch: &Sketch) -> Result<Self> {
         let Data { dimension, .. } = sketch.data();
-        let parts: Vec<_> =
-            parts.iter().map(|part| (part, part.total())).filter(|(_, total)| total.samples > 0.0).collect();
+        let parts: Vec<_> = parts
+            .iter()
+            .map(|part| (part, part.total(sketch.model.sampling)))
+            .filter(|(_, total)| total.samples > 0.0)
+            .collect();
         let density = |curve: usize| {
             let histogram = |(part, total): &(&Part, Block)| {
                 let (_, splines) = part.segment.terms.curves().nth(curve)?;
@@ -114,6 +124,7 @@ impl System {
             total: Equations::zeros(rows, columns),
             variation: Mat::zeros(rows, rows),
             sampling: Vec::new(),
+            coordinates: parts.iter().map(|(part, total)| part.weight * total.sizes[0] * dimension as f64).sum(),
             steps: Steps::zeros(columns),
             windows: Windows::default(),
             trials: BTreeMap::new(),
@@ -124,7 +135,9 @@ impl System {
                 part.blocks.par_iter().map(|&(key, block)| (key, map.equations(block))).collect();
             for (key, equations) in mapped {
                 system.blocks.entry(key).or_insert_with(|| Equations::zeros(rows, columns)).add(&equations);
-                system.total.add(&equations);
+                if Part::is_plain(key, sketch.model.sampling) {
+                    system.total.add(&equations);
+                }
             }
             system.variation += congruent(total.gram.as_ref(), map.test.as_ref());
             for (curve, (first, splines)) in terms.curves().enumerate() {
@@ -146,6 +159,17 @@ impl System {
             ));
         }
         Ok(system)
+    }
+
+    /// ∫ Σ |F|² dt of a force.
+    pub fn force_squared(&self, c: &Col<f64>) -> f64 {
+        self.common
+            .rows
+            .iter()
+            .zip((&self.total.gram * c).iter())
+            .map(|(&column, pull)| c[column] * pull)
+            .sum::<f64>()
+            .max(0.0)
     }
 
     /// The sum of a quadratic form over the segments' curves.

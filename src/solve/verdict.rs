@@ -50,7 +50,8 @@ impl Case<'_> {
             Self::scatter,
         ];
         let misfits = if causes.is_empty() { tests.iter().filter_map(|test| test(self)).collect() } else { causes };
-        let weak: Vec<String> = [self.vague(), self.only_ratio()].into_iter().flatten().collect();
+        let weak: Vec<String> =
+            [self.entangled().or_else(|| self.vague()), self.only_ratio()].into_iter().flatten().collect();
         let status = match (misfits.is_empty(), weak.is_empty()) {
             (false, _) => Status::Misfit,
             (true, false) => Status::Weak,
@@ -160,24 +161,16 @@ impl Case<'_> {
             let torque = moments.row(row).subcols(0, c.nrows()) * c + moments[(row, moments.ncols() - 1)];
             let explained = torque * torque / moments[(row, row)];
             explained > SURE * SURE * 2.0 * estimate.residual
-                && explained > UNEXPLAINED * self.force_squared().min(2.0 * estimate.raw * self.system.steps.count)
+                && explained
+                    > UNEXPLAINED
+                        * self
+                            .system
+                            .force_squared(&self.solution.pair.mean)
+                            .min(2.0 * estimate.raw * self.system.steps.count)
         };
         (0..TURNS.len()).any(turning).then(|| {
             "The particles circle as a whole, which no pair force or potential can drive. Take the rotation out of the positions; a rigid one leaves φ unchanged but inflates the estimate of ν, so else give --nu.".into()
         })
-    }
-
-    /// ∫ Σ |F|² dt of the fitted force.
-    fn force_squared(&self) -> f64 {
-        let c = &self.solution.pair.mean;
-        self.system
-            .common
-            .rows
-            .iter()
-            .zip((&self.system.total.gram * c).iter())
-            .map(|(&column, pull)| c[column] * pull)
-            .sum::<f64>()
-            .max(0.0)
     }
 
     /// The probes as columns of the test functions, orthonormal in A.
@@ -224,7 +217,8 @@ impl Case<'_> {
             .map(|square| (square * blocks / (blocks - 3.0).max(1.0) * (1.0 + memory) / (1.0 - memory)).max(least));
         let fit = congruent(self.solution.pair.covariance.as_ref(), design.transpose());
         let chi: f64 = seen.enumerate().map(|(k, seen)| total[k].powi(2) / (seen + fit[(k, k)]).max(1e-200)).sum();
-        let found = deviations(chi, count) > SURE && total.squared_norm_l2() > UNEXPLAINED * self.force_squared();
+        let found = deviations(chi, count) > SURE
+            && total.squared_norm_l2() > UNEXPLAINED * self.system.force_squared(&self.solution.pair.mean);
         found.then(|| {
             let next = match self.sketch.model.confinement {
                 Confinement::None => "Try --confinement drift, radial or general",
@@ -291,6 +285,20 @@ impl Case<'_> {
         (self.solution.pair.noise > 4.0).then(|| {
             "No force fits the frames to within their noise. Try --confinement, check --nu, or record more often."
                 .into()
+        })
+    }
+
+    /// The whole force is well known, but not how much of it is between the pairs.
+    fn entangled(&self) -> Option<String> {
+        let (system, pair) = (self.system, &self.solution.pair);
+        let size = system.common.terms.pair.len();
+        let rows = system.common.rows.iter().enumerate().filter(|(_, column)| **column < size);
+        let doubt: f64 = rows
+            .map(|(row, &k)| system.total.gram.row(row).subcols(0, size) * pair.covariance.col(k).subrows(0, size))
+            .sum();
+        let (whole, outside) = (system.force_squared(&pair.mean), self.solution.outside.is_some());
+        (outside && doubt > VAGUE * VAGUE * whole && whole > 100.0 * self.solution.nu).then(|| {
+            "A pair force and the outside force can stand in for each other here. Add runs that start off centre, or give a --cutoff.".into()
         })
     }
 

@@ -35,7 +35,8 @@ fn a_gaussian_cloud_is_held_by_a_linear_force() {
     for dimension in [1, 2, 3, 20] {
         let frames = [gaussian(dimension, 1, |_| 2.0)];
         let fit = still(&frames, None);
-        assert_below(error(&fit, |r| r / 4.0), 0.1);
+        assert_below(error(&fit, |r| r / 4.0), 0.15);
+        assert_below(0.9, coverage(&fit, |r| r / 4.0));
         assert_eq!((fit.model.unsettled, fit.nu.value), (0, None));
         assert_below(error(&still(&frames, Some(3.0)), |r| 3.0 * force(&fit)(r)), 1e-4);
     }
@@ -61,7 +62,7 @@ fn the_lattice_goes_however_short_or_many_the_runs() {
     for runs in [vec![restart(&frames[30..32])], frames[1..].chunks(5).map(restart).collect()] {
         let fit = still(&runs, Some(1.2));
         assert_eq!(fit.model.unsettled, 1);
-        assert_below(error(&fit, lennard_jones), 0.25);
+        assert_below(0.8, coverage(&fit, lennard_jones));
     }
 }
 

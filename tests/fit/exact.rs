@@ -54,7 +54,8 @@ fn a_swarm_in_open_space_with_nu_from_identities() {
 
 #[test]
 fn discs_in_a_box_with_the_cutoff_given_or_not() {
-    let runs = [DISCS.run(1), DISCS.run(2)];
+    // Fine steps, because Euler's rule itself adds to the mean square step.
+    let runs = [1, 2].map(|seed| World { substeps: 20, ..DISCS }.run(seed));
     for cutoff in [None, Some(1.0)] {
         let fit = sketch(Model::default().cutoff(cutoff), &runs).solve(Given::default()).unwrap();
         assert_below(error(&fit, DISCS.phi), 0.15);

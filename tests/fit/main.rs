@@ -8,6 +8,8 @@ mod fresh;
 mod invariance;
 mod outside;
 mod refusals;
+mod scale;
+mod sketches;
 mod streams;
 mod verdicts;
 mod world;

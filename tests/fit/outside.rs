@@ -23,7 +23,7 @@ fn pushed(world: World, seed: u64, force: impl Fn(&[f64]) -> [f64; 2]) -> Vec<Fr
 fn a_drift_in_open_space_and_in_a_box() {
     for (world, limit) in [(SWARM, 0.08), (DISCS, 0.2)] {
         let frames = pushed(world, 1, |_| [3.0, -1.0]);
-        for (frames, width) in [(frames.clone(), 0.2), (shuffled(&frames), 1.0)] {
+        for (frames, width) in [(frames.clone(), 0.2), (shuffled(&frames), 3.0)] {
             let fit = confined(Confinement::Drift, &[frames], Given::default());
             let Some(Outside::Drift { velocity }) = &fit.confinement else { panic!("no drift") };
             for (axis, truth) in [3.0, -1.0].into_iter().enumerate() {

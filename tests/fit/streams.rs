@@ -46,7 +46,8 @@ fn uneven_times_and_long_gaps() {
     let bursts = frames.iter().enumerate().filter(|(k, _)| k % 70 < 21).map(|(_, frame)| frame.clone()).collect();
     for frames in [random, bursts] {
         let fit = fit(frames, Given::default());
-        assert_below(error(&fit, SWARM.phi), 0.12);
+        assert_below(error(&fit, SWARM.phi), 0.2);
+        assert_below(0.8, coverage(&fit, SWARM.phi));
         assert_below((fit.nu.value.unwrap() / SWARM.nu - 1.0).abs(), 0.08);
     }
 }

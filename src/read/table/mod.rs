@@ -138,7 +138,7 @@ impl<R: Records> Table<R> {
             .map_err(|error| line.into_iter().fold(error, |error, line| error.at(format_args!("line {line}"))))?;
         records.select(&particles.roles)?;
         let (held, ready) = Default::default();
-        let mut table = Self { records, particles, held, max_held_bytes, ready, streaming: false };
+        let mut table = Self { records, particles, held, max_held_bytes, ready, streaming: options.live };
         table.fill(warnings)?;
 
         let axes = table.layout().axes;
@@ -195,7 +195,7 @@ impl<R: Records> Table<R> {
         let sort = "Sort the rows by run and then by time, or split the table into a file for each run";
         let (cause, remedy) = match (self.held.in_order(), self.held.bytes() as u64 > self.max_held_bytes) {
             (false, _) if self.streaming => {
-                ("this row belongs to an earlier frame, in a large table that began in order", sort)
+                ("this row belongs to an earlier frame, in a table that is read as a stream", sort)
             }
             (false, true) => ("the table is not in order, and too large to sort in memory", sort),
             (true, true) if self.held.len() == 1 => ("a frame is too large to hold in memory", "Fit a smaller system"),

@@ -1,0 +1,105 @@
+//! Saves a sketcher as it grows, and goes on from a saved one.
+//!
+//! To go on, the frames that were saved are read again and skipped. That costs little beside their pairs, works on
+//! pipes, and proves that they are the same frames.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use pairlaw::read::Snapshot;
+use pairlaw::{Error, Sketcher};
+
+use crate::output::{save, say, writable};
+
+/// Between saves; longer if saving would take more than a tenth of the time.
+const PAUSE: Duration = Duration::from_secs(2);
+
+/// How many frames there have been, and a fingerprint of all that they hold.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Mark([u64; 2]);
+
+pub struct Checkpoint {
+    path: PathBuf,
+    /// The options that decide what is gathered.
+    options: String,
+    now: Mark,
+    saved: Mark,
+    due: Instant,
+}
+
+impl Checkpoint {
+    /// Replaces the sketcher by the saved one, if there is one.
+    pub fn open(path: &Path, options: String, sketcher: &mut Sketcher) -> Result<Self> {
+        let (name, mut saved) = (path.display(), Mark::default());
+        if path.metadata().is_ok_and(|file| file.len() > 0) {
+            let advise = |mut error: Error| {
+                error.remedy = "Delete it to start afresh, or name another checkpoint".into();
+                error.at(&name)
+            };
+            let (earlier, label) =
+                Sketcher::read(File::open(path).map_err(|error| anyhow::anyhow!("{name}: {error}"))?)
+                    .map_err(advise)?;
+            let (mark, theirs): ([u64; 2], String) = serde_json::from_slice(&label).unwrap_or_default();
+            if theirs != options {
+                bail!(
+                    "{name}: this checkpoint was made with other options. Give the same, or name another checkpoint."
+                );
+            }
+            say(&format!("going on from {name}, after {} frames", mark[0]));
+            (*sketcher, saved) = (earlier, Mark(mark));
+        }
+        Ok(Self { path: writable(path)?, options, now: Mark::default(), saved, due: Instant::now() + PAUSE })
+    }
+
+    /// Whether the sketcher has this frame already.
+    pub fn skips(&mut self, Snapshot { frame, starts_run, .. }: &Snapshot) -> Result<bool> {
+        let numbers =
+            frame.positions().iter().chain(frame.cell().map_or(&[][..], |cell| cell.sides())).map(|x| x.to_bits());
+        let parts = numbers
+            .chain(frame.ids().unwrap_or_default().iter().copied())
+            .chain([frame.time().to_bits(), u64::from(*starts_run)]);
+        let [count, hash] = self.now.0;
+        self.now = Mark([
+            count + 1,
+            parts.fold(hash, |hash, part| (hash ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)),
+        ]);
+        if count + 1 == self.saved.0[0] && self.now != self.saved {
+            return Err(self.other_data());
+        }
+        Ok(count < self.saved.0[0])
+    }
+
+    pub fn save_if_due(&mut self, sketcher: &Sketcher) -> Result<()> {
+        let start = Instant::now();
+        if start >= self.due {
+            self.save(sketcher)?;
+            self.due = Instant::now() + PAUSE.max(10 * start.elapsed());
+        }
+        Ok(())
+    }
+
+    /// Saves for the last time. If the input was read `whole`, it must have held all the frames that were saved.
+    pub fn close(mut self, sketcher: &Sketcher, whole: bool) -> Result<()> {
+        if whole && self.now.0[0] < self.saved.0[0] {
+            return Err(self.other_data());
+        }
+        self.save(sketcher)
+    }
+
+    fn save(&mut self, sketcher: &Sketcher) -> Result<()> {
+        if self.now.0[0] > self.saved.0[0] {
+            save(&self.path, &sketcher.to_bytes(&serde_json::to_vec(&(self.now.0, &self.options))?)?)?;
+            self.saved = self.now;
+        }
+        Ok(())
+    }
+
+    fn other_data(&self) -> anyhow::Error {
+        anyhow::anyhow!(
+            "{}: this checkpoint is of other data. Give the same input, or name another checkpoint.",
+            self.path.display()
+        )
+    }
+}

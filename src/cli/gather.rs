@@ -1,0 +1,123 @@
+//! From the inputs to one sketch: saved sketches are merged, and everything else is read frame by frame.
+
+use std::fs::File;
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result, bail};
+use pairlaw::read::{ReadOptions, Snapshot};
+use pairlaw::{SKETCH_MAGIC, Sketch, Sketcher};
+
+use crate::args::GatherArgs;
+use crate::checkpoint::Checkpoint;
+use crate::inputs::{self, Sink, listed};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// After how many frames to show the sketch so far, and how.
+pub type Every<'a> = (u64, &'a dyn Fn(Sketch) -> Result<()>);
+
+pub struct Gathered {
+    pub sketch: Sketch,
+    /// Lines for the text output.
+    pub description: String,
+    /// False after Ctrl-C.
+    pub whole: bool,
+}
+
+struct Gatherer<'a> {
+    sketcher: Sketcher,
+    checkpoint: Option<Checkpoint>,
+    every: Option<Every<'a>>,
+    frames: u64,
+}
+
+pub fn is_sketch(path: &Path) -> bool {
+    let mut start = [0; SKETCH_MAGIC.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *SKETCH_MAGIC
+}
+
+/// `None` if there are no paths.
+pub fn merged(paths: &[PathBuf]) -> Result<Option<Sketch>> {
+    paths.iter().try_fold(None, |sum: Option<Sketch>, path| {
+        let file = File::open(path).with_context(|| format!("{}: cannot be read; check the path", path.display()))?;
+        let sketch = Sketch::read(file).map_err(|error| error.at(path.display()))?;
+        let Some(mut sum) = sum else { return Ok(Some(sketch)) };
+        sum.merge(&sketch).map_err(|error| error.at(path.display()))?;
+        Ok(Some(sum))
+    })
+}
+
+/// With `as_slice`, `--frames` makes a slice that merges with its neighbours.
+pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result<Gathered> {
+    let threads = args.threads.map_or(0, |threads| usize::from(threads.get()));
+    // This thread is one of the pool's, so that --threads 1 means one.
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+
+    let (sketches, paths): (Vec<PathBuf>, Vec<PathBuf>) =
+        args.input.paths.iter().cloned().partition(|path| is_sketch(path));
+    let names: Vec<String> = sketches.iter().map(|path| path.display().to_string()).collect();
+    let (saved, mut description) = (merged(&sketches)?, String::new());
+    let model = args.model(saved.as_ref().map(Sketch::model).unwrap_or_default());
+    if let Some(saved) = &saved {
+        description = format!("input       {} (sketch)\n", listed(&names));
+        if !saved.is_of(model) || (paths.is_empty() && args.input.changes_frames()) {
+            bail!(
+                "{}: a sketch keeps the frames and the model that it was made with. Leave those options out, or sketch the data again.",
+                listed(&names)
+            );
+        }
+    }
+    if paths.is_empty() {
+        return Ok(Gathered { sketch: saved.context("there are no inputs")?, description, whole: true });
+    }
+
+    let (mut options, mut sketcher) =
+        (ReadOptions { live: every.is_some(), ..args.input.options() }, Sketcher::new(model)?);
+    let label = format!("{model:?} {:?} {as_slice}", options.frames);
+    if as_slice {
+        let (frames, slice) = options.frames.as_slice();
+        (options.frames, sketcher) = (frames, sketcher.slice(slice));
+    }
+    let checkpoint = args.checkpoint.as_deref().map(|path| Checkpoint::open(path, label, &mut sketcher)).transpose()?;
+    // The first Ctrl-C ends the reading, and a second the program.
+    ctrlc::set_handler(|| INTERRUPTED.swap(true, Relaxed).then(|| std::process::exit(130)).unwrap_or_default())?;
+
+    let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
+    let read = inputs::read(&paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;
+    let whole = !INTERRUPTED.load(Relaxed);
+    gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, whole)).transpose()?;
+    let mut sketch = gatherer.sketcher.finish();
+    read.warnings.iter().for_each(|warning| sketch.note(warning));
+    if !whole {
+        sketch.note(&format!("interrupted after {} frames", sketch.data().frames));
+    }
+    saved.map(|saved| sketch.merge(&saved).map_err(|error| error.at(listed(&names)))).transpose()?;
+    Ok(Gathered { sketch, description: description + &read.description, whole })
+}
+
+impl Sink for Gatherer<'_> {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+        self.frames += 1;
+        if self.checkpoint.as_mut().map_or(Ok(false), |checkpoint| checkpoint.skips(&snapshot))? {
+            return Ok(());
+        }
+        if snapshot.starts_run {
+            self.sketcher.end_run();
+        }
+        self.sketcher.push(snapshot.frame).map_err(|error| error.at(snapshot.place))?;
+        if let Some((_, show)) = self.every.filter(|(every, _)| self.frames.is_multiple_of(*every)) {
+            self.sketcher.catch_up();
+            show(self.sketcher.clone().finish())?;
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self) -> Result<bool> {
+        self.checkpoint.as_mut().map(|checkpoint| checkpoint.save_if_due(&self.sketcher)).transpose()?;
+        Ok(INTERRUPTED.load(Relaxed))
+    }
+}

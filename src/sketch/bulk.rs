@@ -1,0 +1,80 @@
+//! Many tiny frames at once.
+//!
+//! For ten particles, the bookkeeping of a frame costs many times its pairs. So once enough frames have been seen in
+//! detail, to give ν and to test the fit, most evenly spaced stretches are added in bulk. The time rule gives their
+//! frames only a few different weights, and all frames of one weight go through the pair loop as one job.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::plan::Seen;
+use super::{Block, quadrature};
+use crate::Coupling;
+use crate::model::{Share, Terms};
+use crate::pairs::Pass;
+
+/// The fewest and the most frames of a stretch in bulk.
+pub(super) const LENGTHS: (usize, usize) = (8, 128);
+/// The most coordinates of a tiny frame.
+pub(super) const TINY: usize = 128;
+/// Frames in one job.
+const JOB: usize = 256;
+
+/// Stretches with the same terms, particle count and time spacing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Bulk {
+    pub terms: Arc<Terms>,
+    pub dt: f64,
+    /// The first frames, the last, those one and two frames from either end, and the rest.
+    pub kinds: [Vec<Seen>; 5],
+    /// First frames that were counted already, at the end of another stretch.
+    pub repeated: u64,
+}
+
+impl Bulk {
+    pub fn add(&mut self, stretch: &[Seen]) {
+        for (k, seen) in stretch.iter().enumerate() {
+            let inside = k.min(stretch.len() - 1 - k);
+            self.kinds[if k == 0 { 0 } else { inside.min(3) + 1 }].push(seen.clone());
+        }
+    }
+
+    pub fn particles(&self) -> usize {
+        self.kinds[0][0].frame.len()
+    }
+
+    /// The sums, and the pairs that are new.
+    pub fn measure(&self, coupling: Coupling) -> (Block, u64) {
+        let (count, dt) = (self.particles(), Some(self.dt));
+        let share = Share::new(coupling, count - 1, count, Some(count));
+        let (end, inner) = (quadrature::weights(None, self.dt, dt), quadrature::weights(dt, self.dt, dt));
+        let weights =
+            [end[1] + inner[0], end[1] + inner[0], end[2] + inner[1] + inner[0], end[3] + self.dt - inner[3], self.dt];
+        let jobs: Vec<(usize, &[Seen])> =
+            (0..5).flat_map(|kind| self.kinds[kind].chunks(JOB).map(move |job| (kind, job))).collect();
+        let measure = |&(_, job): &(usize, &[Seen])| {
+            let (frame, extent) = (&*job[0].frame, &*job[0].extent);
+            let pass = Pass {
+                frame,
+                extent,
+                terms: &self.terms,
+                coupling: share.weight,
+                partners: None,
+                track_every: None,
+                level: Level::new(),
+            };
+            pass.run_over(&job.iter().map(|seen| (&*seen.frame, &*seen.extent)).collect::<Vec<_>>())
+        };
+        let (mut block, mut pairs) = (Block::zeros(self.terms.len()), 0);
+        for (&(kind, job), sums) in jobs.iter().zip(jobs.par_iter().map(measure).collect::<Vec<_>>()) {
+            block.integrate(&sums.gram, &sums.laplacian, weights[kind]);
+            block.change += [-1.0, 1.0, 0.0, 0.0, 0.0][kind] * &sums.energy;
+            block.count(&sums, share, job.len(), self.dt, if kind < 2 { 0.5 } else { 1.0 });
+            pairs += sums.pairs;
+        }
+        (block, pairs - self.repeated * (count * (count - 1) / 2) as u64)
+    }
+}
