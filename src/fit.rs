@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Coupling, Data, Sampling};
+use crate::{Coupling, Data, Sampling, Solved, Spectrum, Tested};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -19,8 +19,16 @@ pub struct Fit {
     pub model: Fitted,
     /// The diffusion constant.
     pub nu: Diffusion,
-    /// The pair force: a list of one.
+    /// The pair force: a list of one. Of a general kernel, it is the mean over the directions.
     pub kernels: Vec<Kernel>,
+    /// K at the displacements that were asked for, or for a general kernel at some of those seen.
+    pub at: Option<Forces>,
+    /// The solver.
+    pub solver: Solved,
+    /// What the data can determine.
+    pub spectrum: Spectrum,
+    /// The test of a typed kernel, if one was given.
+    pub hypothesis: Option<Tested>,
     /// The outside force, if one was fitted.
     pub confinement: Option<Outside>,
     /// Whether the result can be trusted.
@@ -48,6 +56,8 @@ pub struct Fitted {
     pub cutoff: Option<f64>,
     /// The order of the equation of motion: 1, overdamped.
     pub order: u8,
+    /// Whether the kernel is general, not radial.
+    pub general: bool,
     /// The thermal energy, if it was given. Without it, an equilibrium's forces are in units of kT.
     pub kt: Option<f64>,
     /// The frames at the start of each run that were left out of an equilibrium.
@@ -66,6 +76,22 @@ pub struct Diffusion {
     pub sd: Option<f64>,
     /// Whether it came from the data.
     pub estimated: bool,
+}
+
+/// K(z), where dX_i = −w Σ_j K(X_i − X_j) dt. Each list has a row for each displacement.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Forces {
+    /// The displacements z.
+    pub points: Vec<Vec<f64>>,
+    /// The estimate.
+    pub force: Vec<Vec<f64>>,
+    /// The lower edge of the pointwise 95% band.
+    pub low: Vec<Vec<f64>>,
+    /// Its upper edge.
+    pub high: Vec<Vec<f64>>,
+    /// False where too few pairs lie at that distance.
+    pub observed: Vec<bool>,
 }
 
 /// An outside force, with 95% bands.
@@ -156,6 +182,17 @@ impl Kernel {
     /// The 95% band of φ at any distance; `None` outside the distances seen.
     pub fn band(&self, r: f64) -> Option<(f64, f64)> {
         self.interpolate(&self.low, r).zip(self.interpolate(&self.high, r))
+    }
+
+    /// Takes another estimate's values. The band grows to hold them, since it says where the truth is likely to be.
+    pub(crate) fn replace(&mut self, values: &[f64]) {
+        let mut potential = 0.0;
+        for k in (0..values.len()).rev().take_while(|&k| self.low[k].is_some()).collect::<Vec<_>>() {
+            potential -= values.get(k + 1).map_or(0.0, |next| next.midpoint(values[k]) * (self.r[k + 1] - self.r[k]));
+            (self.phi[k], self.potential[k]) = (Some(values[k]), Some(potential));
+            (self.low[k], self.high[k]) =
+                (self.low[k].map(|low| low.min(values[k])), self.high[k].map(|high| high.max(values[k])));
+        }
     }
 
     fn interpolate(&self, values: &[Option<f64>], r: f64) -> Option<f64> {

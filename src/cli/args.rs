@@ -4,9 +4,11 @@ use std::num::{NonZeroU16, NonZeroU64};
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use pairlaw::read::{Columns, ReadOptions, Selection};
 use pairlaw::{Confinement, Coupling, Given, Model, Partners, Sampling};
+
+use crate::study::StudyArgs;
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
@@ -54,6 +56,11 @@ pub struct FitArgs {
     /// The thermal energy of an equilibrium [default: forces are in units of kT]
     #[arg(long, value_name = "V", value_parser = positive, help_heading = "Model")]
     kt: Option<f64>,
+    #[command(flatten)]
+    pub study: StudyArgs,
+    /// Write the pair-distance density, the eigenfunctions and the integral kernels as NumPy arrays
+    #[arg(long, value_name = "FILE.npz", help_heading = "Output")]
+    pub arrays: Option<PathBuf>,
     /// Write the fit as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub json: Option<PathBuf>,
@@ -82,6 +89,9 @@ pub struct GatherArgs {
     /// Every frame is a fresh sample of a larger population; the coupling is then mean
     #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
     independent: bool,
+    /// Whether the force may depend on the direction, in up to three dimensions [default: radial]
+    #[arg(long, help_heading = "Model")]
+    kernel: Option<KernelKind>,
     /// An outside force, fitted together with the pair force [default: none]
     #[arg(long, help_heading = "Model")]
     confinement: Option<Confinement>,
@@ -142,6 +152,12 @@ pub struct InputArgs {
     equilibrium: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum KernelKind {
+    Radial,
+    General,
+}
+
 impl GatherArgs {
     /// The options that were given, laid over a model.
     pub fn model(&self, mut model: Model) -> Model {
@@ -154,6 +170,7 @@ impl GatherArgs {
         model = self.coupling.into_iter().fold(model, Model::coupling);
         model = self.cutoff.into_iter().fold(model, Model::cutoff);
         model = self.confinement.into_iter().fold(model, Model::confinement);
+        model = self.kernel.into_iter().fold(model, |model, kernel| model.general(kernel == KernelKind::General));
         model = self.partners.into_iter().fold(model, Model::partners);
         self.seed.into_iter().fold(model, Model::seed)
     }
@@ -203,7 +220,7 @@ fn positive(text: &str) -> Result<f64, String> {
     number(text, |value| value > 0.0 && value.is_finite(), "a number above zero, such as 0.5")
 }
 
-fn not_negative(text: &str) -> Result<f64, String> {
+pub fn not_negative(text: &str) -> Result<f64, String> {
     number(text, |value| value >= 0.0 && value.is_finite(), "zero or a number above it, such as 0.5")
 }
 

@@ -6,6 +6,7 @@ mod gather;
 mod inputs;
 mod output;
 mod progress;
+mod study;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -42,8 +43,11 @@ fn main() -> ExitCode {
 fn fit(args: &FitArgs) -> Result<()> {
     let input = &args.gather.input;
     args.check(input.paths.iter().any(|path| is_sketch(path)));
-    let outputs = Outputs::check(&[args.json.as_deref(), args.csv.as_deref()], &input.options())?;
-    let show = |sketch: Sketch| match sketch.solve(args.given()) {
+    let outputs =
+        Outputs::check(&[args.json.as_deref(), args.csv.as_deref(), args.arrays.as_deref()], &input.options())?;
+    let points = args.study.points()?;
+    let study = |sketch: &Sketch| args.study.study(points.as_ref(), sketch.data().dimension);
+    let show = |sketch: Sketch| match sketch.study(args.given(), &study(&sketch)?) {
         Ok(fit) => output::print(format!("{}\n", serde_json::to_string(&fit)?).as_bytes()),
         Err(error) => Ok(output::warn(&format!("no fit yet: {}", error.cause))),
     };
@@ -51,7 +55,12 @@ fn fit(args: &FitArgs) -> Result<()> {
 
     let name = |path: &Path| if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
     let names: Vec<String> = input.paths.iter().map(|path| name(path)).collect();
-    let fit = gathered.sketch.solve(args.given()).map_err(|error| error.at(listed(&names)))?;
+    let (sketch, given) = (&gathered.sketch, args.given());
+    let found = match args.arrays {
+        Some(_) => sketch.export(given, &study(sketch)?),
+        None => sketch.study(given, &study(sketch)?).map(|fit| (fit, Vec::new())),
+    };
+    let (fit, arrays) = found.map_err(|error| error.at(listed(&names)))?;
     tell(&fit.warnings);
     let json = serde_json::to_string(&fit)? + "\n";
     // A stream of JSON lines ends with one more.
@@ -59,7 +68,7 @@ fn fit(args: &FitArgs) -> Result<()> {
         Some(_) => json.clone(),
         None => fit.to_string().replacen("\n\n", &format!("\n\n{}", gathered.description), 1),
     };
-    outputs.write(&text, &[json.as_bytes(), fit.kernel().to_csv().as_bytes()])
+    outputs.write(&text, &[json.as_bytes(), fit.kernel().to_csv().as_bytes(), &pairlaw::npz(&arrays)?])
 }
 
 fn sketch(args: &SketchArgs) -> Result<()> {

@@ -1,11 +1,13 @@
 //! What is assumed about the particles.
 
+mod angular;
 mod field;
 mod share;
 mod terms;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use angular::Angular;
 pub(crate) use field::{Field, Mode, Placed};
 pub(crate) use share::Share;
 pub(crate) use terms::Terms;
@@ -129,6 +131,12 @@ impl Model {
         Self { confinement, ..self }
     }
 
+    /// Fits K = ∇Φ with no radial symmetry, in up to three dimensions. Its odd part needs identities.
+    #[must_use]
+    pub fn general(self, general: bool) -> Self {
+        Self { angular: general, ..self }
+    }
+
     /// Sets the Monte Carlo partners.
     #[must_use]
     pub fn partners(self, partners: Partners) -> Self {
@@ -175,6 +183,12 @@ impl Model {
                 format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
             ));
         }
+        if self.angular && frame.dimension > 3 {
+            return Err(Error::new(
+                format!("a general kernel is limited to 3 dimensions, and there are {}", frame.dimension),
+                "Use --kernel radial",
+            ));
+        }
         if frame.dimension > self.confinement.max_dimension() {
             return Err(Error::new(
                 format!(
@@ -194,6 +208,9 @@ impl Model {
                 "a sample of a larger population has the coupling mean, not sum",
                 "Leave out --coupling",
             ));
+        }
+        if self.sampling == Sampling::Independent && self.angular {
+            return Err(Error::new("fresh samples hold too little for a general kernel", "Use --kernel radial"));
         }
         check_positive("the cutoff", self.cutoff)
     }

@@ -87,7 +87,8 @@ impl Search for AllPairs {
         for i in share.start + self.side..share.end + self.side {
             let (around, particle) = (self.around(i), self.order[i] as usize);
             self.points.get(i, &mut centre);
-            let Gatherer { scatter, moments, .. } = gatherer;
+            let Gatherer { scatter, moments, turning, .. } = gatherer;
+            turning.iter_mut().for_each(|turning| turning.add(&centre, &self.points, around.end, i));
             if self.halves() {
                 let kept = f32x16::splat(simd, 1.0) - last;
                 scatter.add(moments, Scalars::Inverse, &centre, &self.points, around.start..i, i);

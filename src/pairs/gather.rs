@@ -11,6 +11,7 @@ use super::Pass;
 use super::moments::Moments;
 use super::outside::{Outside, OutsideSums};
 use super::scatter::Scatter;
+use super::turning::{Turning, TurningSums};
 use crate::basis::CellSums;
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
@@ -20,6 +21,7 @@ const ROWS: usize = 192;
 pub(super) struct Gathered {
     pub gram: Mat<f64>,
     pub distances: CellSums,
+    pub turning: TurningSums,
     pub outside: OutsideSums,
     pub pairs: u64,
     /// The tracked particles, and their rows of F in the same order.
@@ -31,6 +33,7 @@ impl Gathered {
     pub fn join(mut self, other: Self) -> Self {
         self.gram += other.gram;
         self.distances.add(&other.distances);
+        self.turning.add(&other.turning);
         self.outside.add(&other.outside);
         self.pairs += other.pairs;
         self.tracked.extend(other.tracked);
@@ -44,6 +47,7 @@ pub(super) struct Gatherer<'a, S: Simd> {
     pass: Pass<'a>,
     pub moments: Moments<S>,
     pub scatter: Scatter<S>,
+    pub turning: Option<Turning<S>>,
     pub outside: Outside<'a>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
     waiting: Vec<f32>,
@@ -66,6 +70,7 @@ impl<'a, S: Simd> Gatherer<'a, S> {
             pass,
             moments: Moments::new(simd, &terms.pair, dimension, groups),
             scatter: Scatter::new(simd, groups),
+            turning: terms.angular.map(|angular| Turning::new(simd, angular, terms.pair.grid.unit())),
             outside: Outside::new(terms, pass.frame, pass.extent),
             waiting: vec![0.0; stride * terms.len()],
             stride,
@@ -107,6 +112,10 @@ impl<'a, S: Simd> Gatherer<'a, S> {
             let start = if self.active.is_empty() { written.start } else { self.active.start.min(written.start) };
             self.active = start..self.active.end.max(written.end);
         }
+        if let Some(turning) = &mut self.turning {
+            let first = self.pass.terms.pair.len() * self.stride + self.rows;
+            turning.take_forces(&mut self.waiting[first..], self.stride, self.pass.coupling as f32);
+        }
         self.outside.add(particle, &mut self.waiting[self.rows..], self.stride);
         if self.pass.track_every.is_some_and(|every| particle.is_multiple_of(every)) {
             self.tracked.push(particle);
@@ -120,8 +129,9 @@ impl<'a, S: Simd> Gatherer<'a, S> {
     #[inline(always)]
     pub fn finish(mut self) -> Gathered {
         self.multiply();
-        let Self { gram, distances, outside, pairs, tracked, forces, .. } = self;
-        Gathered { gram, distances, outside: outside.sums, pairs, tracked, forces }
+        let Self { gram, distances, turning, outside, pairs, tracked, forces, .. } = self;
+        let turning = turning.map_or_else(|| TurningSums::zeros(0), |turning| turning.sums);
+        Gathered { gram, distances, turning, outside: outside.sums, pairs, tracked, forces }
     }
 
     #[inline(never)]

@@ -19,6 +19,7 @@ mod points;
 mod scatter;
 #[cfg(test)]
 mod tests;
+mod turning;
 mod wide;
 
 use std::ops::Range;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use all::stream;
 pub(crate) use gather::add_gram;
+pub(crate) use turning::angular_gradients;
 
 use crate::Frame;
 use crate::basis::Histogram;
@@ -73,6 +75,8 @@ pub(crate) struct FrameSums {
     /// Of the pair distances, and of the distances from the origin if there is a radial confinement.
     pub histograms: [Histogram; 2],
     pub pairs: u64,
+    /// For a general kernel, some displacements, each after its weight.
+    pub displacements: Vec<[f64; 4]>,
     /// F of the tracked particles: `[particle][axis][column]`.
     pub forces: Vec<f32>,
 }
@@ -135,24 +139,26 @@ impl Pass<'_> {
         gatherer.finish()
     }
 
-    fn sums(self, Gathered { mut gram, distances, outside, pairs, tracked, forces }: Gathered) -> FrameSums {
+    fn sums(self, Gathered { mut gram, distances, turning, outside, pairs, tracked, forces }: Gathered) -> FrameSums {
         let (terms, dimension) = (self.terms, self.frame.dimension);
         outside::follow_centre(terms, &mut gram);
         let pair = distances.contract(&terms.pair, dimension);
         let radial = terms.radial.as_ref().map(|radial| outside.radial.contract(radial, dimension));
-        let stack = |weight: f64, pair: &Col<f64>, radial: Option<&Col<f64>>, field: &Col<f64>| -> Col<f64> {
+        let stack = |weight: f64, pair: [&Col<f64>; 2], radial: Option<&Col<f64>>, field: &Col<f64>| -> Col<f64> {
             let outside = radial.into_iter().chain([field]).flat_map(Col::iter).copied();
-            pair.iter().map(|sum| weight * sum).chain(outside).collect()
+            pair.into_iter().flat_map(Col::iter).map(|sum| weight * sum).chain(outside).collect()
         };
         let (energy, laplacian) =
             (radial.as_ref().map(|sums| &sums.energy), radial.as_ref().map(|sums| &sums.laplacian));
-        let energy = stack(self.coupling / 2.0, &pair.energy, energy, &outside.energy);
-        let laplacian = stack(self.coupling, &pair.laplacian, laplacian, &outside.laplacian);
+        let energy = stack(self.coupling / 2.0, [&pair.energy, &turning.energy], energy, &outside.energy);
+        let laplacian = stack(self.coupling, [&pair.laplacian, &turning.laplacian], laplacian, &outside.laplacian);
         let histograms = [pair.histogram.scaled(0.5), radial.map(|sums| sums.histogram).unwrap_or_default()];
 
+        let displacements =
+            turning.displacements.iter().step_by(turning.displacements.len().div_ceil(256).max(1)).copied().collect();
         let mut tracked: Vec<_> = tracked.iter().zip(forces.chunks(dimension * terms.len())).collect();
         tracked.sort_unstable_by_key(|&(particle, _)| particle);
         let forces = tracked.into_iter().map(|(_, rows)| rows).collect::<Vec<_>>().concat();
-        FrameSums { gram, laplacian, energy, histograms, pairs: pairs / 2, forces }
+        FrameSums { gram, laplacian, energy, histograms, pairs: pairs / 2, displacements, forces }
     }
 }

@@ -184,6 +184,7 @@ impl<const K: usize> Search for NearPairs<'_, K> {
                     .for_each(|axis| x[axis] = narrow(self.axes[axis][slot], centre[axis], self.unit.recip()));
                 let found = self.pick(simd, slot as u32, &x, &periods, &candidates, &mut partners);
                 gatherer.scatter.add(&mut gatherer.moments, Scalars::Both, &origin, &partners, 0..found, found);
+                gatherer.turning.iter_mut().for_each(|turning| turning.add(&origin, &partners, found, found));
                 gatherer.end_particle(self.order[slot] as usize, found);
             }
         }

@@ -95,6 +95,7 @@ fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> Fra
         energy: -beyond,
         histograms: [Histogram(histogram), Histogram::default()],
         pairs,
+        displacements: Vec::new(),
         forces: tracked.flat_map(|row| forces.row(row).iter().map(|&f| f as f32)).collect(),
     }
 }
@@ -122,7 +123,8 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
         ]
     };
     let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
-    let (terms, extent) = (Terms { pair: splines.clone(), cutoff, radial: None, field }, Extent::of(frame));
+    let (terms, extent) =
+        (Terms { pair: splines.clone(), cutoff, angular: None, radial: None, field }, Extent::of(frame));
     for (level, with_tree) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
         let pass =
             Pass { frame, extent: &extent, terms: &terms, coupling: 1.0, partners: None, track_every: Some(3), level };
@@ -217,4 +219,58 @@ fn a_lattice_and_a_crowd_on_one_spot() {
     let crowd = moved(&cloud(120, &[1.0, 1.0], 4), |k, x| if k < 200 { 0.5 } else { x });
     compare(&crowd, 1.5, None, 0);
     compare(&crowd, 0.4, Some(0.4), 0);
+}
+
+/// Each particle is moved a little along each axis. That also checks the Laplacian, which is right only for true harmonics.
+#[test]
+fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
+    for (d, cutoff, level) in (1..=3)
+        .flat_map(|d| [(d, None), (d, Some(0.9))])
+        .flat_map(|(d, cutoff)| levels().into_iter().map(move |level| (d, cutoff, level)))
+    {
+        let (frame, span, h) = (cloud(4 + 6 * (d - 1), &vec![1.0; d], 9), cutoff.unwrap_or(2.0), 2e-3);
+        let angular = crate::model::Angular { dimension: d, span, scale: 0.8, ends_flat: cutoff.is_some() };
+        let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
+        let terms = Terms {
+            pair: Splines::new(Grid { span, octaves: 1 }),
+            cutoff,
+            angular: Some(angular),
+            radial: None,
+            field,
+        };
+        let sums = |frame: &Frame| {
+            Pass {
+                frame,
+                extent: &Extent::of(frame),
+                terms: &terms,
+                coupling: 1.0,
+                partners: None,
+                track_every: Some(1),
+                level,
+            }
+            .run()
+        };
+        let (here, shifted) =
+            (sums(&frame), |at: usize, by: f64| sums(&moved(&frame, |k, x| x + by * f64::from(k == at))));
+        let sides: Vec<_> = (0..frame.positions.len()).map(|at| [shifted(at, -h), shifted(at, h)]).collect();
+        for (column, (l, _)) in (terms.pair.len()..).zip(angular.orders()).filter(|(_, (_, k))| *k < 3) {
+            let force = |sums: &FrameSums, row: usize| f64::from(sums.forces[row * terms.len() + column]);
+            let divergence: f64 = sides
+                .iter()
+                .enumerate()
+                .map(|(row, [low, high])| (force(high, row) - force(low, row)) / (2.0 * h))
+                .sum();
+            assert!(
+                (divergence - here.laplacian[column]).abs()
+                    < 0.02 * (here.laplacian[column].abs() + 10.0 * (l * l) as f64),
+                "{d} {l}"
+            );
+            for (row, [low, high]) in sides.iter().enumerate().filter(|_| l % 2 == 0) {
+                assert!(
+                    ((high.energy[column] - low.energy[column]) / (2.0 * h) - force(&here, row)).abs() < 0.02,
+                    "{d} {l}"
+                );
+            }
+        }
+    }
 }

@@ -262,3 +262,18 @@ impl Iterator for Reader {
         item
     }
 }
+
+/// The rows of an array of the shape [point, axis], or of a table of coordinates, as one frame.
+pub fn points(path: &Path) -> Result<Frame> {
+    let read = || {
+        let (mut input, mut warnings) = (Input::open(path)?, Warnings::new(""));
+        input.in_folder = true;
+        let mut source = formats::open(input, &ReadOptions::default(), &mut warnings)?;
+        let raw = source.next(&mut warnings)?.ok_or_else(cut_short)?;
+        if source.next(&mut warnings)?.is_some() {
+            return Err(Error::new("it holds several frames", "Give one array of the shape [point, axis]"));
+        }
+        Frame::new(0.0, source.layout().axes.len(), raw.positions)
+    };
+    read().map_err(|error| error.at(path.display()))
+}

@@ -1,9 +1,12 @@
 //! A fit as text for people, and as a table for other programs.
 
+mod arrays;
 mod plot;
 mod text;
 
 use std::fmt::Write;
+
+pub use arrays::npz;
 
 use crate::Kernel;
 

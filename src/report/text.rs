@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::plot::Plot;
 use super::{rounded, ticks};
-use crate::{Coupling, Data, Fit, Kernel, Outside, Sampling, Status, Vector, Verdict};
+use crate::{Coupling, Data, Fit, Kernel, Outside, Sampling, Solved, Status, Tested, Vector, Verdict};
 
 impl Display for Fit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -15,11 +15,16 @@ impl Display for Fit {
             Some(Outside::Drift { .. }) => (" + Σ_i v·X_i / kT", " + v dt"),
             Some(_) => (" − Σ_i V(X_i) / kT", " − ∇V(X_i) dt"),
         };
+        let (pair, of, law) = if model.general {
+            ("K(X_i − X_j)", "Φ(X_i − X_j)", "K = ∇Φ")
+        } else {
+            ("φ(r_ij) (X_i − X_j)/r_ij", "Ψ(r_ij)", "φ = Ψ′")
+        };
         if model.sampling == Sampling::Equilibrium {
             let kt = model.kt.map_or("forces in units of kT".into(), |kt| format!("kT = {}", rounded(kt, 6)));
-            writeln!(f, "p(X) ∝ exp(−{weight}Σ_{{i<j}} Ψ(r_ij) / kT{potential}),  φ = Ψ′,  {kt}")?;
+            writeln!(f, "p(X) ∝ exp(−{weight}Σ_{{i<j}} {of} / kT{potential}),  {law},  {kt}")?;
         } else {
-            writeln!(f, "dX_i = −{weight}Σ_j φ(r_ij) (X_i − X_j)/r_ij dt{force} + √(2ν) dB_i")?;
+            writeln!(f, "dX_i = −{weight}Σ_j {pair} dt{force} + √(2ν) dB_i")?;
         }
         write!(f, "\n{}", self.data)?;
         if model.sampling == Sampling::Independent {
@@ -41,7 +46,30 @@ impl Display for Fit {
             (None, _) if model.per_nu => writeln!(f, "ν           unknown; forces are in units of ν")?,
             (None, _) => {}
         }
+        write!(f, "{}", self.solver)?;
+        let leading: Vec<String> = self.spectrum.weighted.iter().take(4).map(|&value| rounded(value, 3)).collect();
+        writeln!(
+            f,
+            "spectrum    {}, …; {} above the noise",
+            leading.join(", "),
+            counted(self.spectrum.identifiable as u64, "mode")
+        )?;
+        if let Some(Tested { formula, identifiable, chi_squared, modes, rejected }) = &self.hypothesis {
+            let finding = if *rejected { "REJECTED" } else { "not rejected" };
+            writeln!(
+                f,
+                "hypothesis  {formula}: {finding} (χ² = {} on {modes} modes); {:.0}% of it is identifiable",
+                rounded(*chi_squared, 3),
+                100.0 * identifiable
+            )?;
+        }
         write!(f, "{}", self.verdict)?;
+        if model.general {
+            writeln!(
+                f,
+                "\nBelow is the mean of K over the directions. For K itself, give --json, with --at to choose the places."
+            )?;
+        }
         let name = if model.per_nu { "φ(r)/ν" } else { "φ(r)" };
         write!(
             f,
@@ -49,6 +77,29 @@ impl Display for Fit {
             Curve { kernel: self.kernel(), name, sign: "Positive attracts, negative repels", counted: "pairs" }
         )?;
         self.confinement.iter().try_for_each(|outside| write!(f, "\n{outside}"))
+    }
+}
+
+impl Display for Solved {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(size) = self.size else { return Ok(()) };
+        let norm = self.norm.map(|norm| format!(", norm {norm:?}"));
+        let parameter = self
+            .lambda
+            .map(|lambda| format!(", λ = {}", rounded(lambda, 3)))
+            .or(self.rank.map(|rank| format!(", rank {rank}")));
+        let line = format!(
+            "{:?} on {size} functions{}{}",
+            self.method,
+            norm.unwrap_or_default(),
+            parameter.unwrap_or_default()
+        );
+        writeln!(
+            f,
+            "solver      {}{}",
+            line.to_lowercase(),
+            if self.l_curve.is_empty() { "" } else { " from the L-curve" }
+        )
     }
 }
 

@@ -40,6 +40,8 @@ use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
+/// Displacements that are kept, which give the weighted spectrum of a general kernel to a few percent.
+const DISPLACEMENTS: usize = 1 << 15;
 /// Remarks that are kept.
 const NOTES: usize = 100;
 /// Positions that are kept, at which a general confinement is reported.
@@ -56,6 +58,8 @@ pub struct Sketch {
     pub(crate) blocking: Blocking,
     pub(crate) records: Thinned<Record>,
     pub(crate) places: Thinned<Frame>,
+    /// For a general kernel, a sample of the pairs: a weight, and up to three coordinates.
+    pub(crate) displacements: Thinned<Vec<[f64; 4]>>,
     /// The first frames again with a longer cutoff, to see whether the user's is too short.
     pub(crate) scout: Option<Box<Self>>,
     /// What the user was told while the frames were read. A fit repeats it.
@@ -76,6 +80,7 @@ impl Sketch {
             blocking: Blocking::default(),
             records: Thinned::new(RECORDED_ROWS),
             places: Thinned::new(PLACES),
+            displacements: Thinned::new(DISPLACEMENTS),
             scout: None,
             notes: Vec::new(),
             origins: Vec::new(),
@@ -116,7 +121,7 @@ impl Sketch {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if !self.model.agrees_with(other.model, self.periodic || other.periodic) {
             return Err(Error::new(
-                "the sketches differ in their sampling, coupling, cutoff or confinement",
+                "the sketches differ in their sampling, kernel, coupling, cutoff or confinement",
                 "Gather both with the same model, and with --independent if the frames are fresh samples",
             ));
         }
@@ -140,6 +145,7 @@ impl Sketch {
         }
         self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
         self.places.merge(&other.places, Clone::clone);
+        self.displacements.merge(&other.displacements, Clone::clone);
         match (&mut self.scout, &other.scout) {
             (Some(ours), Some(theirs)) if ours.model.agrees_with(theirs.model, self.periodic) => ours.merge(theirs)?,
             (None, theirs) => self.scout.clone_from(theirs),

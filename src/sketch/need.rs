@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::basis::{Grid, Splines};
 use crate::frame::Extent;
-use crate::model::{Field, Mode, Terms};
+use crate::model::{Angular, Field, Mode, Terms};
 use crate::{Confinement, Frame, Model, Sampling};
 
 /// A new grid leaves the cloud this much room to grow.
@@ -97,6 +97,12 @@ impl Need {
         (span > 0.0).then(|| Terms {
             pair: Splines::new(Grid::resolving(span, self.resolution)),
             cutoff: self.cutoff,
+            angular: model.angular.then_some(Angular {
+                dimension: frame.dimension,
+                span,
+                scale: (2.0 * self.scale * (frame.dimension as f64).sqrt()).min(span),
+                ends_flat: self.cutoff == Some(span),
+            }),
             radial: (model.confinement == Confinement::Radial).then(radial),
             field: Field { modes, periodic, centre, scale: self.scale },
         })

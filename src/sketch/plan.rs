@@ -14,8 +14,9 @@ use crate::frame::Extent;
 use crate::model::Terms;
 use crate::{Confinement, Frame, Model, Sampling};
 
-/// Tiny frames are seen in detail up to this many, and one in so many after that.
-const DETAILED: (u64, u64) = (1024, 128);
+/// Tiny frames are seen in detail up to this many, and one in so many after that: without identities, when each says
+/// little about ν, and with them.
+const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
 
 /// A frame to be measured.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -106,9 +107,9 @@ impl Planner {
         seen.splice(..0, self.previous.take());
         let mut rest = &seen[..];
         while rest.len() > 1 {
-            let even = even_stretch(rest);
-            let wanted = model.sampling == Sampling::Trajectory
-                && self.intervals[0] >= DETAILED.0 + self.intervals[1] / DETAILED.1;
+            let (even, (first, later)) = (even_stretch(rest), DETAILED[usize::from(followed)]);
+            let wanted =
+                model.sampling == Sampling::Trajectory && self.intervals[0] >= first + self.intervals[1] / later;
             if !(wanted && even >= LENGTHS.0 && self.bulk(model, followed, &rest[..even], &mut plan.bulks)) {
                 rest[..even.max(2)]
                     .windows(2)

@@ -16,7 +16,7 @@ const DEPENDENT: f64 = 1e-4;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub segment: usize,
-    /// Column m times (c, ν, 1) is noise of variance 2ν, independent of the others.
+    /// Column m times (c, ν, 1) is noise of variance 2ν, independent of the others. A last entry is its degree.
     #[serde(with = "crate::dense")]
     pub residuals: Mat<f64>,
 }
@@ -30,7 +30,7 @@ impl Record {
         let mut modes: Vec<usize> = (0..field.modes.len()).filter(has_energy).collect();
         // With nearly as many modes as coordinates, their covariance changes too fast to whiten them. Whole degrees are
         // left out, so that a rotation changes nothing.
-        if let Some(&over) = modes.get(MODES.min(frames[0].0.task.frame.positions.len() / 2)) {
+        if let Some(&over) = modes.get(MODES.min(frames[0].0.task.frame.positions.len() / 4)) {
             modes.retain(|&mode| field.modes[mode].is_linear() || field.modes[mode].degree < field.modes[over].degree);
             modes.truncate(MODES);
         }
@@ -55,6 +55,11 @@ impl Record {
             }
         }
 
-        Self { segment, residuals: Mat::from_fn(size + 2, kept.len(), |k, m| residuals[(k, kept[m])]) }
+        Self {
+            segment,
+            residuals: Mat::from_fn(size + 3, kept.len(), |k, m| {
+                if k < size + 2 { residuals[(k, kept[m])] } else { field.modes[modes[kept[m]]].degree }
+            }),
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
 use crate::Frame;
+use crate::model::Terms;
 use crate::pairs::add_gram;
 
 /// Coordinates of a frame whose steps are used. They give ν to 2% from one interval, and more would cost time.
@@ -37,8 +38,9 @@ impl Steps {
     }
 
     /// How sparsely a frame's particles are tracked.
-    pub(super) fn stride(frame: &Frame, _terms: &crate::model::Terms) -> usize {
-        frame.positions.len().div_ceil(TRACKED).min(frame.len() / 2).max(1)
+    pub(super) fn stride(frame: &Frame, terms: &Terms) -> usize {
+        // The odd part of a general kernel is fitted to the steps themselves, and so needs all.
+        if terms.angular.is_some() { 1 } else { frame.positions.len().div_ceil(TRACKED).min(frame.len() / 2).max(1) }
     }
 
     /// The frames hold the same particles.

@@ -45,6 +45,9 @@ impl Stretch {
                 (few.len(), few)
             });
         }
+        if counted && !repeated && !now.sums.displacements.is_empty() {
+            sketch.displacements.offer(run, index, || (now.sums.displacements.len(), now.sums.displacements.clone()));
+        }
         match sketch.model.sampling {
             Sampling::Equilibrium => {
                 let segment = sketch.segment(terms, 1.0, false);
@@ -145,14 +148,22 @@ fn change(start: &Measured, end: &Measured) -> Col<f64> {
         [frame.share.weight * count * frame.share.partners as f64, count]
     });
     let mut change = Col::from_fn(terms.len(), |k| {
-        let [early, late] = sizes.map(|sizes| sizes[usize::from(k >= terms.pair.len())]);
+        let [early, late] = sizes.map(|sizes| sizes[usize::from(k >= terms.between_columns().end)]);
         early.midpoint(late) * (end.sums.energy[k] / late - start.sums.energy[k] / early)
     });
-    // Along a periodic axis, only identities tell how far the centre of mass has moved.
-    if start.task.followed && now.cell().is_some() {
+    // Some columns have no E: the odd part of a general kernel, and a drift along a periodic axis. With identities,
+    // the work Σ F·ΔX takes the place of its change.
+    let odd: Vec<usize> = terms.odd_columns().collect();
+    if start.task.followed && (now.cell().is_some() || !odd.is_empty()) {
         let mut step = vec![0.0; now.dimension];
         for particle in 0..now.len() {
             now.step(particle, before.position(particle), &mut step);
+            for (&column, (axis, step)) in
+                odd.iter().flat_map(|column| step.iter().enumerate().map(move |step| (column, step)))
+            {
+                let at = (particle * now.dimension + axis) * terms.len() + column;
+                change[column] += f64::from(start.sums.forces[at].midpoint(end.sums.forces[at])) * step;
+            }
             for ((column, step), &periodic) in terms.field_columns().zip(&step).zip(&terms.field.periodic) {
                 change[column] += if periodic { *step } else { 0.0 };
             }

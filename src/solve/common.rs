@@ -5,6 +5,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::density::Density;
+use super::general;
 use super::linalg::congruent;
 use super::system::Equations;
 use crate::basis::{Grid, Splines};
@@ -20,6 +21,8 @@ pub(super) struct Common {
     /// The laws of the pair distances, and of the distances from the origin under a radial confinement.
     pub pairs: Density,
     pub radii: Option<Density>,
+    /// The share of all pairs that lie within the span.
+    pub within: f64,
     /// The column of each test function. The first and last spline are not among them: test functions must vanish at
     /// both ends of their span, or D gains boundary terms. φ need not.
     pub rows: Vec<usize>,
@@ -31,7 +34,7 @@ pub(super) struct Common {
 
 impl Common {
     /// Each segment's terms come with its number of samples.
-    pub fn new(all: &[(&Terms, f64)], pairs: Density, radii: Option<Density>, sketch: &Sketch) -> Self {
+    pub fn new(all: &[(&Terms, f64)], pairs: Density, radii: Option<Density>, within: f64, sketch: &Sketch) -> Self {
         let (each, samples) =
             (|| all.iter().map(|(terms, _)| *terms), all.iter().map(|(_, samples)| samples).sum::<f64>());
         let common = |curve: usize| {
@@ -52,6 +55,7 @@ impl Common {
         let terms = Terms {
             pair: common(0).expect("there are pairs"),
             cutoff: each().filter_map(|terms| terms.cutoff).reduce(f64::max),
+            angular: each().filter_map(|terms| terms.angular).max_by(|a, b| a.span.total_cmp(&b.span)),
             radial: common(1),
             field: fullest.expect("there are pairs").0.field.clone(),
         };
@@ -61,8 +65,14 @@ impl Common {
             first + low.max(1)..first + (high + 4).min(splines.len() - 1)
         };
         let mut rows: Vec<usize> = terms.curves().zip([&pairs].into_iter().chain(&radii)).flat_map(occupied).collect();
+        let (steps_tell, odd) = (
+            sketch.census.is_followed() && sketch.model.sampling == Sampling::Trajectory,
+            terms.odd_columns().collect::<Vec<_>>(),
+        );
+        rows.extend(
+            (terms.pair.len()..terms.between_columns().end).filter(|column| steps_tell || !odd.contains(column)),
+        );
         let (curves, field, model) = (rows.len(), terms.field_columns(), sketch.model);
-        let steps_tell = sketch.census.is_followed() && model.sampling == Sampling::Trajectory;
         let unknown = |column: &usize| terms.field.periodic.get(column - field.start) == Some(&true) && !steps_tell;
         rows.extend(field.clone().filter(|column| !unknown(column)));
 
@@ -75,7 +85,7 @@ impl Common {
             Confinement::Drift => (curves + linear.len(), linear),
             Confinement::General => (rows.len(), field),
         };
-        Self { terms, pairs, radii, rows, fitted, outside }
+        Self { terms, pairs, radii, within, rows, fitted, outside }
     }
 
     /// The terms made of splines, each with its first column and the law of its distances.
@@ -99,6 +109,9 @@ impl Map {
             };
             for ((row, ours), (column, theirs)) in own.curves().zip(common.terms.curves()) {
                 place(row + skip, column + skip, ours.projection(theirs, inner));
+            }
+            if let Some((ours, theirs)) = own.angular.zip(common.terms.angular) {
+                place(own.pair.len(), common.terms.pair.len(), general::projection(ours, theirs));
             }
             place(
                 own.field_columns().start,

@@ -4,10 +4,11 @@ use faer::{Col, Mat};
 
 use super::common::Common;
 use super::density::Density;
+use super::general;
 use super::posterior::Posterior;
 use crate::basis::Splines;
 use crate::model::Placed;
-use crate::{Cell, Confinement, Error, Kernel, Outside, Result, Sketch, Vector};
+use crate::{Cell, Confinement, Error, Forces, Kernel, Outside, Result, Sketch, Vector};
 
 /// Points in each cell: enough that linear interpolation errs less than the splines do.
 const PER_CELL: usize = 8;
@@ -17,6 +18,9 @@ pub(super) const Z: f64 = 1.959_964;
 const PRECISION: f64 = 1e-4;
 /// A spline misses a jump by about this share of the jumps in its own third derivative, in units of a cell.
 const UNRESOLVED: f64 = 0.05;
+
+/// Displacements at which a general kernel is given, unless others are asked for.
+const SHOWN: usize = 500;
 
 /// The curve whose splines begin at column `first`.
 pub(super) fn curve(
@@ -70,21 +74,55 @@ pub(super) fn curve(
     })
 }
 
+/// `design` times the coefficients from `first` on.
+fn banded(design: &Mat<f64>, first: usize, posterior: &Posterior) -> Vector {
+    let mean: Col<f64> = design * posterior.mean.subrows(first, design.ncols());
+    let spread = design * posterior.covariance.submatrix(first, first, design.ncols(), design.ncols());
+    let edge = |z: f64| {
+        (0..mean.nrows()).map(|a| mean[a] + z * (spread.row(a) * design.row(a).transpose()).max(0.0).sqrt()).collect()
+    };
+    Vector { value: edge(0.0), low: edge(-Z), high: edge(Z) }
+}
+
+/// K at the `asked` displacements, or for a general kernel at a sample of those seen. `other` is the kernel of a solver
+/// other than the default.
+pub(super) fn forces(
+    sketch: &Sketch,
+    common: &Common,
+    posterior: &Posterior,
+    other: Option<&Kernel>,
+    asked: Option<&[f64]>,
+) -> Option<Forces> {
+    let (d, seen) = (sketch.data().dimension, sketch.displacements.iter().flatten());
+    let count = sketch.displacements.iter().map(Vec::len).sum::<usize>();
+    let sample = || seen.step_by(count.div_ceil(SHOWN).max(1)).flat_map(|z| &z[1..=d]).copied().collect();
+    let points: Vec<f64> = asked.map(<[f64]>::to_vec).or_else(|| sketch.model.angular.then(sample))?;
+    let mut all = Vector { value: Vec::new(), low: Vec::new(), high: Vec::new() };
+    for some in points.chunks(SHOWN * d) {
+        let part = banded(&general::design(&common.terms, d, some), 0, posterior);
+        [(&mut all.value, part.value), (&mut all.low, part.low), (&mut all.high, part.high)]
+            .into_iter()
+            .for_each(|(all, part)| all.extend(part));
+    }
+    for (row, z) in (0..points.len()).map(|row| (row, &points[row / d * d..][..d])) {
+        let r = z.iter().map(|x| x * x).sum::<f64>().sqrt();
+        if let Some(value) = other.and_then(|kernel| kernel.at(r)).filter(|_| r > 0.0).map(|phi| phi * points[row] / r)
+        {
+            (all.value[row], all.low[row], all.high[row]) = (value, all.low[row].min(value), all.high[row].max(value));
+        }
+    }
+    let observed =
+        points.chunks(d).map(|z| common.pairs.is_observed(z.iter().map(|x| x * x).sum::<f64>().sqrt())).collect();
+    let [points, force, low, high] =
+        [points, all.value, all.low, all.high].map(|values| values.chunks(d).map(<[f64]>::to_vec).collect());
+    Some(Forces { points, force, low, high, observed })
+}
+
 /// The outside force, if one was fitted.
 pub(super) fn outside(sketch: &Sketch, common: &Common, posterior: &Posterior) -> Result<Option<Outside>> {
     let (columns, field) = (common.outside.clone(), &common.terms.field);
     // −∇V from the gradients of the modes, a row for each axis.
-    let force = |gradients: Mat<f64>| {
-        let mean: Col<f64> = -(&gradients * posterior.mean.subrows(columns.start, columns.len()));
-        let spread =
-            &gradients * posterior.covariance.submatrix(columns.start, columns.start, columns.len(), columns.len());
-        let edge = |z: f64| {
-            (0..mean.nrows())
-                .map(|a| mean[a] + z * (spread.row(a) * gradients.row(a).transpose()).max(0.0).sqrt())
-                .collect()
-        };
-        Vector { value: edge(0.0), low: edge(-Z), high: edge(Z) }
-    };
+    let force = |gradients: Mat<f64>| banded(&-gradients, columns.start, posterior);
     let axes = field.periodic.len();
     Ok(match sketch.model.confinement {
         Confinement::None => None,

@@ -26,8 +26,12 @@ pub(super) fn eigen(matrix: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
 pub(super) fn whitener(matrix: MatRef<'_, f64>) -> Result<Mat<f64>> {
     let scales = Col::from_fn(matrix.nrows(), |k| matrix[(k, k)].sqrt().recip());
     let mut correlation = scales.as_diagonal() * matrix * scales.as_diagonal();
-    (0..matrix.nrows()).for_each(|k| correlation[(k, k)] += 1e-11);
-    let factor = correlation.llt(Side::Lower).map_err(|_| breakdown())?;
+    // Sums from single precision may be a little short of definite.
+    let ridged = |ridge: f64| {
+        (0..matrix.nrows()).for_each(|k| correlation[(k, k)] += ridge);
+        correlation.llt(Side::Lower).ok()
+    };
+    let factor = [1e-11, 1e-8, 1e-5, 1e-2].into_iter().find_map(ridged).ok_or_else(breakdown)?;
     let mut inverse = Mat::identity(matrix.nrows(), matrix.nrows());
     factor.L().transpose().solve_upper_triangular_in_place(&mut inverse);
     Ok(scales.as_diagonal() * inverse)
@@ -38,6 +42,23 @@ pub(super) fn modes(matrix: MatRef<'_, f64>, mass: MatRef<'_, f64>) -> Result<(V
     let whitener = whitener(mass)?;
     let (values, vectors) = eigen(congruent(matrix, whitener.as_ref()).as_ref())?;
     Ok((values, whitener * vectors))
+}
+
+/// The same for an M that may be singular, on the functions that it sees.
+pub(super) fn modes_in_range(matrix: MatRef<'_, f64>, mass: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    let range = range_whitener(mass, 1e-9)?;
+    let (values, vectors) = eigen(congruent(matrix, range.as_ref()).as_ref())?;
+    Ok((values, range * vectors))
+}
+
+/// W with WᵀMW = I, without the directions in which M, scaled to a unit diagonal, is below `least`.
+pub(super) fn range_whitener(matrix: MatRef<'_, f64>, least: f64) -> Result<Mat<f64>> {
+    let scales =
+        Col::from_fn(matrix.nrows(), |k| if matrix[(k, k)] > 0.0 { matrix[(k, k)].sqrt().recip() } else { 0.0 });
+    let (values, vectors) = eigen((scales.as_diagonal() * matrix * scales.as_diagonal()).as_ref())?;
+    let lost = values.partition_point(|&value| value < least);
+    let weights: Col<f64> = values[lost..].iter().map(|value| value.sqrt().recip()).collect();
+    Ok(scales.as_diagonal() * vectors.subcols(lost, weights.nrows()) * weights.as_diagonal())
 }
 
 /// A quadratic form in other coordinates: TᵀMT.

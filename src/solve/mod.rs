@@ -4,6 +4,7 @@
 mod common;
 mod curve;
 mod density;
+mod general;
 mod given;
 mod linalg;
 mod noise;
@@ -16,16 +17,18 @@ mod select;
 mod settle;
 mod solver;
 mod system;
+mod theory;
 mod verdict;
 
 pub use given::Given;
 
 use crate::fit::{FORMAT, Fitted};
-use crate::{Diffusion, Error, Fit, Result, Sampling, Sketch};
-use nu::Motion;
+use crate::{Array, Diffusion, Error, Fit, Result, Sampling, Sketch, Study};
+use nu::{Estimate, Motion};
 use select::Selection;
 use solver::{Solution, Solver, Weighing};
 use system::System;
+use theory::Normal;
 use verdict::Case;
 
 /// Fresh samples fix ν only if E changes by this many standard deviations.
@@ -34,25 +37,36 @@ const CHANGING: f64 = 5.0;
 impl Sketch {
     /// Finds the pair force, its band and a verdict, on the threads of the current rayon pool.
     pub fn solve(&self, given: Given) -> Result<Fit> {
+        self.study(given, &Study::default())
+    }
+
+    /// The same, with the paper's other solvers and spaces, a kernel to test, or places at which to give K.
+    pub fn study(&self, given: Given, study: &Study) -> Result<Fit> {
+        self.work_out(given, study, false).map(|(fit, _)| fit)
+    }
+
+    /// The same, with ρ̄, the eigenfunctions and the integral kernels on the study's space as arrays.
+    pub fn export(&self, given: Given, study: &Study) -> Result<(Fit, Vec<Array>)> {
+        self.work_out(given, study, true)
+    }
+
+    fn work_out(&self, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
         let sampling = self.model.sampling;
         given.check(sampling)?;
         self.check_content()?;
-        let selection = Selection::of(self);
-        let system = System::new(&selection.parts, self)?;
+        theory::check(study, self)?;
+        let Selection { parts, unsettled, restless, warnings } = Selection::of(self);
+        let system = System::new(&parts, self)?;
         let (solution, per_nu) = self.solution(&system, given)?;
 
-        let (common, estimated) = (&system.common, given.nu.is_none() && sampling != Sampling::Equilibrium && !per_nu);
-        let kernel = curve::curve(((0, &common.terms.pair), &common.pairs), &solution.pair)?;
-        let case = Case {
-            sketch: self,
-            system: &system,
-            solution: &solution,
-            kernel: &kernel,
-            given,
-            per_nu,
-            restless: selection.restless,
-        };
-        Ok(Fit {
+        let (common, estimated) = (&system.common, solution.estimated);
+        let mut kernel = curve::curve(((0, &common.terms.pair), &common.pairs), &solution.pair)?;
+        let verdict =
+            Case { sketch: self, system: &system, solution: &solution, kernel: &kernel, given, per_nu, restless }
+                .verdict();
+        let findings = Normal::new(&system, &solution, sampling).study(study, self, &mut kernel, export)?;
+        let radial = (findings.solved.size.is_some()).then_some(&kernel);
+        let fit = Fit {
             format: FORMAT,
             data: self.data(),
             model: Fitted {
@@ -60,8 +74,9 @@ impl Sketch {
                 coupling: self.coupling(),
                 cutoff: common.terms.cutoff,
                 order: 1,
+                general: self.model.angular,
                 kt: given.kt,
-                unsettled: selection.unsettled,
+                unsettled,
                 per_nu,
             },
             nu: Diffusion {
@@ -69,11 +84,16 @@ impl Sketch {
                 sd: solution.estimate.filter(|_| estimated).map(|estimate| estimate.sd),
                 estimated,
             },
+            at: curve::forces(self, common, &solution.pair, radial, study.at.as_deref()),
             confinement: curve::outside(self, common, solution.outside.as_ref().unwrap_or(&solution.pair))?,
-            verdict: case.verdict(),
-            warnings: [self.warnings(), selection.warnings].concat(),
+            solver: findings.solved,
+            spectrum: findings.spectrum,
+            hypothesis: findings.tested,
+            verdict,
+            warnings: [self.warnings(), warnings].concat(),
             kernels: vec![kernel],
-        })
+        };
+        Ok((fit, findings.arrays))
     }
 
     /// The solution, and whether it is φ/ν: in a stationary state seen at long intervals, that is all there is.
@@ -83,17 +103,19 @@ impl Sketch {
             return Ok((stationary(given.kt.unwrap_or(1.0))?, false));
         }
         let (solver, motion) = (Solver::new(system, self.model, true)?, Motion::of(self, system));
-        let tells_nu = match &solver.weighing {
-            Weighing::Replicates(replicates) => replicates.change_seen()? > CHANGING,
-            Weighing::Blocks(_) => motion.is_some() && !self.census.motion.frames_are_unrelated(),
-        };
-        if given.nu.is_some() || tells_nu {
-            let solution = solver.solve(given.nu, motion.as_ref(), true)?;
-            if given.nu.is_some() || !solution.estimate.is_some_and(|estimate| estimate.is_lost()) {
-                return Ok((solution, false));
+        let solution = match &solver.weighing {
+            _ if given.nu.is_some() => Some(solver.solve(given.nu, motion.as_ref(), true)?),
+            Weighing::Replicates(replicates) if replicates.change_seen()? > CHANGING => {
+                let data = self.data();
+                solver.solve_fresh(system.common.terms.field.scale.powi(2) * data.runs as f64 / data.duration)?
             }
-        }
-        Ok((stationary(1.0)?, true))
+            Weighing::Blocks(_) if motion.is_some() && !self.census.motion.frames_are_unrelated() => {
+                Some(solver.solve(None, motion.as_ref(), true)?)
+                    .filter(|found| !found.estimate.is_some_and(Estimate::is_lost))
+            }
+            _ => None,
+        };
+        solution.map_or_else(|| Ok((stationary(1.0)?, true)), |solution| Ok((solution, false)))
     }
 
     fn check_content(&self) -> Result<()> {

@@ -11,6 +11,7 @@ use super::prior::Prior;
 use super::sampling::SamplingNoise;
 use super::system::{Equations, System};
 use crate::Result;
+use crate::basis::Node;
 use crate::sketch::Key;
 
 /// The relative accuracy of sums gathered in single precision.
@@ -61,6 +62,9 @@ impl<'a> Noise<'a> {
             covariance += in_modes(&|noise| noise.thinned(nu, drift, self.related));
             joints = f64::from(self.related) * 2.0 * self.blocks.len() as f64 * in_modes(&SamplingNoise::at_joints);
         }
+        if !self.related {
+            covariance += congruent(self.stiffness(nu, c).as_ref(), self.modes.as_ref());
+        }
         let terms = Mat::from_fn(self.system.total.gram.nrows(), 1, |row, _| {
             let total = &self.system.total;
             total.gram.row(row).iter().zip(c.iter()).map(|(a, c)| (a * c).abs()).sum::<f64>() + total.change[row].abs()
@@ -80,8 +84,11 @@ impl<'a> Noise<'a> {
     /// the total would then seem to hold no signal.
     pub fn start(&self, nu: f64, factor: &Mat<f64>) -> Result<Col<f64>> {
         let (count, rank, predicted) = (self.modes.ncols(), factor.ncols(), self.predicted(nu));
-        let blocks: Vec<(Mat<f64>, Col<f64>)> =
-            self.blocks.values().map(|block| (&block.gram * factor, block.data(nu))).collect();
+        let blocks: Vec<(Mat<f64>, Col<f64>)> = self
+            .blocks
+            .values()
+            .map(|block| (self.evened(block) * &block.gram * factor, self.evened(block) * block.data(nu)))
+            .collect();
         let mut fitted = Col::zeros(rank);
         for _ in 0..ROUNDS {
             let mut squares = Col::<f64>::zeros(count);
@@ -105,6 +112,26 @@ impl<'a> Noise<'a> {
         Ok(factor * fitted)
     }
 
+    /// In equilibrium a pair's term has the variance kT²B′² + kT·wφ′B². In a steep core the second part is the larger.
+    fn stiffness(&self, kt: f64, c: &Col<f64>) -> Mat<f64> {
+        let (common, splines) = (&self.system.common, &self.system.common.terms.pair);
+        let stiff = |node: &Node| {
+            let slope: f64 =
+                splines.slopes(node.r).iter().zip(splines.values(node.r).0..).map(|(slope, k)| slope * c[k]).sum();
+            Node { weight: node.weight * kt * self.system.stiffness * slope.max(0.0), ..*node }
+        };
+        let (products, rows) =
+            (splines.products(&common.pairs.nodes.iter().map(stiff).collect::<Vec<_>>()), &common.rows);
+        Mat::from_fn(rows.len(), rows.len(), |k, l| {
+            if rows[k].max(rows[l]) < splines.len() { products[(rows[k], rows[l])] } else { 0.0 }
+        })
+    }
+
+    /// A block's residual times this has the variance of a block of the mean size.
+    fn evened(&self, block: &Equations) -> f64 {
+        (self.total.samples / (block.samples * self.blocks.len() as f64)).sqrt()
+    }
+
     fn predicted(&self, nu: f64) -> Mat<f64> {
         let sampling = self.system.sampled(|noise| noise.covariance(nu, self.related));
         let mut covariance = congruent(sampling.as_ref(), self.modes.as_ref());
@@ -117,12 +144,12 @@ impl<'a> Noise<'a> {
 
     /// The variance of each mode's total, from the residuals of the blocks.
     fn scatter(&self, nu: f64, c: &Col<f64>) -> Vec<f64> {
-        let residuals = self.blocks.iter().map(|(&key, block)| (key, block.residual(nu, c))).collect();
+        let residuals =
+            self.blocks.iter().map(|(&key, block)| (key, self.evened(block) * block.residual(nu, c))).collect();
         let (squares, products) = lagged(&residuals);
         let correlations: Vec<f64> = products.iter().zip(&squares).map(|(p, s)| p / s.max(f64::MIN_POSITIVE)).collect();
         // The fit takes about one block's worth out of the residuals.
-        let shares: f64 = self.blocks.values().map(|block| (block.samples / self.total.samples).powi(2)).sum();
-        let unbiased = (1.0 - shares).max(0.25).recip();
+        let unbiased = (1.0 - 1.0 / self.blocks.len() as f64).max(0.25).recip();
         let variance = |mode: usize| {
             // Samples of an equilibrium that are closer than its memory err together. The noise of motion has no memory.
             let near = &correlations[mode.saturating_sub(SMOOTHING)..squares.len().min(mode + SMOOTHING + 1)];

@@ -2,11 +2,11 @@
 //! method.
 
 use faer::{Col, Mat};
+use rayon::prelude::*;
 
-use super::posterior::{Posterior, Whitened};
 use super::system::System;
-use crate::Sketch;
 use crate::sketch::Steps;
+use crate::{Result, Sketch};
 
 /// Above this, an error in ν comes back almost whole through the drift, and the motion no longer fixes it.
 const MAX_FEEDBACK: f64 = 0.8;
@@ -44,7 +44,7 @@ impl Estimate {
 pub(super) enum Motion<'a> {
     /// The steps of particles with identities.
     Steps(&'a Steps),
-    /// The residuals of the slow modes: each row times (c, ν, 1) has the variance 2ν.
+    /// The residuals of the slow modes: each row times (c, ν, 1, 0) has the variance 2ν, and ends in its degree.
     Records(Mat<f64>),
 }
 
@@ -56,11 +56,11 @@ impl<'a> Motion<'a> {
         let records: Vec<_> =
             sketch.records.iter().filter_map(|record| Some((record, system.trials.get(&record.segment)?))).collect();
         let (size, mut row) = (system.common.terms.len(), 0);
-        let mut rows = Mat::zeros(records.iter().map(|(record, _)| record.residuals.ncols()).sum(), size + 2);
+        let mut rows = Mat::zeros(records.iter().map(|(record, _)| record.residuals.ncols()).sum(), size + 3);
         for (record, trial) in records {
             let (own, more) = record.residuals.transpose().split_at_col(trial.nrows());
             rows.submatrix_mut(row, 0, own.nrows(), size).copy_from(own * trial);
-            rows.submatrix_mut(row, size, own.nrows(), 2).copy_from(more);
+            rows.submatrix_mut(row, size, own.nrows(), 3).copy_from(more);
             row += own.nrows();
         }
         (row > 0).then_some(Self::Records(rows))
@@ -78,20 +78,41 @@ impl<'a> Motion<'a> {
                 Estimate::newton(nu, residual, steps.moments[(last, last)] / (2.0 * steps.count), feedback, steps.count)
             }
             Self::Records(rows) => {
-                let (residuals, changes) = (rows * extended(c, &[nu, 1.0]), rows * extended(by_nu, &[1.0, 0.0]));
-                let (count, variance) = (rows.nrows() as f64, clipped_variance(&residuals));
-                let kept = residuals.iter().zip(changes.iter()).filter(|(z, _)| z.powi(2) < CLIPPED * variance);
-                let feedback = kept.map(|(z, change)| z * change).sum::<f64>() / count;
-                let raw = rows.col(rows.ncols() - 1).squared_norm_l2() / (2.0 * count);
-                Estimate::newton(nu, variance / 2.0, raw, feedback, 0.9 * count)
+                let (residuals, changes) =
+                    (rows * extended(c, &[nu, 1.0, 0.0]), rows * extended(by_nu, &[1.0, 0.0, 0.0]));
+                let (moves, degrees) = (rows.col(rows.ncols() - 2), rows.col(rows.ncols() - 1));
+                let estimate = |chosen: &[usize]| {
+                    let (count, variance) = (
+                        chosen.len() as f64,
+                        clipped_variance(chosen.iter().map(|&row| residuals[row].powi(2)).collect()),
+                    );
+                    let kept = chosen.iter().filter(|&&row| residuals[row].powi(2) < CLIPPED * variance);
+                    let feedback = kept.map(|&row| residuals[row] * changes[row]).sum::<f64>() / count;
+                    let raw = chosen.iter().map(|&row| moves[row].powi(2)).sum::<f64>() / (2.0 * count);
+                    Estimate::newton(nu, variance / 2.0, raw, feedback, 0.9 * count)
+                };
+                // The slowest modes are the surest. Faster ones are added while they are slow enough, and agree.
+                let mut order: Vec<usize> = (0..rows.nrows()).collect();
+                order.sort_by(|&a, &b| degrees[a].total_cmp(&degrees[b]));
+                let mut classes = order.chunk_by(|&a, &b| degrees[a] == degrees[b]);
+                let mut chosen = classes.next().unwrap_or_default().to_vec();
+                for class in classes {
+                    let (sure, next) = (estimate(&chosen), estimate(class));
+                    let chance = (2.0 / chosen.len() as f64 + 2.0 / class.len() as f64).sqrt();
+                    if next.feedback < 0.6 && (next.residual / sure.residual).ln() < 3.0 * chance {
+                        chosen.extend(class);
+                    }
+                }
+                // How much of the motion is noise is judged from all modes.
+                let (found, all) = (estimate(&chosen), estimate(&order));
+                Estimate { raw: found.residual * all.raw / all.residual.max(f64::MIN_POSITIVE), ..found }
             }
         }
     }
 }
 
 /// Huber's estimate of a normal variance.
-fn clipped_variance(residuals: &Col<f64>) -> f64 {
-    let mut squares: Vec<f64> = residuals.iter().map(|z| z * z).collect();
+fn clipped_variance(mut squares: Vec<f64>) -> f64 {
     let (count, middle) = (squares.len() as f64, squares.len() / 2);
     let mut variance = *squares.select_nth_unstable_by(middle, f64::total_cmp).1 / 0.455;
     for _ in 0..12 {
@@ -100,10 +121,26 @@ fn clipped_variance(residuals: &Col<f64>) -> f64 {
     variance
 }
 
-/// Fresh samples have no steps, and ν is one more coefficient of the same equations.
-pub(super) fn as_coefficient(nu: f64, problem: &Whitened, posterior: &Posterior) -> Estimate {
-    let slope = problem.by_nu.transpose() * (&problem.data - &problem.design * &posterior.mean);
-    let curvature = (problem.by_nu.transpose() * (&problem.by_nu - &problem.design * &posterior.by_nu)).max(1e-200);
-    let value = (nu - slope / curvature).max(0.0);
-    Estimate { value, sd: (posterior.noise / curvature).sqrt(), residual: value, raw: value, feedback: 0.0 }
+/// Fresh samples have no steps. Their ν is the one that makes the equations likeliest, each ν with the noise that it
+/// implies: D is noisy too, so least squares would pull ν towards zero. `None` if there is no upper limit.
+pub(super) fn likeliest(scale: f64, evidence: impl Fn(f64) -> Result<f64> + Sync) -> Result<Option<Estimate>> {
+    let weigh = |values: Vec<f64>| -> Result<Vec<(f64, f64)>> {
+        let logs: Vec<f64> = values.par_iter().map(|&nu| evidence(nu)).collect::<Result<_>>()?;
+        let best = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        Ok(values.into_iter().zip(logs).map(|(nu, log)| (nu, (log - best).exp())).collect())
+    };
+    let coarse = weigh((-12..=5).map(|step| scale * 2f64.powi(step)).collect())?;
+    let likely = || coarse.iter().filter(|(_, weight)| *weight > 1e-3).map(|&(nu, _)| nu);
+    let (low, high) = (likely().fold(f64::INFINITY, f64::min) / 2.0, 2.0 * likely().fold(0.0, f64::max));
+    if coarse[coarse.len() - 1].1 > 0.05 || low >= high {
+        return Ok(None);
+    }
+    let fine = weigh((0..24).map(|step| low + (high - low) * f64::from(step) / 23.0).collect())?;
+    let mean = |term: &dyn Fn(f64) -> f64| {
+        fine.iter().map(|&(nu, weight)| weight * term(nu)).sum::<f64>()
+            / fine.iter().map(|(_, weight)| weight).sum::<f64>()
+    };
+    let value = mean(&|nu| nu);
+    let sd = (mean(&|nu| (nu - value).powi(2)) + ((high - low) / 23.0).powi(2) / 12.0).sqrt();
+    Ok(Some(Estimate { value, sd, residual: value, raw: value, feedback: 0.0 }))
 }

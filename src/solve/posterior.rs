@@ -12,7 +12,7 @@ use crate::Result;
 /// Amplitudes tried, as the best-seen mode's ratio of signal to noise variance: powers of two from this one on.
 const FAINTEST: f64 = 0.5;
 const AMPLITUDES: usize = 60;
-/// The prior density of the log amplitude rises as the variance to this power, so that a faint signal is not
+/// The prior density of the log amplitude rises as that ratio to this power, so that a faint signal is not
 /// mistaken for a certain zero.
 const BOLDNESS: f64 = 0.25;
 /// The noise may be larger than stated, with a prior worth this many equations that it is not.
@@ -36,6 +36,8 @@ pub(super) struct Posterior {
     pub by_nu: Col<f64>,
     /// The factor by which the noise's variance had to be raised.
     pub noise: f64,
+    /// The logarithm of the probability of the whitened data, up to a constant.
+    pub evidence: f64,
 }
 
 impl Whitened {
@@ -65,6 +67,7 @@ impl Whitened {
             by_nu: &lift * own.by_nu + &gain * &self.by_nu,
             covariance: congruent(own.covariance.as_ref(), lift.transpose()) + own.noise * spread * modes.transpose(),
             noise: own.noise,
+            evidence: own.evidence,
         })
     }
 
@@ -81,6 +84,7 @@ impl Whitened {
             covariance: Mat::zeros(size, size),
             by_nu: Col::zeros(size),
             noise: 0.0,
+            evidence: log_total,
         };
         let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
         for (weight, part) in &parts {
@@ -100,7 +104,7 @@ impl Posterior {
     /// The posterior of `map` times the unknowns.
     pub fn mapped(&self, map: MatRef<'_, f64>) -> Self {
         let covariance = congruent(self.covariance.as_ref(), map.transpose());
-        Self { mean: map * &self.mean, by_nu: map * &self.by_nu, covariance, noise: self.noise }
+        Self { mean: map * &self.mean, by_nu: map * &self.by_nu, covariance, ..*self }
     }
 }
 
@@ -142,7 +146,7 @@ impl Diagonal {
                 .map(|some| some.iter().map(|value| 1.0 + ratio * value).product::<f64>().ln())
                 .sum();
             let log_evidence = -(volume + freedom * noise.ln() + misfit / noise) / 2.0;
-            Amplitude { ratio, noise, log_evidence: log_evidence + BOLDNESS * (ratio * noise).ln() + weight.ln() }
+            Amplitude { ratio, noise, log_evidence: log_evidence + BOLDNESS * (strength * noise).ln() + weight.ln() }
         };
         let strengths = std::iter::successors(Some(FAINTEST), |strength| Some(2.0 * strength)).take(AMPLITUDES);
         // A prior that the data cannot see at all says nothing about them.
@@ -173,7 +177,8 @@ impl Diagonal {
         let (mean, by_nu) = (gain.as_diagonal() * &self.data, gain.as_diagonal() * &self.by_nu);
         Some((
             total,
-            Posterior { mean, by_nu, covariance, noise: noises.sum() }.mapped((&self.factor * &self.vectors).as_ref()),
+            Posterior { mean, by_nu, covariance, noise: noises.sum(), evidence: log_total + total.ln() }
+                .mapped((&self.factor * &self.vectors).as_ref()),
         ))
     }
 }

@@ -5,7 +5,7 @@
 
 use faer::{Col, Mat, MatRef};
 
-use super::linalg::{eigen, whitener};
+use super::linalg::{range_whitener, whitener};
 use super::posterior::Whitened;
 use super::system::{Equations, System};
 use crate::Result;
@@ -42,14 +42,15 @@ impl Replicates {
     pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
         let drift = self.covariance(self.integral.as_ref(), |error| error.residual(nu, c) + &error.change)?;
         let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())? + drift;
-        Ok(self.stacked().tested(regular(covariance)?.as_ref()).whitened(nu))
+        Ok(self.stacked().tested(range_whitener(covariance.as_ref(), 1e-10)?.as_ref()).whitened(nu))
     }
 
     /// How far the changes of E are from zero, in standard deviations of their χ².
     pub fn change_seen(&self) -> Result<f64> {
         let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())?;
         let freedom = covariance.nrows() as f64;
-        Ok(((regular(covariance)?.transpose() * self.stacked().change).squared_norm_l2() - freedom)
+        Ok(((range_whitener(covariance.as_ref(), 1e-10)?.transpose() * self.stacked().change).squared_norm_l2()
+            - freedom)
             / (2.0 * freedom).sqrt())
     }
 
@@ -79,17 +80,6 @@ impl Replicates {
         (0..tests).for_each(|k| own[(k, k)] *= 1.0 + ridge);
         Ok(windows.kron(own / draws))
     }
-}
-
-/// A whitener that leaves out the directions with no variance: there, nothing was seen.
-fn regular(covariance: Mat<f64>) -> Result<Mat<f64>> {
-    let scales = Col::from_fn(covariance.nrows(), |k| {
-        if covariance[(k, k)] > 0.0 { covariance[(k, k)].sqrt().recip() } else { 0.0 }
-    });
-    let (values, vectors) = eigen((scales.as_diagonal() * covariance * scales.as_diagonal()).as_ref())?;
-    let weights: Col<f64> =
-        values.iter().map(|&value| if value > 1e-10 { value.sqrt().recip() } else { 0.0 }).collect();
-    Ok(scales.as_diagonal() * vectors * weights.as_diagonal())
 }
 
 /// The test functions, as columns of the system's.

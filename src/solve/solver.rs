@@ -5,18 +5,19 @@ use std::ops::Range;
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
+use super::general::Widener;
 use super::noise::Noise;
 use super::nu::{self, Estimate, Motion};
 use super::posterior::{Posterior, Whitened};
 use super::prior::{self, Prior, Smooth};
 use super::replicates::Replicates;
-use super::system::System;
+use super::system::{Equations, System};
 use crate::{Confinement, Model, Result, Sampling};
 
 /// Rounds with the pilot priors, with ν known and not.
 const ROUNDS: [usize; 2] = [2, 5];
-/// Correlations in the family of smooth priors, for the pair force and for a radial confinement.
-const FAMILIES: [usize; 2] = [60, 20];
+/// Correlations in the family of smooth priors, for the pair force, a radial confinement and a general kernel.
+const FAMILIES: [usize; 3] = [60, 20, 14];
 /// How fast the coefficients of a general confinement may fall with their degree.
 const DECAYS: [f64; 7] = [0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0];
 /// A nuisance is given this many times the size of the whole signal, so that only the data limit it.
@@ -35,13 +36,35 @@ pub(super) struct Solution {
     /// The ν of these posteriors, and what the data say of it.
     pub nu: f64,
     pub estimate: Option<Estimate>,
+    /// Whether that estimate is the ν used.
+    pub estimated: bool,
+    /// Whether the changes of E were used.
+    pub changes: bool,
+}
+
+impl Solution {
+    pub fn residual(&self, equations: &Equations) -> Col<f64> {
+        equations.residual(self.nu, &self.pair.mean) + f64::from(!self.changes) * &equations.change
+    }
+
+    /// Moves to the estimated ν, and carries its error into the posteriors.
+    fn with_estimate(mut self, estimate: Estimate) -> Self {
+        for posterior in [&mut self.pair].into_iter().chain(&mut self.outside) {
+            posterior.mean += (estimate.value - self.nu) * &posterior.by_nu;
+            posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
+        }
+        Self { nu: estimate.value, estimate: Some(estimate), estimated: true, ..self }
+    }
 }
 
 pub(super) struct Solver<'a> {
     system: &'a System,
     model: Model,
     pub weighing: Weighing<'a>,
+    changes: bool,
     pair: Smooth<'a>,
+    widener: Option<Widener>,
+    pilots: Vec<Prior>,
     radial: Option<Smooth<'a>>,
     /// From the unknowns, which for curves are their values at the sites, to the coefficients.
     coefficients: Mat<f64>,
@@ -60,60 +83,59 @@ impl<'a> Solver<'a> {
             _ => Weighing::Blocks(Noise::new(system, changes)?),
         };
         let radial = common.curves().nth(1).map(|((_, splines), density)| Smooth::new(splines, density, None));
-        Ok(Self {
-            system,
-            model,
-            weighing,
-            pair: Smooth::new(&terms.pair, &common.pairs, model.cutoff),
-            radial,
-            coefficients,
-        })
+        let (pair, widener) = (Smooth::new(&terms.pair, &common.pairs, model.cutoff), Widener::new(common));
+        let pilot = |core| widener.iter().try_fold(pair.pilot(core), |prior, widener| widener.widen(prior, 0));
+        let pilots = [false, true].into_iter().map(pilot).collect::<Result<_>>()?;
+        Ok(Self { system, model, weighing, changes, pair, widener, pilots, radial, coefficients })
     }
 
     /// With `thorough` unset, the pilot priors alone are used.
     pub fn solve(&self, known: Option<f64>, motion: Option<&Motion>, thorough: bool) -> Result<Solution> {
-        let pilots = [false, true].map(|core| self.pair.pilot(core));
         let (mut nu, size) = (known.unwrap_or(0.0), self.coefficients.ncols());
         let mut c = Col::zeros(size);
         if let (Weighing::Blocks(noise), Some(motion)) = (&self.weighing, motion) {
-            let factor = &self.coefficients * side_by_side(&[self.placed(0, &pilots[0].factor), self.outside_pilot()]);
+            let factor =
+                &self.coefficients * side_by_side(&[self.placed(0, &self.pilots[0].factor), self.outside_pilot()]);
             c = noise.start(nu, &factor)?;
             if known.is_none() {
                 nu = motion.improve(nu, &c, &Col::zeros(size)).value;
                 c = noise.start(nu, &factor)?;
             }
         }
-        let improve = |nu: f64, problem: &Whitened, posterior: &Posterior| match (motion, &self.weighing) {
-            (Some(motion), _) => Some(motion.improve(nu, &posterior.mean, &posterior.by_nu)),
-            (None, Weighing::Replicates(_)) => Some(nu::as_coefficient(nu, problem, posterior)),
-            (None, Weighing::Blocks(_)) => None,
-        };
-        let pilot = |problem: &Whitened| {
-            problem.average(pilots.par_iter().map(|prior| Prior { factor: prior.factor.clone(), weight: 1.0 }))
-        };
+        let improve =
+            |nu: f64, posterior: &Posterior| motion.map(|motion| motion.improve(nu, &posterior.mean, &posterior.by_nu));
         for _ in 0..ROUNDS[usize::from(known.is_none())] {
-            let problem = self.whiten(nu, &c)?;
-            let posterior = self.for_pairs(&problem, pilot)?;
-            nu = known.or_else(|| Some(improve(nu, &problem, &posterior)?.value)).unwrap_or(nu);
+            let posterior = self.pilot(&self.whiten(nu, &c)?)?;
+            nu = known.or_else(|| Some(improve(nu, &posterior)?.value)).unwrap_or(nu);
             c = posterior.mean;
         }
 
         let problem = self.whiten(nu, &c)?;
-        let mut pair = if thorough {
+        let pair = if thorough {
             self.for_pairs(&problem, |problem| self.every_pair_prior(problem))?
         } else {
-            self.for_pairs(&problem, pilot)?
+            self.pilot(&problem)?
         };
-        let mut outside = self.for_outside(&problem, &pilots[0].factor)?;
-        let estimate = improve(nu, &problem, &pair);
-        if let Some(estimate) = estimate.filter(|_| known.is_none()) {
-            for posterior in [&mut pair].into_iter().chain(&mut outside) {
-                posterior.mean += (estimate.value - nu) * &posterior.by_nu;
-                posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
+        let (outside, estimate) = (self.for_outside(&problem, &self.pilots[0].factor)?, improve(nu, &pair));
+        let solution = Solution { pair, outside, nu, estimate, estimated: false, changes: self.changes };
+        Ok(estimate.filter(|_| known.is_none()).into_iter().fold(solution, Solution::with_estimate))
+    }
+
+    /// For fresh samples whose ν is not known. `scale` is a ν that would spread the cloud over the run.
+    pub fn solve_fresh(&self, scale: f64) -> Result<Option<Solution>> {
+        let evidence = |nu: f64| {
+            let mut posterior = self.pilot(&self.whiten(nu, &Col::zeros(self.coefficients.ncols()))?)?;
+            for _ in 0..2 {
+                posterior = self.pilot(&self.whiten(nu, &posterior.mean)?)?;
             }
-            nu = estimate.value;
-        }
-        Ok(Solution { pair, outside, nu, estimate })
+            Ok(posterior.evidence)
+        };
+        let solve = |estimate: Estimate| Ok(self.solve(Some(estimate.value), None, true)?.with_estimate(estimate));
+        nu::likeliest(scale, evidence)?.map(solve).transpose()
+    }
+
+    fn pilot(&self, problem: &Whitened) -> Result<Posterior> {
+        self.for_pairs(problem, |problem| problem.average(self.pilots.par_iter().cloned()))
     }
 
     fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
@@ -125,6 +147,11 @@ impl<'a> Solver<'a> {
 
     fn every_pair_prior(&self, problem: &Whitened) -> Result<Posterior> {
         let common = &self.system.common;
+        if let Some(widener) = &self.widener {
+            let family: Vec<Prior> = self.pair.family(FAMILIES[2], tolerance(problem).max(1e-7)).collect();
+            let widened = family.into_par_iter().enumerate().map(|(number, prior)| widener.widen(prior, number));
+            return problem.average(widened.collect::<Result<Vec<_>>>()?.into_par_iter());
+        }
         let zones = prior::zones(&common.terms.pair, &common.pairs, problem.design.as_ref(), problem.data.as_ref());
         problem.average(self.pair.family(FAMILIES[0], tolerance(problem)).chain(zones))
     }
@@ -137,7 +164,7 @@ impl<'a> Solver<'a> {
         let linear = ambiguous.then(|| self.placed(0, &self.pair.linear()));
         self.solve_for(
             problem,
-            self.system.common.terms.pair_columns(),
+            self.system.common.terms.between_columns(),
             [self.outside_pilot()].into_iter().chain(linear),
             solve,
         )

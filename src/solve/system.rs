@@ -66,6 +66,11 @@ pub(super) struct System {
     pub sampling: Vec<SamplingNoise>,
     /// The time integral of the number of coordinates.
     pub coordinates: f64,
+    /// ∫ A dt between all columns, and what divides it into Ā for the coupling `mean`.
+    pub square: Mat<f64>,
+    pub mass: f64,
+    /// Σ 4w³·dt² over the pairs of all frames.
+    pub stiffness: f64,
     pub steps: Steps,
     pub windows: Windows,
     /// For each segment of the sketch that is used, its coefficients of the common columns.
@@ -114,8 +119,17 @@ impl System {
                 "Give a longer --cutoff, in the units of the positions, or leave it out",
             )
         })?;
+        let seen = |(part, total): &(&Part, Block)| {
+            total.histograms[0]
+                .0
+                .iter()
+                .take(part.segment.terms.pair.grid.cells())
+                .map(|[count, ..]| count)
+                .sum::<f64>()
+        };
+        let within = parts.iter().map(seen).sum::<f64>() / parts.iter().map(|(_, total)| total.sizes[2]).sum::<f64>();
         let terms: Vec<_> = parts.iter().map(|(part, total)| (&*part.segment.terms, total.samples)).collect();
-        let common = Common::new(&terms, pairs, density(1), sketch);
+        let common = Common::new(&terms, pairs, density(1), within, sketch);
 
         let (rows, columns) = (common.rows.len(), common.terms.len());
         let mut system = Self {
@@ -124,6 +138,15 @@ impl System {
             total: Equations::zeros(rows, columns),
             variation: Mat::zeros(rows, rows),
             sampling: Vec::new(),
+            square: Mat::zeros(columns, columns),
+            mass: parts.iter().map(|(part, total)| part.weight * total.sizes[1]).sum(),
+            stiffness: parts
+                .iter()
+                .filter(|(_, total)| total.pairs > 0.0)
+                .map(|(_, total)| {
+                    4.0 * total.sampling * (total.sampling / total.pairs).sqrt() * total.samples / total.time
+                })
+                .sum(),
             coordinates: parts.iter().map(|(part, total)| part.weight * total.sizes[0] * dimension as f64).sum(),
             steps: Steps::zeros(columns),
             windows: Windows::default(),
@@ -145,6 +168,7 @@ impl System {
                 system.sampling.extend(SamplingNoise::new(splines, total, curve, dimension, tests)?);
             }
             system.steps.add(&map.steps(&part.segment.steps));
+            system.square += part.weight * congruent(total.gram.as_ref(), map.trial.as_ref());
             system.windows.add(&part.segment.windows);
             system.trials.insert(part.number, map.trial);
         }
@@ -179,13 +203,18 @@ impl System {
             .fold(Mat::zeros(self.variation.nrows(), self.variation.ncols()), |sum, noise| sum + form(noise))
     }
 
-    /// How much each test function curves where the particles are. For the field it is known only roughly.
+    /// How much each test function curves where the particles are. Beyond the splines it is known only roughly.
     pub fn roughness(&self) -> Mat<f64> {
         let (mut roughness, terms) =
             (self.sampled(|noise| noise.weighted(|eigenvalue| eigenvalue)), &self.common.terms);
         for (row, column) in self.common.rows.iter().enumerate() {
-            if let Some(mode) = column.checked_sub(terms.field_columns().start) {
-                let rate = (terms.field.modes[mode].degree / terms.field.scale).powi(2);
+            let angular = terms.angular.and_then(|angular| {
+                angular.orders().nth(column.checked_sub(terms.pair.len())?).map(|(l, k)| (l + k) as f64 / angular.scale)
+            });
+            let field = column
+                .checked_sub(terms.field_columns().start)
+                .map(|mode| terms.field.modes[mode].degree / terms.field.scale);
+            if let Some(rate) = field.or(angular).map(|wavenumber| wavenumber * wavenumber) {
                 roughness[(row, row)] = rate * self.sampling[0].dt * self.variation[(row, row)].max(1e-200);
             }
         }

@@ -3,17 +3,19 @@
 //! A finding must be both beyond chance and large enough to matter: with little noise, even the error of the time
 //! rule is beyond chance.
 
+use std::collections::BTreeMap;
+
 use faer::{Col, Mat};
 
 use super::curve::{Z, curve};
-use super::linalg::{congruent, eigen};
+use super::linalg::{congruent, range_whitener};
 use super::noise::lagged;
 use super::nu::Motion;
 use super::select::Selection;
 use super::solver::{Solution, Solver};
 use super::system::System;
 use crate::report::rounded;
-use crate::sketch::TURNS;
+use crate::sketch::{Key, TURNS};
 use crate::{Confinement, Given, Kernel, Result, Sampling, Sketch, Status, Verdict};
 
 /// Standard deviations that count as beyond chance.
@@ -141,8 +143,8 @@ impl Case<'_> {
 
     fn scouted(&self, scout: &Sketch) -> Result<Kernel> {
         let system = System::new(&Selection::of(scout).parts, scout)?;
-        let changes = !self.per_nu && scout.model.sampling != Sampling::Equilibrium;
-        let solution = Solver::new(&system, scout.model, changes)?.solve(
+
+        let solution = Solver::new(&system, scout.model, self.solution.changes)?.solve(
             Some(self.solution.nu),
             Motion::of(scout, &system).as_ref(),
             false,
@@ -176,23 +178,18 @@ impl Case<'_> {
     /// The probes as columns of the test functions, orthonormal in A.
     fn probes(&self) -> Option<Mat<f64>> {
         let (rows, fitted) = (self.system.common.rows.len(), self.system.common.fitted);
-        let scale = |row: usize| self.system.variation[(row, row)].max(1e-200).sqrt().recip();
-        let probes = Mat::from_fn(rows, rows - fitted, |row, k| if row == fitted + k { scale(row) } else { 0.0 });
         let usable = rows > fitted && self.sketch.model.sampling != Sampling::Independent;
-        let (values, vectors) =
-            usable.then(|| eigen(congruent(self.system.variation.as_ref(), probes.as_ref()).as_ref()).ok())??;
-        let lost = values.partition_point(|&value| value < 1e-4);
-        let weights: Col<f64> = values[lost..].iter().map(|value| value.sqrt().recip()).collect();
-        Some(probes * vectors.subcols(lost, weights.nrows()) * weights.as_diagonal())
+        let variation = self.system.variation.submatrix(fitted, fitted, rows - fitted, rows - fitted);
+        let probes = usable.then(|| range_whitener(variation, 1e-4).ok())?.filter(|probes| probes.ncols() > 0)?;
+        Some(Mat::from_fn(rows, probes.ncols(), |row, k| row.checked_sub(fitted).map_or(0.0, |row| probes[(row, k)])))
     }
 
     /// The residuals of the probes, block by block.
-    fn probed(&self, probes: &Mat<f64>) -> std::collections::BTreeMap<crate::sketch::Key, Col<f64>> {
-        let (nu, c, kept) = (self.solution.nu, &self.solution.pair.mean, f64::from(self.is_moving()));
+    fn probed(&self, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
         self.system
             .blocks
             .iter()
-            .map(|(&key, block)| (key, probes.transpose() * (block.residual(nu, c) + (1.0 - kept) * &block.change)))
+            .map(|(&key, block)| (key, probes.transpose() * self.solution.residual(block)))
             .collect()
     }
 
@@ -291,7 +288,7 @@ impl Case<'_> {
     /// The whole force is well known, but not how much of it is between the pairs.
     fn entangled(&self) -> Option<String> {
         let (system, pair) = (self.system, &self.solution.pair);
-        let size = system.common.terms.pair.len();
+        let size = system.common.terms.between_columns().len();
         let rows = system.common.rows.iter().enumerate().filter(|(_, column)| **column < size);
         let doubt: f64 = rows
             .map(|(row, &k)| system.total.gram.row(row).subcols(0, size) * pair.covariance.col(k).subrows(0, size))
@@ -309,18 +306,21 @@ impl Case<'_> {
         let found = mean_square(self.kernel, |_, phi, sd| f64::from(phi.abs() > 3.0 * sd)) > 0.05;
         let (data, samples) = (self.sketch.data(), self.system.total.samples);
         let few = samples * (data.particles.max as f64) < FEW || (data.pairs.unwrap_or(0) as f64) < FEW;
-        (!observed || (sd > VAGUE * size && (found || few))).then(|| {
-            let next = if self
-                .solution
-                .estimate
-                .is_some_and(|estimate| self.given.nu.is_none() && estimate.sd > 0.15 * estimate.value)
-            {
-                ", or give --nu"
-            } else {
-                ""
-            };
-            format!("The band is about as wide as the force is large. Add frames, runs or particles{next}.")
-        })
+        (!observed
+            || (sd > VAGUE * size && (found || few) && !self.sketch.model.angular)
+            || (few && self.sketch.model.angular))
+            .then(|| {
+                let next = if self
+                    .solution
+                    .estimate
+                    .is_some_and(|estimate| self.given.nu.is_none() && estimate.sd > 0.15 * estimate.value)
+                {
+                    ", or give --nu"
+                } else {
+                    ""
+                };
+                format!("The band is about as wide as the force is large. Add frames, runs or particles{next}.")
+            })
     }
 
     fn only_ratio(&self) -> Option<String> {
@@ -340,7 +340,7 @@ fn mean_square(kernel: &Kernel, part: impl Fn(f64, f64, f64) -> f64) -> f64 {
 }
 
 /// A χ² as a standard normal deviate, after Wilson and Hilferty.
-fn deviations(chi: f64, freedom: f64) -> f64 {
+pub(super) fn deviations(chi: f64, freedom: f64) -> f64 {
     let variance = 2.0 / (9.0 * freedom);
     ((chi / freedom).cbrt() - 1.0 + variance) / variance.sqrt()
 }

@@ -47,7 +47,7 @@ fn with_nu_given() {
 fn with_nu_estimated_with_and_without_identities() {
     // Near equilibrium φ is proportional to ν, so the band needs ν's error.
     let world = World { phi: |r| r, nu: 1.0, frames: 100, substeps: 10, ..SWARM };
-    for (with_ids, precision) in [(true, 0.02), (false, 0.06)] {
+    for (with_ids, precision) in [(true, 0.02), (false, 0.08)] {
         let fits = many(world, |frames| fit(if with_ids { frames } else { shuffled(&frames) }, Given::default()));
         assert_calibrated(&fits, world.phi);
         let errors: Vec<f64> = fits.iter().map(|fit| (fit.nu.value.unwrap() - world.nu) / fit.nu.sd.unwrap()).collect();

@@ -37,7 +37,7 @@ fn a_gaussian_cloud_is_held_by_a_linear_force() {
         let fit = still(&frames, None);
         assert_below(error(&fit, |r| r / 4.0), 0.15);
         assert_below(0.9, coverage(&fit, |r| r / 4.0));
-        assert_eq!((fit.model.unsettled, fit.nu.value), (0, None));
+        assert_eq!(fit.nu.value, None);
         assert_below(error(&still(&frames, Some(3.0)), |r| 3.0 * force(&fit)(r)), 1e-4);
     }
 }

@@ -11,5 +11,6 @@ mod refusals;
 mod scale;
 mod sketches;
 mod streams;
+mod theory;
 mod verdicts;
 mod world;

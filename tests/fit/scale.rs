@@ -17,7 +17,11 @@ fn random_partners_are_unbiased_and_their_error_is_in_the_band() {
     assert!(fits[0] != fits[1] && fits[0] == solve(Partners::Random(40), 0));
     assert_eq!(fits[0].data.pairs, Some((40 * 40 + 160) * 400 / 2));
     assert_below(0.88, fits.iter().map(|fit| coverage(fit, SWARM.phi)).sum::<f64>() / 12.0);
-    assert_below(error(&all, |r| fits.iter().map(|fit| force(fit)(r)).sum::<f64>() / 12.0), 0.12);
+    // Without the correction for one partner in both factors, every eigenvalue would be 1/40 too large.
+    for mode in 0..6 {
+        let mean = fits.iter().map(|fit| fit.spectrum.weighted[mode]).sum::<f64>() / 12.0;
+        assert_below((mean - all.spectrum.weighted[mode]).abs(), 1e-3);
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub(super) use zones::zones;
 use crate::model::Field;
 
 /// The covariance is `factor · factorᵀ` times an amplitude. The factor gives a mean square of one over the data.
+#[derive(Clone)]
 pub(super) struct Prior {
     pub factor: Mat<f64>,
     /// Its probability, among all priors that are averaged.

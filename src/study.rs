@@ -1,0 +1,174 @@
+//! What to ask of a sketch beyond the default fit: the paper's hypothesis spaces, solvers and spectra.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Formula;
+
+/// The options of [`Sketch::study`](crate::Sketch::study). The default asks for nothing more than a fit.
+#[derive(Debug, Clone, Default)]
+pub struct Study {
+    /// The solver.
+    pub method: Method,
+    /// The norm of `Tikhonov`, or the singular values of `Tsvd` (`L2` or `Weighted`).
+    pub norm: Norm,
+    /// Tikhonov's λ. The L-curve chooses it if it is not given.
+    pub lambda: Option<f64>,
+    /// The rank of `Tsvd`. The L-curve chooses it if it is not given.
+    pub rank: Option<usize>,
+    /// The hypothesis space. With the method `Auto`, the default fit is projected onto it.
+    pub space: Option<Space>,
+    /// A kernel to test against the data.
+    pub formula: Option<Formula>,
+    /// Displacements at which to evaluate K, one coordinate after another.
+    pub at: Option<Vec<f64>>,
+}
+
+/// How the normal equations Āc = b are solved.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Gaussian priors, averaged by their evidence.
+    #[default]
+    Auto,
+    /// Least squares, by the pseudo-inverse.
+    Lstsq,
+    /// (Ā + λB)⁻¹b, with B from the norm.
+    Tikhonov,
+    /// Least squares on the leading eigenfunctions.
+    Tsvd,
+}
+
+/// A norm on kernels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Norm {
+    /// L²(𝒳), over the distances seen.
+    L2,
+    /// L²(ρ̄).
+    #[default]
+    Weighted,
+    /// H¹(𝒳), with distances in units of the width of 𝒳 in the derivative.
+    H1,
+    /// That of the RKHS H_R.
+    Rkhs,
+}
+
+/// A finite hypothesis space of radial kernels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Space {
+    /// The kind of functions.
+    pub basis: Basis,
+    /// How many. It is chosen from the data if it is not given.
+    pub size: Option<usize>,
+    /// Where the pieces of splines meet.
+    pub knots: Knots,
+}
+
+/// The functions of a hypothesis space.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    /// B-splines of this degree, up to 3. Degree 0 is piecewise constant.
+    Spline(usize),
+    /// Polynomials, orthonormal under ρ̄.
+    Polynomial,
+    /// The leading eigenfunctions: those of H_G under the norm `L2`, and otherwise of H_R.
+    Eigen,
+}
+
+impl Default for Basis {
+    fn default() -> Self {
+        Self::Spline(3)
+    }
+}
+
+/// How the support 𝒳 is divided.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Knots {
+    /// Into equal lengths.
+    Uniform,
+    /// Into equal probabilities.
+    #[default]
+    Quantile,
+}
+
+/// What the data can determine, on the hypothesis space. Lists go by descending eigenvalue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spectrum {
+    /// The γ of Āc = γPc.
+    pub weighted: Vec<f64>,
+    /// The λ of Āc = λGc.
+    pub unweighted: Vec<f64>,
+    /// How many weighted modes of b rise three standard deviations above its noise.
+    pub identifiable: usize,
+    /// The Picard coefficients |uᵀb|, weighted and unweighted.
+    pub picard: [Vec<f64>; 2],
+    /// The standard deviation of each weighted one.
+    pub noise: Vec<f64>,
+    /// The largest eigenvalue over the smallest, weighted and unweighted; `None` if that is zero.
+    pub condition: [Option<f64>; 2],
+    /// The smallest weighted eigenvalue.
+    pub coercivity: f64,
+    /// The ends of the support 𝒳 of ρ̄.
+    pub support: [f64; 2],
+    /// Of the estimate's part in the space.
+    pub norms: Norms,
+}
+
+/// The size of a kernel.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Norms {
+    /// In L²(𝒳).
+    pub l2: f64,
+    /// In L²(ρ̄).
+    pub weighted: f64,
+    /// In H_R, or H_Q for a general kernel.
+    pub rkhs: f64,
+    /// √⟪φ, φ⟫.
+    pub bilinear: f64,
+}
+
+/// The solver that gave a fit, with every choice settled.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Solved {
+    /// The method.
+    pub method: Method,
+    /// Its norm, if it has one.
+    pub norm: Option<Norm>,
+    /// The size of the hypothesis space, if one was used.
+    pub size: Option<usize>,
+    /// Tikhonov's λ.
+    pub lambda: Option<f64>,
+    /// The rank of a truncated SVD.
+    pub rank: Option<usize>,
+    /// If the L-curve chose: λ or the rank, the residual and the norm of each of its points.
+    pub l_curve: Vec<[f64; 3]>,
+}
+
+/// What the data say of a typed kernel.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tested {
+    /// As it was typed.
+    pub formula: String,
+    /// The share of its square norm in L²(ρ̄) that lies in modes which this data would show above the noise.
+    pub identifiable: f64,
+    /// The χ² of its residual, on the leading modes.
+    pub chi_squared: f64,
+    /// How many those are.
+    pub modes: usize,
+    /// Whether that is beyond chance, at the 1% level.
+    pub rejected: bool,
+}
+
+/// An array to export, in row-major order.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Array {
+    /// Its name.
+    pub name: &'static str,
+    /// Its length along each index.
+    pub shape: Vec<usize>,
+    /// Its entries.
+    pub values: Vec<f64>,
+}
