@@ -28,7 +28,7 @@ pub struct Call {
 pub enum Command {
     /// Estimate the pair force φ(r)
     #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
-    Fit(FitArgs),
+    Fit(Box<FitArgs>),
     /// Say what was read and how it was understood
     #[command(allow_negative_numbers = true)]
     Inspect(InspectArgs),

@@ -84,7 +84,11 @@ pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result
     }
     let checkpoint = args.checkpoint.as_deref().map(|path| Checkpoint::open(path, label, &mut sketcher)).transpose()?;
     // The first Ctrl-C ends the reading, and a second the program.
-    ctrlc::set_handler(|| INTERRUPTED.swap(true, Relaxed).then(|| std::process::exit(130)).unwrap_or_default())?;
+    ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Relaxed) {
+            std::process::exit(130);
+        }
+    })?;
 
     let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
     let read = inputs::read(&paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;

@@ -22,6 +22,10 @@ use gather::{Every, gather, is_sketch, merged};
 use inputs::{Read, Sink, listed, tell};
 use output::{Outputs, say};
 
+/// Sums of some hundred kilobytes come and go all the time, and the system's allocator maps each anew.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let done = match Call::parse().command {
         Command::Fit(args) => fit(&args),
@@ -49,7 +53,10 @@ fn fit(args: &FitArgs) -> Result<()> {
     let study = |sketch: &Sketch| args.study.study(points.as_ref(), sketch.data().dimension);
     let show = |sketch: Sketch| match sketch.study(args.given(), &study(&sketch)?) {
         Ok(fit) => output::print(format!("{}\n", serde_json::to_string(&fit)?).as_bytes()),
-        Err(error) => Ok(output::warn(&format!("no fit yet: {}", error.cause))),
+        Err(error) => {
+            output::warn(&format!("no fit yet: {}", error.cause));
+            Ok(())
+        }
     };
     let gathered = gather(&args.gather, false, args.every.map(|every| -> Every { (every.get(), &show) }))?;
 

@@ -135,7 +135,7 @@ impl Motion {
         !self.is_followed()
             && self
                 .bend(0)
-                .is_some_and(|near| near > 0.35 && self.bend(1).is_none_or(|far| far < (1.5 * near).max(1.2).min(2.0)))
+                .is_some_and(|near| near > 0.35 && self.bend(1).is_none_or(|far| far < (1.5 * near).clamp(1.2, 2.0)))
     }
 
     fn is_followed(&self) -> bool {

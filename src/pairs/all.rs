@@ -95,11 +95,10 @@ impl Search for AllPairs {
                 moments.bank(|sums| sums.slide_within_blocks::<1>(sums) * third * 2.0, kept);
                 scatter.add(moments, Scalars::Fraction, &centre, &self.points, i + 1..around.end, i);
                 moments.bank(|sums| sums * last * 2.0, kept);
-                gatherer.end_banked(particle, around.len() - 1);
             } else {
                 scatter.add(moments, Scalars::Both, &centre, &self.points, around.clone(), i);
-                gatherer.end_particle(particle, around.len() - 1);
             }
+            gatherer.end_particle(particle, around.len() - 1);
         }
     }
 }

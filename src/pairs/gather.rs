@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::Pass;
@@ -85,15 +84,8 @@ impl<'a, S: Simd> Gatherer<'a, S> {
     }
 
     /// Ends a particle that had so many partners.
-    #[inline(always)]
-    pub fn end_particle(&mut self, particle: usize, partners: usize) {
-        self.moments.bank(|sums| sums, f32x16::splat(self.moments.simd, 1.0));
-        self.end_banked(particle, partners);
-    }
-
-    /// The same, when its scalar channels are in the totals already.
     #[inline(never)]
-    pub fn end_banked(&mut self, particle: usize, partners: usize) {
+    pub fn end_particle(&mut self, particle: usize, partners: usize) {
         self.moments.simd.vectorize(
             #[inline(always)]
             || self.add_row(particle, partners),

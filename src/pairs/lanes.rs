@@ -18,6 +18,7 @@ pub(super) struct Located<S: Simd> {
     /// `WASTE` where there is no partner.
     pub cells: [u8; LANES],
     pub t: f32x16<S>,
+    pub distance: f32x16<S>,
     /// 1/s, and the same held at the span.
     pub inverse: f32x16<S>,
     pub held: f32x16<S>,
@@ -40,7 +41,7 @@ pub(super) fn locate<S: Simd>(
         wanted.select(whole.cast_unsigned() + (octave << PER_OCTAVE.ilog2()), u32x16::splat(s.simd, WASTE as u32));
     *reached = [reached[0].min(cell), wanted.select(reached[1].max(cell), reached[1])];
     let t = place - whole.to_float::<f32x16<S>>();
-    Located { cells: cell.to_array().map(|cell| cell as u8), t, inverse, held: inverse.max(span.recip()) }
+    Located { cells: cell.to_array().map(|cell| cell as u8), t, distance, inverse, held: inverse.max(span.recip()) }
 }
 
 /// The lanes from `start` on that are below `end` and are not `skip`.

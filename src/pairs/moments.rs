@@ -75,12 +75,15 @@ impl<S: Simd> Moments<S> {
         }
     }
 
-    /// Ends a particle: writes `scale` times F_k for each axis to `forces[k * stride + axis]`, and clears its sums.
+    /// Ends a particle: writes `scale` times F_k for each axis to `forces[k * stride + axis]`, moves its scalar
+    /// channels to the totals, and clears its sums.
     /// Up to three numbers after the last axis are zeroed. Returns the splines written; the others are zero.
     #[inline(always)]
     pub fn take_forces(&mut self, forces: &mut [f32], stride: usize, scale: f32) -> Range<usize> {
         let (simd, groups, cells, zero) = (self.simd, self.groups, self.occupied(), f32x16::splat(self.simd, 0.0));
         let (sums, splines) = (&mut self.sums[cells.start * groups..cells.end * groups], self.pieces.len() + 2);
+        // With one scalar channel, they have been banked.
+        let scalars = f32::from(4 * groups >= self.dimension + 2);
         let written = cells.start..if cells.is_empty() { cells.start } else { (cells.end + 3).min(splines) };
         for group in 0..self.dimension.div_ceil(4) {
             // The four splines that are open at this cell. The lowest is complete, and leaves.
@@ -101,7 +104,13 @@ impl<S: Simd> Moments<S> {
                 column[..4].copy_from_slice(last);
             }
         }
-        sums.fill(zero);
+        for (total, sums) in self.totals[cells].iter_mut().zip(sums.chunks_exact_mut(groups)) {
+            *total += sums[groups - 1] * scalars;
+            sums[groups - 1] = zero;
+            if groups > 1 {
+                sums.fill(zero);
+            }
+        }
         self.reached = nowhere(simd);
         written
     }

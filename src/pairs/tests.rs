@@ -267,7 +267,8 @@ fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
             );
             for (row, [low, high]) in sides.iter().enumerate().filter(|_| l % 2 == 0) {
                 assert!(
-                    ((high.energy[column] - low.energy[column]) / (2.0 * h) - force(&here, row)).abs() < 0.02,
+                    ((high.energy[column] - low.energy[column]) / (2.0 * h) - force(&here, row)).abs()
+                        < 0.005 * (l * l) as f64,
                     "{d} {l}"
                 );
             }

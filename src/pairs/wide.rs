@@ -135,7 +135,7 @@ impl Search for WidePairs {
                     let wanted =
                         wanted(simd, start, around.end, particle) & !wanted(simd, start, around.start, particle);
                     let pairs = locate(squares[number % TOGETHER], moments.span, wanted, &mut moments.reached);
-                    let (t, weight, s) = (pairs.t, pairs.inverse, pairs.inverse.recip());
+                    let (t, weight, s) = (pairs.t, pairs.inverse, pairs.distance);
                     staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
                     staged[1] = by_partner([zero, zero, pairs.held * s, t * s]);
                     for (lane, cell) in pairs.cells.into_iter().enumerate() {

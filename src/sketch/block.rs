@@ -28,7 +28,7 @@ pub(crate) struct Block {
     /// How many intervals, or frames of an equilibrium, there are.
     pub samples: f64,
     pub time: f64,
-    /// Pairs, added over the samples.
+    /// Pairs, added over the samples. Like the histogram, it is scaled up where only some were used.
     pub pairs: f64,
     /// Σ (w·dt)²·pairs, which sets the noise from seeing D at the frames only.
     pub sampling: f64,
@@ -64,14 +64,16 @@ impl Block {
 
     /// Adds the pairs of so many `frames`, each of which stands for `part` of a sample of length `dt`.
     pub fn count(&mut self, sums: &FrameSums, share: Share, frames: usize, dt: f64, part: f64) {
-        let (pairs, samples, count) = (part * sums.pairs as f64, part * frames as f64, share.particles as f64);
-        self.histograms.iter_mut().zip(&sums.histograms).for_each(|(ours, theirs)| ours.add(theirs, part * dt));
+        let (pairs, samples, count) =
+            (part * sums.pairs as f64 / share.used(), part * frames as f64, share.particles as f64);
+        self.histograms[0].add(&sums.histograms[0], part * dt / share.used());
+        self.histograms[1].add(&sums.histograms[1], part * dt);
         self.samples += samples;
         self.time += samples * dt;
         self.pairs += pairs;
-        self.sampling += (share.weight * dt).powi(2) * pairs * share.used();
-        self.thinning += (share.weight * dt).powi(2) * pairs * (1.0 - share.used());
-        let sizes = [count, count * (count * share.weight * share.used()).powi(2), count * share.partners as f64 / 2.0];
+        self.sampling += (share.weight * dt).powi(2) * pairs * share.used().powi(2);
+        self.thinning += (share.weight * dt).powi(2) * pairs * share.used() * (1.0 - share.used());
+        let sizes = [count, count * (count * share.weight * share.used()).powi(2), count * (count - 1.0) / 2.0];
         self.sizes = std::array::from_fn(|k| self.sizes[k] + samples * dt * sizes[k]);
     }
 

@@ -2,8 +2,8 @@
 //!
 //! A sample gives unbiased estimates of the population's A, D and E, with a sampling error that is new in every frame.
 //! So E is not differenced between the ends of a run alone. The equations of all intervals are added under a few
-//! sine-shaped *windows* of time, which is least squares on E(t) = E₀ + ∫(νD − Ac) without the unknown E₀. Small
-//! subsets of each sample go the same way, as *replicates* of the sampling error.
+//! sine-shaped *windows* of time, which is least squares on E(t) = E₀ + ∫(νD − Ac) without the unknown E₀. Random
+//! halves of each sample go the same way, as *replicates* of the sampling error.
 
 use std::f64::consts::PI;
 
@@ -56,11 +56,12 @@ pub(super) fn population(pass: Pass, sums: &FrameSums, seed: [u64; 3]) -> Vec<Bl
     // Shuffled from the order of their radii, so that the order of the rows does not matter.
     let mut order: Vec<(f64, usize)> = frame.particles().map(|x| pass.extent.distance(x)).zip(0..).collect();
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
-    order.shuffle(&mut stream(seed));
+    let mut rng = stream(seed);
 
-    let size = (count / REPLICATES).max(SMALLEST - 1);
-    let replicate = |number: usize| {
-        let positions = (0..size).flat_map(|k| frame.position(order[(number * size + k) % count].1)).copied().collect();
+    let size = (count / 2).max(SMALLEST - 1);
+    let replicate = |_| {
+        order.shuffle(&mut rng);
+        let positions = order[..size].iter().flat_map(|&(_, particle)| frame.position(particle)).copied().collect();
         let frame = &Frame { positions, ids: None, cell: frame.cell.clone(), ..*frame };
         let partners = pass.partners.filter(|&(partners, _)| partners + 1 < size);
         let share = Share::new(Coupling::Mean, partners.map_or(size - 1, |(partners, _)| partners), size, None);

@@ -34,6 +34,15 @@ impl Density {
         self.hull()[1]
     }
 
+    /// The probability of the stretch up to each site, from the one before.
+    pub fn masses(&self, sites: &[f64]) -> Vec<f64> {
+        let mut masses = vec![0.0; sites.len()];
+        self.nodes
+            .iter()
+            .for_each(|node| masses[sites.partition_point(|&r| r < node.r).min(sites.len() - 1)] += node.weight);
+        masses
+    }
+
     /// Two distances between which nearly all lie, and which are apart even if all distances are the same.
     pub fn bulk(&self) -> [f64; 2] {
         let far = self.quantile(0.995).max(0.02 * self.hull()[1]);

@@ -107,7 +107,10 @@ impl Sketch {
             _ if given.nu.is_some() => Some(solver.solve(given.nu, motion.as_ref(), true)?),
             Weighing::Replicates(replicates) if replicates.change_seen()? > CHANGING => {
                 let data = self.data();
-                solver.solve_fresh(system.common.terms.field.scale.powi(2) * data.runs as f64 / data.duration)?
+                solver.solve_fresh(
+                    replicates,
+                    system.common.terms.field.scale.powi(2) * data.runs as f64 / data.duration,
+                )?
             }
             Weighing::Blocks(_) if motion.is_some() && !self.census.motion.frames_are_unrelated() => {
                 Some(solver.solve(None, motion.as_ref(), true)?)

@@ -4,6 +4,7 @@
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
+use super::posterior::log_sum;
 use super::system::System;
 use crate::sketch::Steps;
 use crate::{Result, Sketch};
@@ -121,26 +122,28 @@ fn clipped_variance(mut squares: Vec<f64>) -> f64 {
     variance
 }
 
-/// Fresh samples have no steps. Their ν is the one that makes the equations likeliest, each ν with the noise that it
-/// implies: D is noisy too, so least squares would pull ν towards zero. `None` if there is no upper limit.
-pub(super) fn likeliest(scale: f64, evidence: impl Fn(f64) -> Result<f64> + Sync) -> Result<Option<Estimate>> {
+/// Fresh samples have no steps, so ν is found from the equations themselves, each ν with the noise that it implies.
+/// A and D are noisy too. That pulls ν down if the size of the noise counts against it, and up if it does not, so
+/// `evidences` gives both, and the estimate covers both. `None` if there is no upper limit.
+pub(super) fn likeliest(scale: f64, evidences: impl Fn(f64) -> Result<[f64; 2]> + Sync) -> Result<Option<Estimate>> {
     let weigh = |values: Vec<f64>| -> Result<Vec<(f64, f64)>> {
-        let logs: Vec<f64> = values.par_iter().map(|&nu| evidence(nu)).collect::<Result<_>>()?;
-        let best = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        Ok(values.into_iter().zip(logs).map(|(nu, log)| (nu, (log - best).exp())).collect())
+        let logs: Vec<[f64; 2]> = values.par_iter().map(|&nu| evidences(nu)).collect::<Result<_>>()?;
+        let totals = [0, 1].map(|kind| log_sum(logs.iter().map(|logs| logs[kind])));
+        Ok(values
+            .into_iter()
+            .zip(logs)
+            .map(|(nu, logs)| (nu, (logs[0] - totals[0]).exp().midpoint((logs[1] - totals[1]).exp())))
+            .collect())
     };
     let coarse = weigh((-12..=5).map(|step| scale * 2f64.powi(step)).collect())?;
     let likely = || coarse.iter().filter(|(_, weight)| *weight > 1e-3).map(|&(nu, _)| nu);
     let (low, high) = (likely().fold(f64::INFINITY, f64::min) / 2.0, 2.0 * likely().fold(0.0, f64::max));
-    if coarse[coarse.len() - 1].1 > 0.05 || low >= high {
+    if coarse[coarse.len() - 1].1 > 0.02 || low >= high {
         return Ok(None);
     }
     let fine = weigh((0..24).map(|step| low + (high - low) * f64::from(step) / 23.0).collect())?;
-    let mean = |term: &dyn Fn(f64) -> f64| {
-        fine.iter().map(|&(nu, weight)| weight * term(nu)).sum::<f64>()
-            / fine.iter().map(|(_, weight)| weight).sum::<f64>()
-    };
-    let value = mean(&|nu| nu);
-    let sd = (mean(&|nu| (nu - value).powi(2)) + ((high - low) / 23.0).powi(2) / 12.0).sqrt();
+    let value: f64 = fine.iter().map(|(nu, weight)| weight * nu).sum();
+    let variance: f64 = fine.iter().map(|(nu, weight)| weight * (nu - value).powi(2)).sum();
+    let sd = (variance + ((high - low) / 23.0).powi(2) / 12.0).sqrt();
     Ok(Some(Estimate { value, sd, residual: value, raw: value, feedback: 0.0 }))
 }

@@ -18,7 +18,10 @@ const BOLDNESS: f64 = 0.25;
 /// The noise may be larger than stated, with a prior worth this many equations that it is not.
 const TRUST: f64 = 4.0;
 /// Less probability than this changes no digit that matters.
-const NEGLIGIBLE: f64 = 1e-8;
+const NEGLIGIBLE: f64 = 1e-7;
+/// A few unlikely priors have enormous values where no data hold them. They would rule the mean and the variance,
+/// though a 95% band need not cover them, so this much probability is left out.
+const TRIMMED: f64 = 0.02;
 
 /// Equations whose noise is white.
 pub(super) struct Whitened {
@@ -72,11 +75,32 @@ impl Whitened {
     }
 
     pub fn average(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Posterior> {
-        let priors: Vec<Diagonal> = priors.map(|prior| Diagonal::new(self, prior)).collect::<Result<_>>()?;
-        let evidences = || priors.iter().flat_map(|prior| &prior.amplitudes).map(|amplitude| amplitude.log_evidence);
-        let best = evidences().fold(f64::NEG_INFINITY, f64::max);
-        let log_total = best + evidences().map(|evidence| (evidence - best).exp()).sum::<f64>().ln();
-        let parts: Vec<(f64, Posterior)> = priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
+        Ok(self.combine(&self.weigh(priors)?, &[]))
+    }
+
+    pub fn weigh(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Vec<Diagonal>> {
+        priors.map(|prior| Diagonal::new(self, prior)).collect()
+    }
+
+    /// With the `masses` of the unknowns in L²(ρ̄), the wildest posteriors are trimmed off.
+    pub fn combine(&self, priors: &[Diagonal], masses: &[f64]) -> Posterior {
+        let log_total = log_sum(priors.iter().map(Diagonal::evidence));
+        let mut parts: Vec<(f64, Posterior)> =
+            priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
+        if !masses.is_empty() {
+            let size = |part: &Posterior| {
+                masses
+                    .iter()
+                    .enumerate()
+                    .map(|(k, mass)| mass * (part.mean[k].powi(2) + part.covariance[(k, k)]))
+                    .sum::<f64>()
+            };
+            parts.sort_by(|a, b| size(&b.1).total_cmp(&size(&a.1)));
+            let mut left = TRIMMED;
+            for (weight, _) in &mut parts {
+                (*weight, left) = ((*weight - left).max(0.0), (left - *weight).max(0.0));
+            }
+        }
 
         let size = self.design.ncols();
         let mut whole = Posterior {
@@ -96,8 +120,13 @@ impl Whitened {
         let spread =
             Mat::from_fn(size, parts.len(), |k, p| (parts[p].0 / total).sqrt() * (parts[p].1.mean[k] - whole.mean[k]));
         whole.covariance += &spread * spread.transpose();
-        Ok(whole)
+        whole
     }
+}
+
+pub(super) fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = logs.clone().fold(f64::MIN, f64::max);
+    largest + logs.map(|log| (log - largest).exp()).sum::<f64>().ln()
 }
 
 impl Posterior {
@@ -109,7 +138,7 @@ impl Posterior {
 }
 
 /// One prior, in the modes that diagonalise its problem.
-struct Diagonal {
+pub(super) struct Diagonal {
     /// The prior is θ = factor · vectors · (white noise).
     factor: Mat<f64>,
     vectors: Mat<f64>,
@@ -155,6 +184,11 @@ impl Diagonal {
             .map(amplitude)
             .collect();
         Ok(Self { factor, vectors, eigenvalues, data, by_nu, amplitudes })
+    }
+
+    /// The logarithm of its weight times the probability of the data.
+    pub fn evidence(&self) -> f64 {
+        log_sum(self.amplitudes.iter().map(|amplitude| amplitude.log_evidence))
     }
 
     /// Its probability, and its posterior averaged over the amplitudes.

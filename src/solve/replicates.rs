@@ -5,7 +5,7 @@
 
 use faer::{Col, Mat, MatRef};
 
-use super::linalg::{range_whitener, whitener};
+use super::linalg::whitener;
 use super::posterior::Whitened;
 use super::system::{Equations, System};
 use crate::Result;
@@ -39,18 +39,19 @@ impl Replicates {
         Self { lanes, change: used(&system.windows.change), integral: used(&system.windows.integral) }
     }
 
-    pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
+    /// Also gives the logarithm of the whitener's determinant.
+    pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<(Whitened, f64)> {
         let drift = self.covariance(self.integral.as_ref(), |error| error.residual(nu, c) + &error.change)?;
         let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())? + drift;
-        Ok(self.stacked().tested(range_whitener(covariance.as_ref(), 1e-10)?.as_ref()).whitened(nu))
+        let white = whitener(covariance.as_ref())?;
+        Ok((self.stacked().tested(white.as_ref()).whitened(nu), (0..white.nrows()).map(|k| white[(k, k)].ln()).sum()))
     }
 
     /// How far the changes of E are from zero, in standard deviations of their χ².
     pub fn change_seen(&self) -> Result<f64> {
         let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())?;
         let freedom = covariance.nrows() as f64;
-        Ok(((range_whitener(covariance.as_ref(), 1e-10)?.transpose() * self.stacked().change).squared_norm_l2()
-            - freedom)
+        Ok(((whitener(covariance.as_ref())?.transpose() * self.stacked().change).squared_norm_l2() - freedom)
             / (2.0 * freedom).sqrt())
     }
 
@@ -77,7 +78,7 @@ impl Replicates {
         // Few draws make a covariance look too small in some direction, so its diagonal is raised.
         let draws = ((self.lanes.len() - 1) * windows.nrows()) as f64;
         let ridge = if draws < 2.0 * tests as f64 { 0.05 } else { 1e-6 };
-        (0..tests).for_each(|k| own[(k, k)] *= 1.0 + ridge);
+        (0..tests).for_each(|k| own[(k, k)] = own[(k, k)] * (1.0 + ridge) + 1e-200);
         Ok(windows.kron(own / draws))
     }
 }

@@ -11,8 +11,9 @@ use crate::Result;
 use crate::basis::{Histogram, Splines};
 use crate::sketch::Block;
 
-/// Distances imagined in every cell. An empty cell may have been crossed between frames, so it is not free of noise.
-const UNSEEN: f64 = 0.25;
+/// Distances imagined in every cell. A cell that holds few by chance, or was crossed between frames, is noisier
+/// than its count says.
+const UNSEEN: f64 = 2.0;
 
 pub(super) struct SamplingNoise {
     /// A column for each mode: what it adds to each test function.

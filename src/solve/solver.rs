@@ -122,13 +122,15 @@ impl<'a> Solver<'a> {
     }
 
     /// For fresh samples whose ν is not known. `scale` is a ν that would spread the cloud over the run.
-    pub fn solve_fresh(&self, scale: f64) -> Result<Option<Solution>> {
+    pub fn solve_fresh(&self, replicates: &Replicates, scale: f64) -> Result<Option<Solution>> {
         let evidence = |nu: f64| {
-            let mut posterior = self.pilot(&self.whiten(nu, &Col::zeros(self.coefficients.ncols()))?)?;
-            for _ in 0..2 {
-                posterior = self.pilot(&self.whiten(nu, &posterior.mean)?)?;
+            let (mut c, mut evidences) = (Col::zeros(self.coefficients.ncols()), [0.0; 2]);
+            for _ in 0..3 {
+                let (problem, volume) = replicates.whiten(nu, &c)?;
+                let posterior = self.pilot(&problem)?;
+                (evidences, c) = ([posterior.evidence, posterior.evidence + volume], posterior.mean);
             }
-            Ok(posterior.evidence)
+            Ok(evidences)
         };
         let solve = |estimate: Estimate| Ok(self.solve(Some(estimate.value), None, true)?.with_estimate(estimate));
         nu::likeliest(scale, evidence)?.map(solve).transpose()
@@ -141,7 +143,7 @@ impl<'a> Solver<'a> {
     fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
         match &self.weighing {
             Weighing::Blocks(noise) => noise.whiten(nu, c),
-            Weighing::Replicates(replicates) => replicates.whiten(nu, c),
+            Weighing::Replicates(replicates) => Ok(replicates.whiten(nu, c)?.0),
         }
     }
 
@@ -153,7 +155,11 @@ impl<'a> Solver<'a> {
             return problem.average(widened.collect::<Result<Vec<_>>>()?.into_par_iter());
         }
         let zones = prior::zones(&common.terms.pair, &common.pairs, problem.design.as_ref(), problem.data.as_ref());
-        problem.average(self.pair.family(FAMILIES[0], tolerance(problem)).chain(zones))
+        let mut priors = problem.weigh(self.pair.family(FAMILIES[0], tolerance(problem)))?;
+        let best =
+            (0..priors.len()).max_by(|&a, &b| priors[a].evidence().total_cmp(&priors[b].evidence())).unwrap_or(0);
+        priors.extend(problem.weigh(self.pair.refinement(best, FAMILIES[0], tolerance(problem)).chain(zones))?);
+        Ok(problem.combine(&priors, &common.pairs.masses(&common.terms.pair.sites())))
     }
 
     /// A linear pair force and a harmonic well can stand in for each other. The priors would settle that by which is

@@ -306,8 +306,10 @@ impl Case<'_> {
         let found = mean_square(self.kernel, |_, phi, sd| f64::from(phi.abs() > 3.0 * sd)) > 0.05;
         let (data, samples) = (self.sketch.data(), self.system.total.samples);
         let few = samples * (data.particles.max as f64) < FEW || (data.pairs.unwrap_or(0) as f64) < FEW;
+        let unsure = self.solution.estimated
+            && self.solution.estimate.is_some_and(|estimate| estimate.sd > 0.15 * estimate.value && sd > size);
         (!observed
-            || (sd > VAGUE * size && (found || few) && !self.sketch.model.angular)
+            || (sd > VAGUE * size && (found || few || unsure) && !self.sketch.model.angular)
             || (few && self.sketch.model.angular))
             .then(|| {
                 let next = if self

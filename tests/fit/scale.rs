@@ -3,7 +3,6 @@
 use pairlaw::{Given, Model, Partners};
 use rayon::prelude::*;
 
-use crate::exact::shrinking;
 use crate::world::*;
 
 #[test]
@@ -46,22 +45,17 @@ fn random_partners_in_every_pair_loop() {
 }
 
 #[test]
-fn tiny_frames_in_bulk_keep_the_time_rule_and_the_counts() {
-    // Without noise the plain trapezoid would be off by 0.3%.
-    let cloud = shrinking(2, (0..12).map(|k| 0.1 * f64::from(k)));
-    let few = |run: usize| {
-        let some = |frame: &pairlaw::Frame| {
-            let x: Vec<f64> = (0..5)
-                .flat_map(|k| frame.positions().chunks(2).nth((run * 7 + k * (1 + run / 100)) % 100).unwrap())
-                .copied()
-                .collect();
-            anonymous(frame, x)
-        };
-        cloud.iter().map(some).collect()
-    };
-    let fit = sketch(Model::default(), &(0..900).map(few).collect::<Vec<_>>()).solve(Given::default().nu(0.0)).unwrap();
-    assert_below(error(&fit, |r| r), 1e-3);
-    assert_eq!(fit.data.pairs, Some(900 * 12 * 10));
+fn tiny_frames_in_bulk_give_the_sums_of_frames_in_detail() {
+    let runs: Vec<_> =
+        (0..400).map(|seed| World { particles: 5, frames: 12, dt: 0.1, substeps: 5, ..SWARM }.run(seed)).collect();
+    // Forty runs are too few for any to go in bulk.
+    let mut detailed = sketch(Model::default(), &[]);
+    runs.chunks(40).for_each(|some| detailed.merge(&sketch(Model::default(), some)).unwrap());
+    let [detailed, bulk] =
+        [detailed, sketch(Model::default(), &runs)].map(|sketch| sketch.solve(SWARM.given()).unwrap());
+    assert_eq!(bulk.data.pairs, Some(400 * 12 * 10));
+    assert_below(error(&bulk, force(&detailed)), 0.02);
+    assert_below((bulk.spectrum.picard[0][0] / detailed.spectrum.picard[0][0] - 1.0).abs(), 2e-3);
 }
 
 #[test]

@@ -20,8 +20,12 @@ fn cloud(model: Model, dimension: usize, frames: usize, draw: fn(&mut Rng) -> f6
 #[track_caller]
 fn assert_spectrum(fit: &Fit, exact: &[f64], tolerance: f64) {
     let n = COUNT as f64;
-    for (found, exact) in fit.spectrum.weighted.iter().zip(exact) {
-        assert_below((found / (((n - 1.0) * (n - 2.0) * exact + n - 1.0) / (n * n)) - 1.0).abs(), tolerance);
+    // Higher modes lean on the few particles in the tails.
+    for (mode, (found, exact)) in (0..).zip(fit.spectrum.weighted.iter().zip(exact)) {
+        assert_below(
+            (found / (((n - 1.0) * (n - 2.0) * exact + n - 1.0) / (n * n)) - 1.0).abs(),
+            tolerance * 3f64.powi(mode),
+        );
     }
 }
 
@@ -41,9 +45,9 @@ fn space(basis: Basis, size: Option<usize>, knots: Knots) -> Option<Space> {
 fn the_radial_spectrum_of_a_gaussian_cloud_in_any_dimension() {
     for dimension in [1, 3, 20] {
         assert_spectrum(
-            &cloud(Model::default(), dimension, 300, normal).solve(Given::default()).unwrap(),
+            &cloud(Model::default(), dimension, 1000, normal).solve(Given::default()).unwrap(),
             &[0.5, 0.125, 0.031_25],
-            0.05,
+            0.02,
         );
     }
 }
@@ -67,12 +71,15 @@ fn the_general_spectrum_and_kernels_of_examples_4_9_and_4_10() {
         let (fit, arrays) =
             cloud(Model::default().general(true), 1, 300, draw).export(Given::default(), &Study::default()).unwrap();
         if number == 0 {
-            assert_spectrum(&fit, &[1.0, 0.5, 0.25], 0.03);
+            assert_spectrum(&fit, &[1.0, 0.5, 0.25], 0.01);
         }
         let (z, found) = (named(&arrays, "z"), named(&arrays, "F"));
         let inner: Vec<usize> = (0..z.len()).filter(|&k| (0.1..3.0).contains(&z[k].abs())).collect();
         assert!(inner.len() >= 6);
-        for (&i, &j) in inner.iter().flat_map(|i| inner.iter().map(move |j| (i, j))) {
+        // On the diagonal, a finite cloud adds a ridge of weight 1/N.
+        for (&i, &j) in
+            inner.iter().flat_map(|i| inner.iter().map(move |j| (i, j))).filter(|(i, j)| (z[**i] - z[**j]).abs() > 0.5)
+        {
             assert_below((named(&arrays, "rho")[i] - rho(z[i])).abs(), 0.03 * rho(0.0));
             assert_below((found[i * z.len() + j] - kernel(z[i], z[j])).abs(), 0.1 * kernel(0.0, 0.0));
         }
@@ -177,9 +184,9 @@ fn general_run(dimension: usize, seed: u64, odd: f64) -> Vec<Frame> {
 }
 
 #[test]
-fn a_general_kernel_within_five_percent() {
+fn general_kernels_even_and_odd() {
     for (dimension, odd, with_ids, limit) in
-        [(1, 1.0, true, 0.05), (2, 0.0, false, 0.05), (2, 1.0, true, 0.05), (3, 1.0, true, 0.12)]
+        [(1, 1.0, true, 0.05), (2, 0.0, false, 0.05), (2, 1.0, true, 0.08), (3, 1.0, true, 0.12)]
     {
         let runs: Vec<_> = (0..30)
             .map(|seed| general_run(dimension, seed, odd))

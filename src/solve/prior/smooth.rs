@@ -3,6 +3,8 @@
 //! A fixed, evenly spread sample of their parameters stands for the whole family, so the average moves smoothly with
 //! the data. All scales are relative to the distances seen.
 
+use std::ops::Range;
+
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
@@ -19,6 +21,16 @@ const ENVELOPES: usize = 6;
 /// in the data, which say little about the shortest distances.
 const ONSETS: [(f64, f64, usize); 5] =
     [(1.0, 0.76, 7), (0.0, 0.08, 3), (2.0, 0.14, 2), (-2.0, 0.01, 1), (-10.0, 0.01, 2)];
+
+const SMOOTHNESS: [Smoothness; 5] = [
+    Smoothness::SquaredExponential,
+    Smoothness::Matern52,
+    Smoothness::SquaredExponential,
+    Smoothness::Matern52,
+    Smoothness::Matern32,
+];
+/// No envelope rules out a force of this share of its size, however far out in its tail.
+const FLOOR: f64 = 0.003;
 
 #[derive(Clone, Copy)]
 enum Smoothness {
@@ -85,25 +97,46 @@ impl<'a> Smooth<'a> {
 
     /// `count` correlations, each with several envelopes. What a factor leaves out is below `tolerance`.
     pub fn family(&self, count: usize, tolerance: f64) -> impl ParallelIterator<Item = Prior> {
-        (0..count).into_par_iter().flat_map_iter(move |number| {
-            let smoothness = [
-                Smoothness::SquaredExponential,
-                Smoothness::Matern52,
-                Smoothness::SquaredExponential,
-                Smoothness::Matern52,
-                Smoothness::Matern32,
-            ];
+        self.crossed(
+            (0..count).map(|number| (number, number * ENVELOPES..(number + 1) * ENVELOPES)).collect(),
+            count,
+            tolerance,
+            1.0,
+        )
+    }
+
+    /// The envelope of the family's `best` member with every correlation, and its correlation with many envelopes. Good
+    /// data single out a corner of the family that the sample is too coarse for; otherwise these weigh little.
+    pub fn refinement(&self, best: usize, count: usize, tolerance: f64) -> impl ParallelIterator<Item = Prior> {
+        let envelopes = (0..count / ENVELOPES)
+            .map(|part| (best / ENVELOPES, (count + part) * ENVELOPES..(count + part + 1) * ENVELOPES));
+        self.crossed(
+            (0..count).map(|number| (number, best..best + 1)).chain(envelopes).collect(),
+            count,
+            tolerance,
+            0.03,
+        )
+    }
+
+    fn crossed(
+        &self,
+        numbers: Vec<(usize, Range<usize>)>,
+        count: usize,
+        tolerance: f64,
+        share: f64,
+    ) -> impl ParallelIterator<Item = Prior> {
+        numbers.into_par_iter().flat_map_iter(move |(number, envelopes)| {
             let correlation = Correlation {
-                smoothness: smoothness[number % smoothness.len()],
+                smoothness: SMOOTHNESS[number % SMOOTHNESS.len()],
                 offset: self.far * spread(0.03, 10.0, even(number, 0)),
                 length: spread(0.04, 5.0, (number as f64 + 0.5) / count as f64),
             };
             let factor = self.factor(correlation, tolerance);
-            (number * ENVELOPES..(number + 1) * ENVELOPES).map(move |number| {
+            envelopes.map(move |number| {
                 let (envelope, weight) = self.envelope(number);
                 Prior {
                     factor: self.deviations(envelope).as_diagonal() * &factor,
-                    weight: weight / (count * ENVELOPES) as f64,
+                    weight: share * weight / (count * ENVELOPES) as f64,
                 }
             })
         })
@@ -162,7 +195,7 @@ impl<'a> Smooth<'a> {
             (held / (held * held + onset * onset).sqrt()).powi(power as i32) * (tail + 1e-12)
         };
         let norm = self.density.nodes.iter().map(|node| node.weight * at(node.r).powi(2)).sum::<f64>().sqrt();
-        self.sites.iter().map(|&r| at(r) / norm).collect()
+        self.sites.iter().map(|&r| (at(r) / norm).hypot(FLOOR * (r / self.far).min(1.0))).collect()
     }
 }
 

@@ -36,8 +36,7 @@ pub(in crate::solve) fn zones(
     let below = design
         * Mat::from_fn(size, 2 * (size + 1), |k, at| if k < at % (size + 1) { power(k, at / (size + 1)) } else { 0.0 });
     let (products, seen) = (below.transpose() * &below, below.transpose() * data);
-    let mut masses = vec![0.0; size];
-    density.nodes.iter().for_each(|node| masses[sites.partition_point(|&r| r < node.r).min(size - 1)] += node.weight);
+    let masses = density.masses(&sites);
 
     let singles: Vec<Vec<usize>> = borders.iter().map(|&a| vec![0, a, size]).collect();
     let doubles = borders

@@ -1,0 +1,40 @@
+"""The error of the force in L2 of the pair distances, and the coverage of its band: medians of five seeds."""
+
+import numpy as np
+from systems import PAPER, Array, System, distances, fit
+
+BLOBS: list[tuple[list[float], float]] = [([-1.5, 0], 0.5), ([1.5, 0.5], 0.8), ([0, 2], 0.3)]
+
+
+def swarm(r: Array) -> Array:
+    return np.asarray(3 * r * np.exp(-r / 1.5) - 8 * r * np.exp(-2 * r * r))
+
+
+SYSTEMS = PAPER | {
+    "swarm": System(swarm, BLOBS, 0.05, 0.02, 101, 10),
+    "swarm, 11 frames": System(swarm, BLOBS, 0.05, 0.2, 11, 100),
+}
+
+
+def trial(system: System, seed: int) -> list[float]:
+    positions, found = system.run(seed), []
+    r = np.concatenate([distances(x)[np.triu_indices(len(x), 1)][::50] for x in positions])
+    truth = system.phi(r)
+    for given in (["--no-ids", "--nu", system.nu], ["--no-ids"]):
+        kernel = fit(positions, "--dt", system.dt, *given)["kernels"][0]
+        known = [k for k, value in enumerate(kernel["phi"]) if value is not None]
+        grid = [kernel["r"][k] for k in known]
+        phi, low, high = (np.interp(r, grid, [kernel[name][k] for k in known]) for name in ("phi", "low", "high"))
+        found += [np.linalg.norm(phi - truth) / np.linalg.norm(truth), np.mean((low <= truth) & (truth <= high))]
+    return [float(value) for value in found]
+
+
+def main() -> None:
+    print(f"{'':22}{'ν given':>18}{'ν estimated':>18}\n{'':22}" + "    error  covered" * 2)
+    for name, system in SYSTEMS.items():
+        medians = np.median([trial(system, seed) for seed in range(1, 6)], axis=0)
+        print(f"{name:22}" + "".join(f"{value:9.1%}" for value in medians), flush=True)
+
+
+if __name__ == "__main__":
+    main()
