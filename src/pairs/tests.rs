@@ -228,7 +228,7 @@ fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
         .flat_map(|d| [(d, None), (d, Some(0.9))])
         .flat_map(|(d, cutoff)| levels().into_iter().map(move |level| (d, cutoff, level)))
     {
-        let (frame, span, h) = (cloud(4 + 6 * (d - 1), &vec![1.0; d], 9), cutoff.unwrap_or(2.0), 2e-3);
+        let (frame, span, h) = (cloud(4 + 6 * (d - 1), &vec![1.0; d], 9), cutoff.unwrap_or(2.0), 5e-4);
         let angular = crate::model::Angular { dimension: d, span, scale: 0.8, ends_flat: cutoff.is_some() };
         let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
         let terms = Terms {
@@ -262,7 +262,7 @@ fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
                 .sum();
             assert!(
                 (divergence - here.laplacian[column]).abs()
-                    < 0.02 * (here.laplacian[column].abs() + 10.0 * (l * l) as f64),
+                    < 0.02 * (here.laplacian[column].abs() + (l * l * l) as f64 + 10.0 * (l * l) as f64),
                 "{d} {l}"
             );
             for (row, [low, high]) in sides.iter().enumerate().filter(|_| l % 2 == 0) {

@@ -82,8 +82,10 @@ impl<'a> Solver<'a> {
             Sampling::Independent => Weighing::Replicates(Replicates::new(system, changes)),
             _ => Weighing::Blocks(Noise::new(system, changes)?),
         };
-        let radial = common.curves().nth(1).map(|((_, splines), density)| Smooth::new(splines, density, None));
-        let (pair, widener) = (Smooth::new(&terms.pair, &common.pairs, model.cutoff), Widener::new(common));
+        let radial = common.curves().nth(1).map(|((_, splines), density)| Smooth::new(splines, density, None, true));
+        // Fresh samples cannot show a core, and the noise in their A would pass for one.
+        let cores = model.sampling != Sampling::Independent;
+        let (pair, widener) = (Smooth::new(&terms.pair, &common.pairs, model.cutoff, cores), Widener::new(common));
         let pilot = |core| widener.iter().try_fold(pair.pilot(core), |prior, widener| widener.widen(prior, 0));
         let pilots = [false, true].into_iter().map(pilot).collect::<Result<_>>()?;
         Ok(Self { system, model, weighing, changes, pair, widener, pilots, radial, coefficients })
@@ -225,7 +227,7 @@ impl<'a> Solver<'a> {
     fn outside_pilot(&self) -> Mat<f64> {
         let common = &self.system.common;
         let factor = match (self.model.confinement, &self.radial) {
-            (_, Some(radial)) => radial.pilot(false).factor,
+            (_, Some(radial)) => radial.gentle(),
             (Confinement::General, _) => prior::field(&common.terms.field, 0.5).factor,
             _ => Mat::identity(common.outside.len(), common.outside.len()),
         };

@@ -73,21 +73,37 @@ pub(in crate::solve) struct Smooth<'a> {
     near: f64,
     far: f64,
     cutoff: Option<f64>,
+    /// Whether the force may diverge at zero.
+    cores: bool,
 }
 
 impl<'a> Smooth<'a> {
     /// `cutoff` is one that the user gave.
-    pub fn new(splines: &Splines, density: &'a Density, cutoff: Option<f64>) -> Self {
+    pub fn new(splines: &Splines, density: &'a Density, cutoff: Option<f64>, cores: bool) -> Self {
         let (hull, [near, far]) = (density.hull(), density.bulk());
-        Self { density, sites: splines.sites(), hull, near, far, cutoff: cutoff.filter(|&cutoff| cutoff < 1.5 * far) }
+        Self {
+            density,
+            sites: splines.sites(),
+            hull,
+            near,
+            far,
+            cutoff: cutoff.filter(|&cutoff| cutoff < 1.5 * far),
+            cores,
+        }
     }
 
     /// One flexible prior, with or without a steep core: enough for residuals, for ν, and for a nuisance.
     pub fn pilot(&self, core: bool) -> Prior {
         let correlation = Correlation { smoothness: Smoothness::Matern52, offset: 0.05 * self.far, length: 0.5 };
-        let (power, onset) = if core { (-6.0, (3.0 * self.near).max(0.1 * self.far)) } else { (0.0, self.far) };
+        let (power, onset) =
+            if core && self.cores { (-6.0, (3.0 * self.near).max(0.1 * self.far)) } else { (0.0, self.far) };
         let deviations = self.deviations(Envelope { power, onset, tail: Tail::Level });
         Prior { factor: deviations.as_diagonal() * self.factor(correlation, 1e-9), weight: 1.0 }
+    }
+
+    /// A prior for an outside force as a nuisance. Wells are smoother than pair forces.
+    pub fn gentle(&self) -> Mat<f64> {
+        self.factor(Correlation { smoothness: Smoothness::Matern52, offset: 10.0 * self.far, length: 2.0 }, 1e-9)
     }
 
     /// φ(r) = r, as a factor.
@@ -146,6 +162,7 @@ impl<'a> Smooth<'a> {
     fn envelope(&self, number: usize) -> (Envelope, f64) {
         let draws: Vec<_> = ONSETS.iter().flat_map(|onset| std::iter::repeat_n(onset, onset.2)).collect();
         let &(power, probability, share) = draws[(even(number, 1) * draws.len() as f64) as usize];
+        let power = if self.cores { power } else { power.max(0.0) };
         let onset = self.far * spread(if power < 0.0 { 0.02 } else { 0.1 }, 4.0, even(number, 2));
         let reach = self.far * spread(0.08, 1.5, even(number, 3));
         let tail = match ((6.0 * even(number, 4)) as usize, self.cutoff) {
