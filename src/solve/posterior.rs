@@ -14,14 +14,11 @@ const FAINTEST: f64 = 0.5;
 const AMPLITUDES: usize = 60;
 /// The prior density of the log amplitude rises as that ratio to this power, so that a faint signal is not
 /// mistaken for a certain zero.
-const BOLDNESS: f64 = 0.25;
+const BOLDNESS: f64 = 0.15;
 /// The noise may be larger than stated, with a prior worth this many equations that it is not.
 const TRUST: f64 = 4.0;
 /// Less probability than this changes no digit that matters.
-const NEGLIGIBLE: f64 = 1e-7;
-/// A few unlikely priors have enormous values where no data hold them. They would rule the mean and the variance,
-/// though a 95% band need not cover them, so this much probability is left out.
-const TRIMMED: f64 = 0.02;
+const NEGLIGIBLE: f64 = 1e-6;
 
 /// Equations whose noise is white.
 pub(super) struct Whitened {
@@ -75,32 +72,10 @@ impl Whitened {
     }
 
     pub fn average(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Posterior> {
-        Ok(self.combine(&self.weigh(priors)?, &[]))
-    }
-
-    pub fn weigh(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Vec<Diagonal>> {
-        priors.map(|prior| Diagonal::new(self, prior)).collect()
-    }
-
-    /// With the `masses` of the unknowns in L²(ρ̄), the wildest posteriors are trimmed off.
-    pub fn combine(&self, priors: &[Diagonal], masses: &[f64]) -> Posterior {
-        let log_total = log_sum(priors.iter().map(Diagonal::evidence));
-        let mut parts: Vec<(f64, Posterior)> =
-            priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
-        if !masses.is_empty() {
-            let size = |part: &Posterior| {
-                masses
-                    .iter()
-                    .enumerate()
-                    .map(|(k, mass)| mass * (part.mean[k].powi(2) + part.covariance[(k, k)]))
-                    .sum::<f64>()
-            };
-            parts.sort_by(|a, b| size(&b.1).total_cmp(&size(&a.1)));
-            let mut left = TRIMMED;
-            for (weight, _) in &mut parts {
-                (*weight, left) = ((*weight - left).max(0.0), (left - *weight).max(0.0));
-            }
-        }
+        let priors: Vec<Diagonal> = priors.map(|prior| Diagonal::new(self, prior)).collect::<Result<_>>()?;
+        let log_total =
+            log_sum(priors.iter().flat_map(|prior| &prior.amplitudes).map(|amplitude| amplitude.log_evidence));
+        let parts: Vec<(f64, Posterior)> = priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
 
         let size = self.design.ncols();
         let mut whole = Posterior {
@@ -120,7 +95,7 @@ impl Whitened {
         let spread =
             Mat::from_fn(size, parts.len(), |k, p| (parts[p].0 / total).sqrt() * (parts[p].1.mean[k] - whole.mean[k]));
         whole.covariance += &spread * spread.transpose();
-        whole
+        Ok(whole)
     }
 }
 
@@ -138,7 +113,7 @@ impl Posterior {
 }
 
 /// One prior, in the modes that diagonalise its problem.
-pub(super) struct Diagonal {
+struct Diagonal {
     /// The prior is θ = factor · vectors · (white noise).
     factor: Mat<f64>,
     vectors: Mat<f64>,
@@ -184,11 +159,6 @@ impl Diagonal {
             .map(amplitude)
             .collect();
         Ok(Self { factor, vectors, eigenvalues, data, by_nu, amplitudes })
-    }
-
-    /// The logarithm of its weight times the probability of the data.
-    pub fn evidence(&self) -> f64 {
-        log_sum(self.amplitudes.iter().map(|amplitude| amplitude.log_evidence))
     }
 
     /// Its probability, and its posterior averaged over the amplitudes.
