@@ -20,7 +20,7 @@ def main() -> None:
             top.semilogy(modes, projections, "x:", color=f"C{kind}", markersize=4, label=f"{label}: b-projection")
             bottom.semilogy(modes, projections / values, "o-", color=f"C{kind}", markersize=3, label=f"{label}: ratio")
         top.semilogy(1 + np.arange(len(spectrum["noise"])), spectrum["noise"], color="0.6", label="R: noise of b")
-        top.set_title(f"{name}: {spectrum['identifiable']} modes above the noise")
+        top.set_title(f"{name}\n{spectrum['identifiable']} modes above the noise")
         bottom.set_xlabel("mode")
     for row in axes:
         row[0].legend(fontsize=8)

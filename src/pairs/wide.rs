@@ -58,14 +58,15 @@ impl WidePairs {
         start: usize,
         squares: &mut [[f32x16<S>; TOGETHER]],
     ) {
-        let own = particles.map(|particle| &self.rows[particle * self.width..].as_flattened()[..self.all.dimension]);
+        let own = |axis: usize| particles.map(|particle| self.rows[particle * self.width + axis / 4][axis % 4]);
+        let own: Vec<[f32; TOGETHER]> = (0..self.all.dimension).map(own).collect();
         for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
-            for axis in 0..self.all.dimension {
+            for (axis, own) in own.iter().enumerate() {
                 for (vector, sums) in sums.iter_mut().enumerate() {
                     let x = self.all.points.load(simd, axis, start + (2 * pair + vector) * LANES);
                     for (sum, own) in sums.iter_mut().zip(own) {
-                        let gap = x - own[axis];
+                        let gap = x - *own;
                         *sum = gap.mul_add(gap, *sum);
                     }
                 }
@@ -90,6 +91,8 @@ impl WidePairs {
         own.iter_mut()
             .zip(row(particle))
             .for_each(|(own, x)| *own = f32x16::block_splat(f32x4::load_array_ref(simd, x)));
+        // Seeing that these repeat, the compiler would subtract four lanes and then spread them, at one more shuffle each.
+        let own = std::hint::black_box(own);
         for cell in moments.occupied() {
             let (mut sums, mut scalars) = ([zero; N], zero);
             for &partner in &sorted.partners[cell][..sorted.counts[cell].into()] {

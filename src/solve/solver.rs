@@ -15,13 +15,15 @@ use super::system::{Equations, System};
 use crate::{Confinement, Model, Result, Sampling};
 
 /// Rounds with the pilot priors, with ν known and not.
-const ROUNDS: [usize; 2] = [2, 5];
+const ROUNDS: [usize; 2] = [2, 4];
 /// Correlations in the family of smooth priors, for the pair force, a radial confinement and a general kernel.
-const FAMILIES: [usize; 3] = [60, 20, 14];
+const FAMILIES: [usize; 3] = [30, 20, 14];
 /// How fast the coefficients of a general confinement may fall with their degree.
 const DECAYS: [f64; 7] = [0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0];
 /// A nuisance is given this many times the size of the whole signal, so that only the data limit it.
 const BROAD: f64 = 10.0;
+/// The relative error below which a pair force counts as told apart from a well.
+const PARTED: f64 = 0.15;
 
 pub(super) enum Weighing<'a> {
     Blocks(Noise<'a>),
@@ -106,15 +108,16 @@ impl<'a> Solver<'a> {
         }
         let improve =
             |nu: f64, posterior: &Posterior| motion.map(|motion| motion.improve(nu, &posterior.mean, &posterior.by_nu));
+        let mut parted = false;
         for _ in 0..ROUNDS[usize::from(known.is_none())] {
             let posterior = self.pilot(&self.whiten(nu, &c)?)?;
             nu = known.or_else(|| Some(improve(nu, &posterior)?.value)).unwrap_or(nu);
-            c = posterior.mean;
+            (parted, c) = (self.is_parted(&posterior), posterior.mean);
         }
 
         let problem = self.whiten(nu, &c)?;
         let pair = if thorough {
-            self.for_pairs(&problem, |problem| self.every_pair_prior(problem))?
+            self.for_pairs(&problem, parted, |problem| self.every_pair_prior(problem))?
         } else {
             self.pilot(&problem)?
         };
@@ -139,7 +142,7 @@ impl<'a> Solver<'a> {
     }
 
     fn pilot(&self, problem: &Whitened) -> Result<Posterior> {
-        self.for_pairs(problem, |problem| problem.average(self.pilots.par_iter().cloned()))
+        self.for_pairs(problem, false, |problem| problem.average(self.pilots.par_iter().cloned()))
     }
 
     fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
@@ -157,25 +160,33 @@ impl<'a> Solver<'a> {
             return problem.average(widened.collect::<Result<Vec<_>>>()?.into_par_iter());
         }
         let zones = prior::zones(&common.terms.pair, &common.pairs, problem.design.as_ref(), problem.data.as_ref());
-        let mut priors = problem.weigh(self.pair.family(FAMILIES[0], tolerance(problem)))?;
-        let best =
-            (0..priors.len()).max_by(|&a, &b| priors[a].evidence().total_cmp(&priors[b].evidence())).unwrap_or(0);
-        priors.extend(problem.weigh(self.pair.refinement(best, FAMILIES[0], tolerance(problem)).chain(zones))?);
-        Ok(problem.combine(&priors, &common.pairs.masses(&common.terms.pair.sites())))
+        problem.average(self.pair.family(FAMILIES[0], tolerance(problem)).chain(zones))
     }
 
     /// A linear pair force and a harmonic well can stand in for each other. The priors would settle that by which is
-    /// simpler, so the linear part of either is left free, and only the data can part them.
-    fn for_pairs(&self, problem: &Whitened, solve: impl Fn(&Whitened) -> Result<Posterior>) -> Result<Posterior> {
-        let ambiguous =
-            matches!(self.model.confinement, Confinement::Radial | Confinement::General) && self.model.cutoff.is_none();
-        let linear = ambiguous.then(|| self.placed(0, &self.pair.linear()));
+    /// simpler, so unless the data have `parted` them, the linear part is left free.
+    fn for_pairs(
+        &self,
+        problem: &Whitened,
+        parted: bool,
+        solve: impl Fn(&Whitened) -> Result<Posterior>,
+    ) -> Result<Posterior> {
+        let well = matches!(self.model.confinement, Confinement::Radial | Confinement::General);
+        let linear = (well && !parted && self.model.cutoff.is_none()).then(|| self.placed(0, &self.pair.linear()));
         self.solve_for(
             problem,
             self.system.common.terms.between_columns(),
             [self.outside_pilot()].into_iter().chain(linear),
             solve,
         )
+    }
+
+    /// Whether the pair force is well known, even with its linear part free.
+    fn is_parted(&self, pilot: &Posterior) -> bool {
+        let common = &self.system.common;
+        let masses = common.pairs.masses(&common.terms.pair.sites());
+        let sum = |term: &dyn Fn(usize) -> f64| masses.iter().enumerate().map(|(k, mass)| mass * term(k)).sum::<f64>();
+        sum(&|k| pilot.covariance[(k, k)]) < PARTED * PARTED * sum(&|k| pilot.mean[k].powi(2))
     }
 
     fn for_outside(&self, problem: &Whitened, pair_pilot: &Mat<f64>) -> Result<Option<Posterior>> {

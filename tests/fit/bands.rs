@@ -13,9 +13,12 @@ fn many(world: World, solve: impl Fn(Vec<pairlaw::Frame>) -> Fit + Sync) -> Vec<
 fn assert_calibrated(fits: &[Fit], truth: fn(f64) -> f64) {
     let mean = |part: &dyn Fn(&Fit) -> f64| fits.iter().map(part).sum::<f64>() / fits.len() as f64;
     assert_below(0.88, mean(&|fit| coverage(fit, truth)));
-    // Nor may the band be idly wide: a third of it must miss often.
-    let narrow =
-        |fit: &Fit| mean_over_pairs(fit, |r, phi, low, high| f64::from((phi - truth(r)).abs() < (high - low) / 6.0));
+    // Nor may the band be idly wide: where there is a force, a third of it must miss often.
+    let narrow = |fit: &Fit| {
+        mean_over_pairs(fit, |r, phi, low, high| {
+            f64::from(truth(r) != 0.0 && (phi - truth(r)).abs() < (high - low) / 6.0)
+        }) / mean_over_pairs(fit, |r, _, _, _| f64::from(truth(r) != 0.0))
+    };
     assert!(mean(&narrow) < 0.85, "{} in {:?}", mean(&narrow), fits[0].data);
 }
 

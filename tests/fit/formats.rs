@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::world::*;
 
 fn fixture(name: &str) -> Vec<u8> {
-    zstd::decode_all(&fs::read(format!("{}/fixtures/formats/{name}.zst", env!("CARGO_MANIFEST_DIR"))).unwrap()[..]).unwrap()
+    zstd::decode_all(&fs::read(format!("{}/fixtures/formats/{name}.zst", env!("CARGO_MANIFEST_DIR"))).unwrap()[..])
+        .unwrap()
 }
 
 #[test]

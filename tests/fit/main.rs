@@ -4,6 +4,7 @@ mod bands;
 mod command;
 mod equilibrium;
 mod exact;
+mod formats;
 mod fresh;
 mod invariance;
 mod outside;

@@ -3,8 +3,6 @@
 //! A fixed, evenly spread sample of their parameters stands for the whole family, so the average moves smoothly with
 //! the data. All scales are relative to the distances seen.
 
-use std::ops::Range;
-
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
@@ -30,7 +28,7 @@ const SMOOTHNESS: [Smoothness; 5] = [
     Smoothness::Matern32,
 ];
 /// No envelope rules out a force of this share of its size, however far out in its tail.
-const FLOOR: f64 = 0.003;
+const FLOOR: f64 = 0.01;
 
 #[derive(Clone, Copy)]
 enum Smoothness {
@@ -113,46 +111,18 @@ impl<'a> Smooth<'a> {
 
     /// `count` correlations, each with several envelopes. What a factor leaves out is below `tolerance`.
     pub fn family(&self, count: usize, tolerance: f64) -> impl ParallelIterator<Item = Prior> {
-        self.crossed(
-            (0..count).map(|number| (number, number * ENVELOPES..(number + 1) * ENVELOPES)).collect(),
-            count,
-            tolerance,
-            1.0,
-        )
-    }
-
-    /// The envelope of the family's `best` member with every correlation, and its correlation with many envelopes. Good
-    /// data single out a corner of the family that the sample is too coarse for; otherwise these weigh little.
-    pub fn refinement(&self, best: usize, count: usize, tolerance: f64) -> impl ParallelIterator<Item = Prior> {
-        let envelopes = (0..count / ENVELOPES)
-            .map(|part| (best / ENVELOPES, (count + part) * ENVELOPES..(count + part + 1) * ENVELOPES));
-        self.crossed(
-            (0..count).map(|number| (number, best..best + 1)).chain(envelopes).collect(),
-            count,
-            tolerance,
-            0.03,
-        )
-    }
-
-    fn crossed(
-        &self,
-        numbers: Vec<(usize, Range<usize>)>,
-        count: usize,
-        tolerance: f64,
-        share: f64,
-    ) -> impl ParallelIterator<Item = Prior> {
-        numbers.into_par_iter().flat_map_iter(move |(number, envelopes)| {
+        (0..count).into_par_iter().flat_map_iter(move |number| {
             let correlation = Correlation {
                 smoothness: SMOOTHNESS[number % SMOOTHNESS.len()],
                 offset: self.far * spread(0.03, 10.0, even(number, 0)),
                 length: spread(0.04, 5.0, (number as f64 + 0.5) / count as f64),
             };
             let factor = self.factor(correlation, tolerance);
-            envelopes.map(move |number| {
+            (number * ENVELOPES..(number + 1) * ENVELOPES).map(move |number| {
                 let (envelope, weight) = self.envelope(number);
                 Prior {
                     factor: self.deviations(envelope).as_diagonal() * &factor,
-                    weight: share * weight / (count * ENVELOPES) as f64,
+                    weight: weight / (count * ENVELOPES) as f64,
                 }
             })
         })
