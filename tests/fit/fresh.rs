@@ -34,10 +34,6 @@ fn few_uneven_times_and_sizes_with_nu_given_or_not() {
         let fits: Vec<Fit> =
             (0..8).map(|seed| independent(sample(dimension, seed, &frames), Given::default().nu(nu))).collect();
         let mean = |part: &dyn Fn(&Fit) -> f64| fits.iter().map(part).sum::<f64>() / 8.0;
-        println!(
-            "{dimension} {nu:?} {:.2?}",
-            fits.iter().map(|fit| (error(fit, |r| r), coverage(fit, |r| r), fit.nu.value)).collect::<Vec<_>>()
-        );
         assert_below(mean(&|fit| error(fit, |r| r)), 0.3);
         assert_below(0.85, mean(&|fit| coverage(fit, |r| r)));
         assert_below(mean(&|fit| (fit.nu.value.unwrap() - NU).abs() / fit.nu.sd.unwrap_or(1.0)), 1.5);

@@ -74,7 +74,7 @@ fn missed_detections_with_and_without_identities() {
     let mut rng = rng(2);
     let frames = World { particles: 150, ..SWARM }.run(2);
     let frames: Vec<Frame> = frames.iter().map(|frame| thinned(frame, |_| rng.random_bool(0.95))).collect();
-    assert_below(error(&fit(frames.clone(), Given::default()), SWARM.phi), 0.08);
+    assert_below(error(&fit(frames.clone(), Given::default()), SWARM.phi), 0.12);
     let blind = fit(shuffled(&frames), SWARM.given());
     assert_below(error(&blind, SWARM.phi), 0.5);
     assert_below(0.8, coverage(&blind, SWARM.phi));

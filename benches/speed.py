@@ -1,0 +1,75 @@
+"""Times whole fits: beside tools that only histogram the same pairs, on two threads, and at ten times the size."""
+
+import resource
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import freud
+import numpy as np
+from scipy.spatial.distance import pdist
+from systems import COMMAND, Array
+
+NEIGHBOURS = 30
+
+
+def walks(runs: int, frames: int, particles: int, dimension: int, boxed: bool = False) -> Array:
+    """Free particles, from a Gaussian cloud or spread over the unit box."""
+    rng, shape = np.random.default_rng(0), (runs, 1, particles, dimension)
+    steps = rng.standard_normal((runs, frames, particles, dimension)).cumsum(axis=1)
+    return np.asarray((rng.random(shape) + 1e-3 * steps) % 1 if boxed else rng.standard_normal(shape) + 0.02 * steps)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The best of three, since other jobs only ever add time."""
+
+    def once() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(3))
+
+
+def fitting(x: Array, *options: object, threads: int = 1) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder) / "positions.npy", x)
+        call = [COMMAND, "fit", path, "--dt", 0.01, "--nu", 0.02, "--no-ids", "--threads", threads, *options]
+        return seconds(partial(subprocess.run, list(map(str, call)), capture_output=True, check=True))
+
+
+def histograms(x: Array) -> None:
+    for frame in x.reshape(-1, *x.shape[2:]):
+        np.histogram(pdist(frame), 100, (0, 20))
+
+
+def rdf(x: Array, cutoff: float) -> None:
+    dimension = x.shape[-1]
+    box, found = freud.box.Box.from_box([1] * dimension), freud.density.RDF(100, cutoff)
+    for frame in x[0]:
+        found.compute((box, np.pad(frame - 0.5, [(0, 0), (0, 3 - dimension)])), reset=False)
+
+
+def main() -> None:
+    freud.parallel.set_num_threads(1)
+    for shape in [(1, 40, 5000, 2), (1, 40, 5000, 3), (1, 30, 2500, 50), (1500, 100, 12, 2)]:
+        x = walks(*shape)
+        print(f"{shape}: {seconds(partial(histograms, x)) / fitting(x, '--partners', 'all'):.2f} x SciPy", flush=True)
+    for dimension, ball in [(2, np.pi), (3, 4 * np.pi / 3)]:
+        x = walks(1, 10, 100_000, dimension, boxed=True)
+        cutoff = (NEIGHBOURS / 100_000 / ball) ** (1 / dimension)
+        ours = fitting(x, "--box", 1, "--cutoff", cutoff)
+        print(f"{x.shape}: {seconds(partial(rdf, x, cutoff)) / ours:.2f} x freud", flush=True)
+    for shape in [(1, 3, 25_000, 2), (4000, 100, 12, 2)]:
+        one, two = (fitting(walks(*shape), "--partners", "all", threads=threads) for threads in (1, 2))
+        print(f"{shape}: two threads give {one / two:.2f} x one", flush=True)
+    small, large = (fitting(walks(1, 3, particles, 2), threads=2) for particles in (100_000, 1_000_000))
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+    print(f"random partners: {small:.2f} s for 100,000, {large:.2f} s for a million; no fit took over {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
