@@ -37,13 +37,17 @@ def seconds(work: Callable[[], object]) -> float:
 def fitting(x: Array, *options: object, threads: int = 1) -> float:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "positions.npy", x)
-        call = [COMMAND, "fit", path, "--dt", 0.01, "--nu", 0.02, "--no-ids", "--threads", threads, *options]
+        call = [COMMAND, "fit", path, "--dt", 0.01, "--threads", threads, *options]
         return seconds(partial(subprocess.run, list(map(str, call)), capture_output=True, check=True))
 
 
 def histograms(x: Array) -> None:
-    for frame in x.reshape(-1, *x.shape[2:]):
-        np.histogram(pdist(frame), 100, (0, 20))
+    """One call for each time: a call for each of many tiny runs would time Python, and flatter us."""
+    runs, frames, particles, _ = x.shape
+    one, other = np.triu_indices(particles if runs > 1 else 0, 1)
+    for k in range(frames):
+        gaps = np.sqrt(((x[:, k, one] - x[:, k, other]) ** 2).sum(axis=-1)) if runs > 1 else pdist(x[0, k])
+        np.histogram(gaps, 100, (0, 20))
 
 
 def rdf(x: Array, cutoff: float) -> None:
@@ -53,16 +57,21 @@ def rdf(x: Array, cutoff: float) -> None:
         found.compute((box, np.pad(frame - 0.5, [(0, 0), (0, 3 - dimension)])), reset=False)
 
 
+def compare(x: Array, peer: str, work: Callable[[], object], *options: object) -> None:
+    theirs = seconds(work)
+    known, unknown = (theirs / fitting(x, *options, *ids) for ids in ([], ["--no-ids"]))
+    print(f"{x.shape}: {known:.2f} x {peer} with identities, {unknown:.2f} x without", flush=True)
+
+
 def main() -> None:
     freud.parallel.set_num_threads(1)
     for shape in [(1, 40, 5000, 2), (1, 40, 5000, 3), (1, 30, 2500, 50), (1500, 100, 12, 2)]:
         x = walks(*shape)
-        print(f"{shape}: {seconds(partial(histograms, x)) / fitting(x, '--partners', 'all'):.2f} x SciPy", flush=True)
+        compare(x, "SciPy", partial(histograms, x), "--partners", "all")
     for dimension, ball in [(2, np.pi), (3, 4 * np.pi / 3)]:
         x = walks(1, 10, 100_000, dimension, boxed=True)
         cutoff = (NEIGHBOURS / 100_000 / ball) ** (1 / dimension)
-        ours = fitting(x, "--box", 1, "--cutoff", cutoff)
-        print(f"{x.shape}: {seconds(partial(rdf, x, cutoff)) / ours:.2f} x freud", flush=True)
+        compare(x, "freud", partial(rdf, x, cutoff), "--box", 1, "--cutoff", cutoff)
     for shape in [(1, 3, 25_000, 2), (4000, 100, 12, 2)]:
         one, two = (fitting(walks(*shape), "--partners", "all", threads=threads) for threads in (1, 2))
         print(f"{shape}: two threads give {one / two:.2f} x one", flush=True)
