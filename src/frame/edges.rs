@@ -24,13 +24,14 @@ pub(crate) struct Edges {
 
 impl Edges {
     pub fn push(&mut self, frame: &Frame) {
-        let mut sides = [[f64::NEG_INFINITY; 2]; AXES];
-        for x in frame.particles() {
-            for ([low, high], &x) in sides.iter_mut().zip(x) {
-                (*low, *high) = (if -x > *low { -x } else { *low }, if x > *high { x } else { *high });
-            }
-        }
-        let sides = sides.map(|ends| ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 }));
+        let sides: [_; AXES] = std::array::from_fn(|axis| {
+            let along = frame.particles().filter_map(|x| x.get(axis));
+            // Plain comparisons are faster than `max`, which looks for NaN.
+            let ends = along.fold([f64::NEG_INFINITY; 2], |[low, high], &x| {
+                [if -x > low { -x } else { low }, if x > high { x } else { high }]
+            });
+            ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 })
+        });
         self.add(&sides[..frame.dimension.min(AXES)], f64::from(!frame.is_empty()));
     }
 
