@@ -138,6 +138,15 @@ impl Frame {
         self.particles().map(|x| mix(x.iter().fold(1, mix), &0.0)).fold(0, u64::wrapping_add)
     }
 
+    pub(crate) fn is_periodic(&self, axis: usize) -> bool {
+        self.cell().is_some_and(|cell| cell.sides()[axis].is_finite())
+    }
+
+    /// Infinite in open space.
+    pub(crate) fn largest_cutoff(&self) -> f64 {
+        self.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff())
+    }
+
     pub(crate) fn particles(&self) -> std::slice::ChunksExact<'_, f64> {
         self.positions.chunks_exact(self.dimension)
     }

@@ -188,9 +188,7 @@ impl Motion {
             }
             self.wander.resize(self.wander.len().max(level + 1), [0.0; 2]);
             let (anchor, [squares, count]) = (&mut self.anchors[level], &mut self.wander[level]);
-            for axis in
-                (0..now.1.len()).filter(|&axis| frame.cell().is_none_or(|cell| cell.sides()[axis].is_infinite()))
-            {
+            for axis in (0..now.1.len()).filter(|&axis| !frame.is_periodic(axis)) {
                 *squares += frame.len() as f64 * (now.1[axis][0] - anchor.1[axis][0]).powi(2) / (now.0 - anchor.0);
                 *count += 1.0;
             }
@@ -201,7 +199,7 @@ impl Motion {
 
     fn watch_centre(&mut self, frame: &Frame) {
         let count = frame.len() as f64;
-        let centre = |axis: usize| match frame.cell().filter(|cell| cell.sides()[axis].is_finite()) {
+        let centre = |axis: usize| match frame.cell().filter(|_| frame.is_periodic(axis)) {
             // A liquid's long waves are far weaker than those of random points, so each is its own yardstick.
             // Identities that link the frames say more, and the waves of a large frame take time.
             Some(_) if frame.len() > FOLLOWED && self.is_followed() => [0.0; 2],

@@ -44,10 +44,10 @@ pub(super) struct Need {
 impl Need {
     pub fn of(frame: &Frame, extent: &Extent, model: Model) -> Self {
         let (diameter, count, dimension) = (2.0 * extent.radius, frame.len() as f64, frame.dimension as f64);
-        let limit = frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff());
+        let limit = frame.largest_cutoff();
         // The radius of a ball that would hold every particle at their mean density.
         let side = |axis: usize| frame.cell().map(|cell| cell.sides()[axis]).filter(|side| side.is_finite());
-        let open = (0..frame.dimension).filter(|&axis| side(axis).is_none());
+        let open = (0..frame.dimension).filter(|&axis| !frame.is_periodic(axis));
         let log_volume: f64 = (0..frame.dimension).filter_map(side).map(f64::ln).sum();
         let log_volume =
             open.clone().next().map_or(log_volume, |_| log_volume + open.clone().count() as f64 * diameter.ln());
@@ -139,8 +139,7 @@ fn modes(model: Model, frame: &Frame, followed: bool) -> (Vec<bool>, Vec<Mode>) 
         _ if followed && frame.len() >= MANY => (few_axes, 0),
         _ => (few_axes, probes),
     };
-    let periodic: Vec<bool> =
-        (0..axes).map(|axis| frame.cell().is_some_and(|cell| cell.sides()[axis].is_finite())).collect();
+    let periodic: Vec<bool> = (0..axes).map(|axis| frame.is_periodic(axis)).collect();
     let mut modes = Mode::list(&periodic, budget);
     // In one dimension the budget would reach polynomials that a few outer particles rule.
     modes.retain(|mode| model.confinement == Confinement::General || frame.cell().is_some() || mode.degree <= 6.0);

@@ -30,7 +30,7 @@ impl Scout {
         let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(FRAME)) else {
             return self.allowance = 0;
         };
-        let reach = (REACH * cutoff).min(frame.cell().map_or(f64::INFINITY, |cell| cell.largest_cutoff()));
+        let reach = (REACH * cutoff).min(frame.largest_cutoff());
         let model = Model { angular: false, ..model.cutoff(reach) };
         let sketcher = self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default())));
         // A box that has shrunk too far for the scout ends its work, and no more.
