@@ -52,7 +52,7 @@ impl Steps {
         let size = steps.moments.nrows();
         let (mut rows, mut totals) = (Vec::new(), vec![0.0; dimension * size]);
         let mut forces = start.sums.forces.chunks_exact(columns).zip(end.sums.forces.chunks_exact(columns));
-        let open = |axis: usize| axis < dimension && now.cell().is_none_or(|cell| cell.sides()[axis].is_infinite());
+        let open = |axis: usize| axis < dimension && !now.is_periodic(axis);
         let tracked: Vec<usize> = (0..now.len()).step_by(Self::stride(now, terms)).collect();
 
         // Lengths are narrowed to single precision in units of the grid, and the step that all share is taken off first.
