@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Coupling, Data, Sampling, Solved, Spectrum, Tested};
+use crate::{Coupling, Data, Sampling, Solved, Spectrum, Stepping, Tested};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -19,7 +19,11 @@ pub struct Fit {
     pub model: Fitted,
     /// The diffusion constant.
     pub nu: Diffusion,
-    /// The pair force: a list of one. Of a general kernel, it is the mean over the directions.
+    /// The friction γ of order 2, where dV_i = (−w Σ_j φ u_ij − γV_i) dt + √(2ν) dB_i.
+    pub friction: Option<Estimate>,
+    /// The standard deviation of the error in each recorded coordinate, where the tracks show one.
+    pub localisation: Option<Estimate>,
+    /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the directions.
     pub kernels: Vec<Kernel>,
     /// K at the displacements that were asked for, or for a general kernel at some of those seen.
     pub at: Option<Forces>,
@@ -38,7 +42,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// The pair force.
+    /// The pair force; with several species, the first of [`kernels`](Self::kernels).
     pub fn kernel(&self) -> &Kernel {
         &self.kernels[0]
     }
@@ -54,8 +58,15 @@ pub struct Fitted {
     pub coupling: Coupling,
     /// φ is taken to be zero from here on.
     pub cutoff: Option<f64>,
-    /// The order of the equation of motion: 1, overdamped.
+    /// The order of the equation of motion: 1, overdamped, or 2, inertial. At order 2 the kernel is an acceleration.
     pub order: u8,
+    /// What happens between two frames.
+    #[serde(default)]
+    pub stepping: Stepping,
+    /// The ends of each axis of the rectangle that shuts the particles in; `None` for an open end.
+    pub walls: Option<Vec<[Option<f64>; 2]>>,
+    /// The same for the part of a larger system that was seen.
+    pub window: Option<Vec<[Option<f64>; 2]>>,
     /// Whether the kernel is general, not radial.
     pub general: bool,
     /// The thermal energy, if it was given. Without it, an equilibrium's forces are in units of kT.
@@ -76,6 +87,15 @@ pub struct Diffusion {
     pub sd: Option<f64>,
     /// Whether it came from the data.
     pub estimated: bool,
+}
+
+/// A constant that came from the data.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The estimate.
+    pub value: f64,
+    /// Its standard deviation.
+    pub sd: f64,
 }
 
 /// K(z), where dX_i = −w Σ_j K(X_i − X_j) dt. Each list has a row for each displacement.
@@ -155,7 +175,7 @@ pub enum Status {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// The two species; `None` when one kernel serves all particles.
+    /// `[A, B]` is what a B does to an A; `None` when one kernel serves all particles.
     pub between: Option<[String; 2]>,
     /// Ascending distances, fine enough for linear interpolation.
     pub r: Vec<f64>,

@@ -5,14 +5,16 @@ mod census;
 mod edges;
 mod extent;
 mod motion;
+mod species;
 
 use serde::{Deserialize, Serialize};
 
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::Extent;
+pub use species::{MAX_SPECIES, Species};
 
-use crate::{Error, Result};
+use crate::{Error, Result, since};
 
 /// The most coordinates that a particle may have.
 pub const MAX_DIMENSION: usize = 10_000;
@@ -30,6 +32,10 @@ pub struct Frame {
     /// Ascending, so that two frames with the same particles agree row by row.
     pub(crate) ids: Option<Vec<u64>>,
     pub(crate) cell: Option<Cell>,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) species: Option<Species>,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) velocities: Option<Vec<f64>>,
 }
 
 impl Frame {
@@ -54,21 +60,30 @@ impl Frame {
                 "Leave out particles that have no position, and frames in which the simulation blew up",
             ));
         }
-        Ok(Self { time, dimension, positions, ids: None, cell: None })
+        Ok(Self { time, dimension, positions, ids: None, cell: None, species: None, velocities: None })
     }
 
-    /// Names the particles, one identity for each, and sorts them by it.
+    /// Gives each particle its species, in the order of [`positions`](Self::positions).
+    pub fn with_species(self, species: Species) -> Result<Self> {
+        self.check_count(species.kinds().len(), "species")?;
+        Ok(Self { species: Some(species), ..self })
+    }
+
+    /// Gives each particle its velocity, laid out like the [`positions`](Self::positions). Only order 2 uses them.
+    pub fn with_velocities(self, velocities: Vec<f64>) -> Result<Self> {
+        let velocities =
+            Self::new(self.time, self.dimension, velocities).map_err(|error| error.at("the velocities"))?;
+        self.check_count(velocities.len(), "velocities")?;
+        Ok(Self { velocities: Some(velocities.positions), ..self })
+    }
+
+    /// Names the particles, one identity for each, and sorts them by it. So give species and velocities first.
     pub fn with_ids(mut self, mut ids: Vec<u64>) -> Result<Self> {
-        if ids.len() != self.len() {
-            return Err(Error::new(
-                format!("{} identities were given for {} particles", ids.len(), self.len()),
-                "Give one for each particle",
-            ));
-        }
+        self.check_count(ids.len(), "identities")?;
         if !ids.is_sorted() {
             let mut order: Vec<usize> = (0..ids.len()).collect();
             order.sort_unstable_by_key(|&i| ids[i]);
-            self.positions = order.iter().flat_map(|&i| self.position(i)).copied().collect();
+            self = self.select(&order);
             ids = order.iter().map(|&i| ids[i]).collect();
         }
         if let Some(twice) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -128,6 +143,39 @@ impl Frame {
         self.cell.as_ref()
     }
 
+    /// The species, if they were given.
+    pub fn species(&self) -> Option<&Species> {
+        self.species.as_ref()
+    }
+
+    /// The velocities, if they were given.
+    pub fn velocities(&self) -> Option<&[f64]> {
+        self.velocities.as_deref()
+    }
+
+    fn check_count(&self, given: usize, what: &str) -> Result<()> {
+        if given != self.len() {
+            let cause = format!("{given} {what} were given for {} particles", self.len());
+            return Err(Error::new(cause, "Give one for each particle"));
+        }
+        Ok(())
+    }
+
+    /// These particles, in this order.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let vectors = |all: &Vec<f64>| {
+            rows.iter().flat_map(|&row| &all[row * self.dimension..][..self.dimension]).copied().collect()
+        };
+        Self {
+            positions: vectors(&self.positions),
+            ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row]).collect()),
+            cell: self.cell.clone(),
+            species: self.species().map(|species| species.select(rows)),
+            velocities: self.velocities.as_ref().map(vectors),
+            ..*self
+        }
+    }
+
     pub(crate) fn position(&self, particle: usize) -> &[f64] {
         &self.positions[particle * self.dimension..][..self.dimension]
     }
@@ -158,12 +206,7 @@ impl Frame {
             return None;
         }
         let rows: Vec<usize> = (0..ours.len()).filter(|&i| theirs.binary_search(&ours[i]).is_ok()).collect();
-        (rows.len() < ours.len()).then(|| Self {
-            positions: rows.iter().flat_map(|&i| self.position(i)).copied().collect(),
-            ids: Some(rows.iter().map(|&i| ours[i]).collect()),
-            cell: self.cell.clone(),
-            ..*self
-        })
+        (rows.len() < ours.len()).then(|| self.select(&rows))
     }
 
     /// Writes how far a particle has moved since it was at `before`, by the nearest image.

@@ -1,6 +1,7 @@
 //! What is assumed about the particles.
 
 mod angular;
+mod bounds;
 mod field;
 mod share;
 mod terms;
@@ -8,6 +9,7 @@ mod terms;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use angular::Angular;
+pub use bounds::Bounds;
 pub(crate) use field::{Field, Mode, Placed};
 pub(crate) use share::Share;
 pub(crate) use terms::Terms;
@@ -23,13 +25,16 @@ pub enum Coupling {
     Mean,
     /// w = 1, as in molecular dynamics.
     Sum,
+    /// w = 1/n, with n the particle's neighbours within the cutoff, as in bounded-confidence opinions and the cohesion
+    /// of boids. It needs identities.
+    Neighbours,
 }
 
 impl Coupling {
     pub(crate) fn weight(self, particles: usize) -> f64 {
         match self {
             Self::Mean => 1.0 / particles.max(1) as f64,
-            Self::Sum => 1.0,
+            Self::Sum | Self::Neighbours => 1.0,
         }
     }
 }
@@ -46,6 +51,20 @@ pub enum Sampling {
     Equilibrium,
     /// Each frame is a fresh sample of a larger population that moves on. The coupling is then `Mean`.
     Independent,
+}
+
+/// What happens between two frames.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Stepping {
+    /// The motion goes on.
+    #[default]
+    Continuous,
+    /// One update, x ← x + dt·force + noise, as in most agent-based models.
+    Discrete,
+    /// The data cannot tell. The curve is that of continuous motion, and the band covers both.
+    Either,
 }
 
 /// An outside force −∇V(X_i) that is fitted together with the pair force.

@@ -6,12 +6,12 @@ use std::io::{self, Read};
 use serde::{Deserialize, Serialize};
 
 use super::{Sketch, Sketcher};
-use crate::{Error, Result};
+use crate::{Error, Result, since};
 
 /// The first bytes of every such file.
 pub const SKETCH_MAGIC: &[u8; 8] = b"PAIRLAW\0";
-/// Raise it when any serialised type changes, and keep the old types to migrate from.
-const VERSION: u32 = 1;
+/// Raise it when any serialised type changes; see [`since`].
+const VERSION: u32 = 2;
 /// No body is longer, and decoding allocates no more. Usual sketches have 5 to 20 MB.
 const LIMIT: usize = 1 << 31;
 
@@ -49,9 +49,9 @@ fn decode(mut input: impl Read) -> Result<Body<Sketch, Sketcher>> {
     }
     input.read_exact(numbers.as_flattened_mut()).map_err(failed)?;
     let [version, length, checksum] = numbers.map(u32::from_le_bytes);
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(Error::new(
-            format!("the sketch has format version {version}, and this pairlaw reads {VERSION}"),
+            format!("the sketch has format version {version}, and this pairlaw reads up to {VERSION}"),
             "Use a newer pairlaw",
         ));
     }
@@ -62,7 +62,7 @@ fn decode(mut input: impl Read) -> Result<Body<Sketch, Sketcher>> {
     if crc32fast::hash(&body) != checksum {
         return Err(damaged("its checksum is wrong"));
     }
-    bincode::serde::decode_from_slice(&body, config())
+    since::reading(version, || bincode::serde::decode_from_slice(&body, config()))
         .map(|(body, _)| body)
         .map_err(|error| damaged(&error.to_string()))
 }

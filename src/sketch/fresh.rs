@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
 use super::{Block, Key, Sketch, quadrature};
+use crate::Coupling;
 use crate::frame::Extent;
 use crate::model::Share;
 use crate::pairs::{FrameSums, Pass, stream};
-use crate::{Coupling, Frame};
 
 /// A flat window, for the plain averages, and three sines. More would hold more of the noise of A than of its signal.
 const WINDOWS: usize = 4;
@@ -61,8 +61,7 @@ pub(super) fn population(pass: Pass, sums: &FrameSums, seed: [u64; 3]) -> Vec<Bl
     let size = (count / 2).max(SMALLEST - 1);
     let replicate = |_| {
         order.shuffle(&mut rng);
-        let positions = order[..size].iter().flat_map(|&(_, particle)| frame.position(particle)).copied().collect();
-        let frame = &Frame { positions, ids: None, cell: frame.cell.clone(), ..*frame };
+        let frame = &frame.select(&Vec::from_iter(order[..size].iter().map(|&(_, particle)| particle)));
         let partners = pass.partners.filter(|&(partners, _)| partners + 1 < size);
         let share = Share::new(Coupling::Mean, partners.map_or(size - 1, |(partners, _)| partners), size, None);
         let mut sums = Pass { frame, extent: &Extent::of(frame), coupling: share.weight, partners, ..pass }.run();

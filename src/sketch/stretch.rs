@@ -10,7 +10,7 @@ use super::fresh::Samples;
 use super::measured::Measured;
 use super::plan::Task;
 use super::{Record, Sketch, Steps, quadrature};
-use crate::{Confinement, Frame, Sampling};
+use crate::{Confinement, Sampling};
 
 /// Positions of one frame that may be kept for reporting a general confinement.
 const PLACES: usize = 64;
@@ -33,15 +33,10 @@ impl Stretch {
             sketch.pairs += now.sums.pairs;
         }
         if counted && !repeated && sketch.model.confinement == Confinement::General {
-            let places =
-                frame.particles().step_by(frame.len().div_ceil(PLACES)).filter(|x| !now.task.extent.is_stray(x));
+            let rows = (0..frame.len()).step_by(frame.len().div_ceil(PLACES));
             sketch.places.offer(run, index, || {
-                let few = Frame {
-                    positions: places.flatten().copied().collect(),
-                    ids: None,
-                    cell: frame.cell.clone(),
-                    ..**frame
-                };
+                let few =
+                    frame.select(&Vec::from_iter(rows.filter(|&row| !now.task.extent.is_stray(frame.position(row)))));
                 (few.len(), few)
             });
         }

@@ -12,10 +12,18 @@ fn fixture(name: &str) -> Vec<u8> {
         .unwrap()
 }
 
+/// Later releases add fields, and lose or change none.
+fn assert_holds(now: &Value, saved: &Value) {
+    match saved {
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| assert_holds(&now[name], field)),
+        _ => assert_eq!(now, saved),
+    }
+}
+
 #[test]
 fn version_1() {
     let saved: Fit = serde_json::from_slice(&fixture("fit-1.json")).unwrap();
-    assert_eq!(serde_json::to_value(&saved).unwrap(), serde_json::from_slice::<Value>(&fixture("fit-1.json")).unwrap());
+    assert_holds(&serde_json::to_value(&saved).unwrap(), &serde_json::from_slice(&fixture("fit-1.json")).unwrap());
     for name in ["sketch-1", "checkpoint-1"] {
         let fit = Sketch::read(&fixture(name)[..]).unwrap().solve(Given::default()).unwrap();
         assert_eq!(fit.data, saved.data);

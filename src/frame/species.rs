@@ -1,0 +1,53 @@
+//! The kind of each particle.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// The most species that a fit tells apart. The work on a frame grows with the square of their number.
+pub const MAX_SPECIES: usize = 6;
+
+/// The species of the particles of one frame.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Species {
+    names: Arc<[String]>,
+    kinds: Vec<u8>,
+}
+
+impl Species {
+    /// `kinds` holds a place in `names` for each particle. Only the names matter, not their order.
+    pub fn new(names: &[impl AsRef<str>], kinds: &[usize]) -> Result<Self> {
+        let mut sorted: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        // By number where they are numbers, so that types 2 and 10 come in that order.
+        let number = |name: &str| name.parse::<u64>().ok();
+        sorted.sort_unstable_by_key(|&name| (number(name), name));
+        sorted.dedup();
+        if sorted.len() > MAX_SPECIES {
+            return Err(Error::new(
+                format!("there are more than {MAX_SPECIES} species"),
+                "Join some into one, or pool all with --species none",
+            ));
+        }
+        let place = |name: &str| sorted.iter().position(|&other| other == name).unwrap_or(0) as u8;
+        let places: Vec<u8> = names.iter().map(|name| place(name.as_ref())).collect();
+        let unnamed = || Error::new("a particle's species has no name", "Give a name for each species");
+        let kinds = kinds.iter().map(|&kind| places.get(kind).copied()).collect::<Option<_>>().ok_or_else(unnamed)?;
+        Ok(Self { names: sorted.into_iter().map(String::from).collect(), kinds })
+    }
+
+    /// The names, sorted.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The place in [`names`](Self::names) of each particle's species.
+    pub fn kinds(&self) -> &[u8] {
+        &self.kinds
+    }
+
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        Self { names: Arc::clone(&self.names), kinds: rows.iter().map(|&row| self.kinds[row]).collect() }
+    }
+}
