@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Coupling, Data, Sampling, Solved, Spectrum, Stepping, Tested};
+use crate::sketch::Album;
+use crate::{Coupling, Data, Diagnostics, Sampling, Solved, Spectrum, Stepping, Tested};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -39,6 +40,12 @@ pub struct Fit {
     pub verdict: Verdict,
     /// What was left out or assumed.
     pub warnings: Vec<String>,
+    /// The leading eigenfunctions, and their residuals over time.
+    #[serde(default)]
+    pub diagnostics: Diagnostics,
+    /// Frames for the report. They are the user's data and no result, so the JSON leaves them out.
+    #[serde(skip)]
+    pub(crate) album: Album,
 }
 
 impl Fit {

@@ -50,4 +50,4 @@ pub use model::{Bounds, Confinement, Coupling, Model, Partners, Sampling, Steppi
 pub use report::{CSV_HEADER, npz};
 pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};
 pub use solve::Given;
-pub use study::{Array, Basis, Knots, Method, Norm, Norms, Solved, Space, Spectrum, Study, Tested};
+pub use study::{Array, Basis, Diagnostics, Knots, Method, Norm, Norms, Solved, Space, Spectrum, Study, Tested};

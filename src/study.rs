@@ -115,6 +115,21 @@ pub struct Spectrum {
     pub norms: Norms,
 }
 
+/// The leading weighted eigenfunctions, and what the fit leaves over along them. Early saved fits have none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// Distances as rows of one number, or for a general kernel displacements.
+    pub points: Vec<Vec<f64>>,
+    /// For each mode, a row for each point. They are orthonormal in L²(ρ̄).
+    pub eigenfunctions: Vec<Vec<Vec<f64>>>,
+    /// The middles of stretches of time, in frames from the start of a run. Empty for fresh samples, and for very many
+    /// small frames.
+    pub frames: Vec<f64>,
+    /// For each mode, the default fit's residual in each stretch, over the root mean square of them all.
+    pub residuals: Vec<Vec<f64>>,
+}
+
 /// The size of a kernel.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Norms {

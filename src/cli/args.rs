@@ -67,6 +67,9 @@ pub struct FitArgs {
     /// Write the force as a table; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub csv: Option<PathBuf>,
+    /// Write the fit as a web page with plots, which needs no network
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    pub report: Option<PathBuf>,
     /// While reading, print the current fit as one JSON line every K frames
     #[arg(long, value_name = "K", help_heading = "Output")]
     pub every: Option<NonZeroU64>,

@@ -47,8 +47,8 @@ fn main() -> ExitCode {
 fn fit(args: &FitArgs) -> Result<()> {
     let input = &args.gather.input;
     args.check(input.paths.iter().any(|path| is_sketch(path)));
-    let outputs =
-        Outputs::check(&[args.json.as_deref(), args.csv.as_deref(), args.arrays.as_deref()], &input.options())?;
+    let paths = [&args.json, &args.csv, &args.arrays, &args.report].map(Option::as_deref);
+    let outputs = Outputs::check(&paths, &input.options())?;
     let points = args.study.points()?;
     let study = |sketch: &Sketch| args.study.study(points.as_ref(), sketch.data().dimension);
     let show = |sketch: Sketch| match sketch.study(args.given(), &study(&sketch)?) {
@@ -75,7 +75,14 @@ fn fit(args: &FitArgs) -> Result<()> {
         Some(_) => json.clone(),
         None => fit.to_string().replacen("\n\n", &format!("\n\n{}", gathered.description), 1),
     };
-    outputs.write(&text, &[json.as_bytes(), fit.kernel().to_csv().as_bytes(), &pairlaw::npz(&arrays)?])
+    let page = if args.report.is_some() { fit.to_html(&command_line()?) } else { String::new() };
+    outputs.write(&text, &[json.as_bytes(), fit.to_csv().as_bytes(), &pairlaw::npz(&arrays)?, page.as_bytes()])
+}
+
+/// This call, quoted for a shell, without the folder that the program happens to be in.
+fn command_line() -> Result<String> {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    Ok(shlex::try_join(["pairlaw"].into_iter().chain(words.iter().map(String::as_str)))?)
 }
 
 fn sketch(args: &SketchArgs) -> Result<()> {

@@ -47,7 +47,7 @@ impl Species {
         &self.kinds
     }
 
-    pub(super) fn select(&self, rows: &[usize]) -> Self {
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
         Self { names: Arc::clone(&self.names), kinds: rows.iter().map(|&row| self.kinds[row]).collect() }
     }
 }

@@ -1,31 +1,15 @@
-//! A fit as text for people, and as a table for other programs.
+//! A fit as text and as a page for people, and as a table for other programs.
 
 mod arrays;
+mod csv;
+mod page;
 mod plot;
 mod text;
-
-use std::fmt::Write;
+mod view;
+mod words;
 
 pub use arrays::npz;
-
-use crate::Kernel;
-
-/// The first line of [`Kernel::to_csv`].
-pub const CSV_HEADER: &str = "r,phi,low,high,potential,rho,observed";
-
-impl Kernel {
-    /// The table as CSV. Values that are not known are empty.
-    pub fn to_csv(&self) -> String {
-        let mut csv = format!("{CSV_HEADER}\n");
-        for (k, &r) in self.r.iter().enumerate() {
-            for value in [Some(r), self.phi[k], self.low[k], self.high[k], self.potential[k], Some(self.rho[k])] {
-                let _ = write!(csv, "{},", value.map(|value| format!("{value:?}")).unwrap_or_default());
-            }
-            let _ = writeln!(csv, "{}", self.observed[k]);
-        }
-        csv
-    }
-}
+pub use csv::CSV_HEADER;
 
 /// A number to so many significant digits, without trailing zeros.
 pub(crate) fn rounded(value: f64, digits: usize) -> String {

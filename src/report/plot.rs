@@ -10,43 +10,21 @@ const ROWS: usize = 15;
 /// The bit of each dot of a braille character, by row and column.
 const DOTS: [[u32; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-/// This share of the pairs at either extreme of the force may fall off the plot, so that a steep core does not
-/// flatten the rest.
-const CLIPPED: f64 = 0.002;
 
 pub(super) struct Plot<'a> {
     kernel: &'a Kernel,
     /// What the density is of.
     counted: &'a str,
     /// The observed distances.
-    pub reach: [f64; 2],
+    reach: [f64; 2],
     range: [f64; 2],
 }
 
 impl<'a> Plot<'a> {
     /// `None` if nothing was observed.
     pub fn of(kernel: &'a Kernel, counted: &'a str) -> Option<Self> {
-        let observed: Vec<usize> = (1..kernel.r.len()).filter(|&k| kernel.observed[k]).collect();
-        let reach = [kernel.r[*observed.first()?], kernel.r[*observed.last()?]];
-        let extreme = |values: &[Option<f64>], sign: f64| {
-            let weighted = |&k: &usize| Some((sign * values[k]?, kernel.rho[k] * (kernel.r[k] - kernel.r[k - 1])));
-            let mut points: Vec<(f64, f64)> = observed.iter().filter_map(weighted).collect();
-            points.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let mut allowed = CLIPPED * points.iter().map(|(_, weight)| weight).sum::<f64>();
-            let kept = points.into_iter().find(|(_, weight)| {
-                allowed -= weight;
-                allowed < 0.0
-            });
-            sign * kept.map_or(0.0, |(value, _)| value.max(0.0))
-        };
-        let (low, high) = (extreme(&kernel.low, -1.0), extreme(&kernel.high, 1.0));
-        let margin = 0.06 * (high - low);
-        (margin > 0.0 && reach[1] > reach[0]).then_some(Self {
-            kernel,
-            counted,
-            reach,
-            range: [low - margin, high + margin],
-        })
+        let (reach, range) = (kernel.reach()?, kernel.range(&kernel.low, &kernel.high));
+        (range[1] > range[0]).then_some(Self { kernel, counted, reach, range })
     }
 
     /// The distance at a place, counted in characters from the left.

@@ -4,6 +4,7 @@
 //! A sketch is a short list of *segments*. Each has its own grid and time spacing, so a cloud may grow or shrink
 //! without bound, and splits its sums into *blocks* of time, whose scatter measures the noise.
 
+mod album;
 mod block;
 mod bulk;
 mod file;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use album::{Album, Picture};
 pub(crate) use block::{Block, Blocking, Key};
 pub use file::SKETCH_MAGIC;
 pub(crate) use fresh::Windows;
@@ -36,7 +38,7 @@ pub(crate) use steps::{Steps, TURNS};
 use thinned::Thinned;
 
 use crate::model::Terms;
-use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling};
+use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, since};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
@@ -68,6 +70,8 @@ pub struct Sketch {
     periodic: bool,
     pairs: u64,
     bulks: u64,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) album: Album,
 }
 
 impl Sketch {
@@ -87,6 +91,7 @@ impl Sketch {
             periodic: false,
             pairs: 0,
             bulks: 0,
+            album: Album::default(),
         }
     }
 
@@ -128,11 +133,15 @@ impl Sketch {
         let shared = origin::shared_runs(&self.origins, &other.origins)?;
         let earlier_runs = self.census.runs() - shared;
         self.census.merge(&other.census, shared)?;
+        if self.origins.first().is_none_or(|ours| other.origins.first().is_some_and(|new| new.source == ours.source)) {
+            self.album.merge(&other.album);
+        }
         self.origins.extend_from_slice(&other.origins);
         self.periodic |= other.periodic;
         self.recognised |= other.recognised;
         other.notes.iter().for_each(|note| self.note(note));
         self.pairs += other.pairs;
+        self.bulks += other.bulks;
         self.reblock(self.blocking.max(other.blocking));
         let mut numbers = Vec::new();
         for theirs in &other.segments {
@@ -156,6 +165,11 @@ impl Sketch {
 
     pub(crate) fn coupling(&self) -> Coupling {
         self.model.coupling_in(self.periodic)
+    }
+
+    /// Whether the slots of the blocks are stretches of time.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.model.sampling != Sampling::Independent && self.bulks == 0
     }
 
     /// The segment for frames of this kind, which is new if none takes them.

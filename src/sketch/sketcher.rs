@@ -86,6 +86,9 @@ impl Sketcher {
         if counted {
             self.scout.push(self.sketch.model, &frame);
         }
+        if counted && self.census.runs() == 1 {
+            self.sketch.album.offer(index, &frame);
+        }
         if index == 0 || (self.slice.start.saturating_sub(1)..self.slice.end.saturating_add(2)).contains(&index) {
             self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
             self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });

@@ -97,6 +97,8 @@ impl Sketch {
             verdict,
             warnings: [self.warnings(), warnings].concat(),
             kernels: vec![kernel],
+            diagnostics: findings.diagnostics,
+            album: self.album.clone(),
         };
         Ok((fit, findings.arrays))
     }

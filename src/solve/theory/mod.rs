@@ -1,5 +1,6 @@
 //! Lang and Lu's identifiability theory, on a finite hypothesis space: spectra, their solvers, and tests of a kernel.
 
+mod diagnostics;
 mod methods;
 mod operators;
 mod space;
@@ -11,8 +12,8 @@ use super::solver::Solution;
 use super::system::System;
 use super::verdict::deviations;
 use crate::{
-    Array, Basis, Error, Formula, Kernel, Method, Norm, Norms, Result, Sampling, Sketch, Solved, Space, Spectrum,
-    Study, Tested,
+    Array, Basis, Diagnostics, Error, Formula, Kernel, Method, Norm, Norms, Result, Sampling, Sketch, Solved, Space,
+    Spectrum, Study, Tested,
 };
 use space::{Functions, Gram, project};
 
@@ -39,6 +40,7 @@ pub(super) struct Findings {
     pub solved: Solved,
     pub tested: Option<Tested>,
     pub arrays: Vec<Array>,
+    pub diagnostics: Diagnostics,
 }
 
 impl<'a> Normal<'a> {
@@ -58,12 +60,17 @@ impl<'a> Normal<'a> {
         Self { system, solution, sampling, square, data, estimate }
     }
 
+    /// Functions on the fine basis, as columns of the test functions.
+    fn tests(&self, functions: &Mat<f64>) -> Mat<f64> {
+        let rows = &self.system.common.rows;
+        Mat::from_fn(rows.len(), functions.ncols(), |row, k| {
+            if rows[row] < functions.nrows() { functions[(rows[row], k)] / self.system.mass } else { 0.0 }
+        })
+    }
+
     /// Of b, for some functions: the model's, with the variances raised to those that the blocks show.
     fn covariance(&self, functions: &Mat<f64>) -> Mat<f64> {
-        let (system, solution, rows) = (self.system, self.solution, &self.system.common.rows);
-        let tests = Mat::from_fn(rows.len(), functions.ncols(), |row, k| {
-            if rows[row] < functions.nrows() { functions[(rows[row], k)] / system.mass } else { 0.0 }
-        });
+        let (system, solution, tests) = (self.system, self.solution, self.tests(functions));
         let fresh = self.sampling == Sampling::Independent;
         let errors: Vec<Col<f64>> = system
             .blocks
@@ -107,6 +114,7 @@ impl<'a> Normal<'a> {
             solved: if other { solved } else { Solved::default() },
             tested: study.formula.as_ref().map(|formula| self.test(formula, &gram)).transpose()?,
             arrays: if export { operators::operators(self, &gram, &functions, sketch)? } else { Vec::new() },
+            diagnostics: diagnostics::diagnostics(self, &gram, &functions, sketch)?,
         })
     }
 

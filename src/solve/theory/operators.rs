@@ -14,8 +14,13 @@ fn array(name: &'static str, matrix: faer::MatRef<'_, f64>, shape: &[usize]) -> 
     Array { name, shape: shape.to_vec(), values: matrix.row_iter().flat_map(|row| row.iter().copied()).collect() }
 }
 
-/// R̄ = Σ γ ψ(r)ψ(s) over the weighted modes, and Ḡ = ρ̄(r) R̄ ρ̄(s); likewise Q̄ and F̄ for a general kernel.
-pub(super) fn operators(normal: &Normal, gram: &Gram, functions: &Functions, sketch: &Sketch) -> Result<Vec<Array>> {
+/// The length of a point, the points, and the functions of the space with a row for each of their coordinates.
+pub(super) fn tabulated(
+    normal: &Normal,
+    gram: &Gram,
+    functions: &Functions,
+    sketch: &Sketch,
+) -> (usize, Vec<f64>, Mat<f64>) {
     let (common, [near, far]) = (&normal.system.common, normal.system.common.pairs.hull());
     let line = |low: f64, high: f64| {
         (0..POINTS).map(|k| low + (high - low) * k as f64 / (POINTS - 1) as f64).collect::<Vec<f64>>()
@@ -28,9 +33,17 @@ pub(super) fn operators(normal: &Normal, gram: &Gram, functions: &Functions, ske
             (d, sample.iter().step_by(sample.len().div_ceil(POINTS).max(1)).flat_map(|z| &z[1..=d]).copied().collect())
         }
     };
+    let values = match common.terms.angular {
+        Some(_) => general::design(&common.terms, d, &points) * &gram.fine,
+        None => functions.at(&points),
+    };
+    (d, points, values)
+}
+
+/// R̄ = Σ γ ψ(r)ψ(s) over the weighted modes, and Ḡ = ρ̄(r) R̄ ρ̄(s); likewise Q̄ and F̄ for a general kernel.
+pub(super) fn operators(normal: &Normal, gram: &Gram, functions: &Functions, sketch: &Sketch) -> Result<Vec<Array>> {
+    let (common, (d, points, values)) = (&normal.system.common, tabulated(normal, gram, functions, sketch));
     let (count, is_general) = (points.len() / d, common.terms.angular.is_some());
-    let values =
-        if is_general { general::design(&common.terms, d, &points) * &gram.fine } else { functions.at(&points) };
     let shape = |last: &[usize]| [&[count, d][..1 + usize::from(d > 1)], last].concat();
     let mut arrays =
         vec![Array { name: if is_general { "z" } else { "r" }, shape: shape(&[]), values: points.clone() }];

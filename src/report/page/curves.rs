@@ -1,0 +1,130 @@
+//! Functions of the distance: the force over the histogram of the pairs, and the potential.
+
+use maud::{Markup, html};
+
+use super::chart::{Axis, Chart, extent};
+use super::figure;
+use crate::report::rounded;
+use crate::{Fit, Kernel, Sampling, Status};
+
+/// The histogram's share of the height.
+const HISTOGRAM: f64 = 0.3;
+/// A stretch of one sign is put into words if it is this share of the observed distances.
+const NOTABLE: f64 = 0.03;
+
+pub(super) fn forces(fit: &Fit) -> Markup {
+    let kind = if fit.model.order == 2 { "acceleration" } else { "force" };
+    let (label, pairs) = (format!("{kind} φ(r){}", unit(fit)), fit.pairs());
+    html! {
+        section #force {
+            h2 { "The pair " (kind) @if fit.model.general { ", averaged over the directions" } }
+            .panels.whole[pairs.len() == 1] {
+                @for pair in &pairs {
+                    @let caption = (fit.verdict.status != Status::Misfit).then(|| finding(pair.kernel)).flatten();
+                    @let body = html! { (banded(pair.kernel, "distance r", &label, "pairs")) (numbers(pair.kernel)) };
+                    (figure(&pair.title().unwrap_or_default(), &caption.unwrap_or_default(), body))
+                }
+            }
+            p.aside { "Positive attracts, negative repels. Lengths and times are in the units of the data." }
+        }
+    }
+}
+
+pub(super) fn potentials(fit: &Fit) -> Markup {
+    let label = format!("potential Ψ(r){}", unit(fit));
+    html! {
+        @for pair in fit.pairs() {
+            @let (kernel, column) = (pair.kernel, &pair.kernel.potential);
+            @if let Some(mut chart) = shaded(kernel, "distance r", Axis::linear(&label, kernel.range(column, column))) {
+                @let chart = chart.zero().line("s0 bold", points(kernel, column));
+                @match pair.title() {
+                    Some(title) => (figure(&title, "", &*chart)),
+                    None => (figure("Pair potential", "The integral of φ, zero at the longest distance seen.", &*chart)),
+                }
+            }
+        }
+    }
+}
+
+/// A force with its band, over the histogram of what was `counted`.
+pub(super) fn banded(kernel: &Kernel, across: &str, up: &str, counted: &str) -> Markup {
+    let Some(mut chart) = shaded(kernel, across, Axis::linear(up, kernel.range(&kernel.low, &kernel.high))) else {
+        return html! { p { "Too few " (counted) " were seen to show the force anywhere." } };
+    };
+    let (floor, height) = (chart.y.ends[0], HISTOGRAM * chart.y.span() / extent(kernel.rho.iter().copied())[1]);
+    let histogram = kernel.r.iter().zip(&kernel.rho).map(|(&r, rho)| [r, floor, floor + height * rho]);
+    let band = (0..kernel.r.len()).filter_map(|k| Some([kernel.r[k], kernel.low[k]?, kernel.high[k]?]));
+    chart.area("histogram", histogram).key(&format!("histogram of the {counted}"));
+    chart.zero().area("band", band).key("95% band").line("s0 bold", points(kernel, &kernel.phi)).key("estimate");
+    html! { (chart) }
+}
+
+/// An empty chart over the distances, shaded where too few were seen; `None` if that is everywhere.
+pub(super) fn shaded(kernel: &Kernel, across: &str, y: Axis) -> Option<Chart> {
+    let far = (1.1 * kernel.reach()?[1]).min(*kernel.r.last()?);
+    let ([low, high], mut chart) = (y.ends, Chart::new(Axis::linear(across, [0.0, far]), y));
+    // One outline, which is flat wherever there is no shade.
+    let edges =
+        |(ends, _): ([f64; 2], bool)| [(0, low), (0, high), (1, high), (1, low)].map(|(k, y)| [ends[k], low, y]);
+    let unseen = Vec::from_iter(stretches(kernel, |k| kernel.observed[k]).filter(|(_, observed)| !observed));
+    if !unseen.is_empty() {
+        chart.area("unobserved", unseen.into_iter().flat_map(edges)).key("unobserved");
+    }
+    Some(chart)
+}
+
+/// A column where it was observed.
+fn points(kernel: &Kernel, column: &[Option<f64>]) -> impl Iterator<Item = [f64; 2]> {
+    (0..kernel.r.len()).map(move |k| [kernel.r[k], column[k].filter(|_| kernel.observed[k]).unwrap_or(f64::NAN)])
+}
+
+/// The stretches of distance over which the rows are of one kind, with that kind.
+fn stretches<T: PartialEq>(kernel: &Kernel, kind: impl Fn(usize) -> T) -> impl Iterator<Item = ([f64; 2], T)> {
+    let rows = Vec::from_iter(0..kernel.r.len());
+    let stretch = |run: &[usize]| {
+        let (first, next) = (run[0], (run[0] + run.len()).min(rows.len() - 1));
+        ([kernel.r[first], kernel.r[next]], kind(first))
+    };
+    Vec::from_iter(rows.chunk_by(|&a, &b| kind(a) == kind(b)).map(stretch)).into_iter()
+}
+
+/// Where the band is clear of zero, in words.
+fn finding(kernel: &Kernel) -> Option<String> {
+    let [near, far] = kernel.reach()?;
+    let sign = |k: usize| match kernel.low[k].zip(kernel.high[k]).filter(|_| kernel.observed[k])? {
+        (low, _) if low > 0.0 => Some("attraction"),
+        (_, high) => (high < 0.0).then_some("repulsion"),
+    };
+    let words = |([from, to], sign): ([f64; 2], Option<&str>)| {
+        let sign = sign.filter(|_| to - from > NOTABLE * (far - near))?;
+        Some(format!("{sign} from r = {} to {}", rounded(from, 3), rounded(to, 3)))
+    };
+    let found: Vec<String> = stretches(kernel, sign).filter_map(words).collect();
+    Some(match found.len() {
+        0 => "No force stands out from zero.".into(),
+        _ => format!("The band shows {}.", found.join(", then ")),
+    })
+}
+
+fn numbers(kernel: &Kernel) -> Markup {
+    html! {
+        @if kernel.reach().is_some() {
+            details {
+                summary { "Values" }
+                table {
+                    tr { th { "r" } th { "φ(r)" } th { "low" } th { "high" } }
+                    @for row in kernel.excerpt() { tr { @for cell in row { td { (cell) } } } }
+                }
+            }
+        }
+    }
+}
+
+/// What forces are divided by, where the data do not fix their size.
+pub(super) fn unit(fit: &Fit) -> &'static str {
+    match fit.model.sampling {
+        Sampling::Equilibrium if fit.model.kt.is_none() => " / kT",
+        _ if fit.model.per_nu => " / ν",
+        _ => "",
+    }
+}

@@ -1,0 +1,137 @@
+//! A fit as one page of HTML, with no script and nothing to fetch. Maud escapes every text and attribute.
+
+mod chart;
+mod curves;
+mod fields;
+mod frames;
+mod modes;
+
+use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
+
+use crate::{Fit, Status, Verdict};
+
+impl Fit {
+    /// The report: a whole HTML document that needs no network. `command` is shown as what made the fit, unless it is
+    /// empty. A fit that was read from JSON has no frames to show.
+    pub fn to_html(&self, command: &str) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { "pairlaw: " (headline(self.verdict.status).1) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    main {
+                        (verdict(&self.verdict))
+                        (curves::forces(self))
+                        (self.results())
+                        (self.checks())
+                        (frames::frames(self).unwrap_or_default())
+                        @if !command.is_empty() {
+                            section #command { h2 { "The command" } pre { code { (command) } } }
+                        }
+                        footer { "Made by pairlaw " (env!("CARGO_PKG_VERSION")) }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn results(&self) -> Markup {
+        let facts = html! {
+            dl { @for (label, text) in self.facts() {
+                dt { (label) }
+                dd { @if label == "coupling" { (typeset(&text)) } @else { (text) } }
+            } }
+        };
+        html! {
+            section #model {
+                h2 { "The model and its potential" }
+                p.equation { (typeset(&self.equation())) }
+                .panels {
+                    (figure("What was fitted", "", facts))
+                    (curves::potentials(self))
+                    (fields::general(self).unwrap_or_default())
+                    (fields::outside(self).unwrap_or_default())
+                }
+                @if !self.warnings.is_empty() {
+                    .warnings { h3 { "Left out or assumed" } ul { @for warning in &self.warnings { li { (warning) } } } }
+                }
+            }
+        }
+    }
+
+    fn checks(&self) -> Markup {
+        html! {
+            section #modes {
+                h2 { "What the data can determine" }
+                .panels {
+                    (modes::spectra(&self.spectrum))
+                    (modes::eigenfunctions(self).unwrap_or_default())
+                    (modes::l_curve(&self.solver).unwrap_or_default())
+                }
+            }
+            @if let Some(residuals) = modes::residuals(self) {
+                section #residuals { h2 { "What the fit leaves over" } (residuals) }
+            }
+        }
+    }
+}
+
+/// The name of a status, and its meaning in short and in full.
+fn headline(status: Status) -> (&'static str, &'static str, &'static str) {
+    match status {
+        Status::Good => {
+            ("good", "Nothing speaks against this fit", "No test found that the data contradict the model.")
+        }
+        Status::Weak => (
+            "weak",
+            "The data hold too little information",
+            "Go by the band, which is still right, and not by the curve.",
+        ),
+        Status::Misfit => ("misfit", "The data contradict the model", "Rely on neither the curve below nor its band."),
+    }
+}
+
+fn verdict(Verdict { status, reasons }: &Verdict) -> Markup {
+    let (name, short, full) = headline(*status);
+    html! {
+        header #verdict class=(name) {
+            p.status { "Verdict: " (name) }
+            h1 { (short) }
+            p { (full) }
+            @if !reasons.is_empty() { ul { @for reason in reasons { li { (reason) } } } }
+        }
+    }
+}
+
+/// The title and the caption may be empty.
+fn figure(title: &str, caption: &str, body: impl Render) -> Markup {
+    html! {
+        figure {
+            figcaption {
+                @if !title.is_empty() { h3 { (title) } }
+                @if !caption.is_empty() { p { (caption) } }
+            }
+            (body)
+        }
+    }
+}
+
+/// Lowers the subscripts `_ij` and `_{i<j}`.
+fn typeset(formula: &str) -> Markup {
+    let mut parts = formula.split('_');
+    html! {
+        (parts.next().unwrap_or_default())
+        @for part in parts {
+            @let bare = || part.split_at(part.find(|c: char| !c.is_ascii_lowercase()).unwrap_or(part.len()));
+            @let (index, rest) = part.strip_prefix('{').and_then(|part| part.split_once('}')).unwrap_or_else(bare);
+            sub { (index) } (rest)
+        }
+    }
+}

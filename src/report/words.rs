@@ -1,0 +1,196 @@
+//! What the text and the page both say of a fit: its equation, its facts and the names of its kernels.
+
+use super::rounded;
+use crate::{Coupling, Data, Estimate, Fit, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector};
+
+/// A label of up to eleven characters, and what is known of it.
+pub(super) type Fact = (&'static str, String);
+
+/// A kernel to show.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    pub kernel: &'a Kernel,
+    /// Whether it holds with the two species swapped as well.
+    pub mutual: bool,
+}
+
+impl Pair<'_> {
+    pub fn title(&self) -> Option<String> {
+        let [a, b] = self.kernel.between.as_ref()?.each_ref().map(|name| printable(name));
+        Some(if self.mutual { format!("Between {a} and {b}") } else { format!("What {b} does to {a}") })
+    }
+}
+
+impl Fit {
+    /// The kernels, with each reciprocal pair once.
+    pub(super) fn pairs(&self) -> Vec<Pair<'_>> {
+        let mirror = |kernel: &Kernel| {
+            let swapped = kernel.between.clone().map(|[a, b]| [b, a]);
+            self.kernels.iter().position(|other| other.between == swapped && other.phi == kernel.phi)
+        };
+        let mirrored = self.kernels.iter().enumerate().map(|(k, kernel)| (k, kernel, mirror(kernel)));
+        let first = mirrored.filter(|(k, _, mirror)| mirror.is_none_or(|mirror| mirror >= *k));
+        first.map(|(_, kernel, mirror)| Pair { kernel, mutual: mirror.is_some() }).collect()
+    }
+
+    /// The letter of the outside potential. At order 2, V is the velocity.
+    pub(super) fn well(&self) -> char {
+        if self.model.order == 2 { 'U' } else { 'V' }
+    }
+
+    pub(super) fn equation(&self) -> String {
+        let (model, well) = (&self.model, self.well());
+        let weight = match model.coupling {
+            Coupling::Mean => "(1/N) ",
+            Coupling::Sum => "",
+            Coupling::Neighbours => "(1/n_i) ",
+        };
+        let ab = if self.kernel().between.is_some() { "_ab" } else { "" };
+        let (pair, of, law) = if model.general {
+            (format!("K{ab}(X_i − X_j)"), format!("Φ{ab}(X_i − X_j)"), "K = ∇Φ")
+        } else {
+            (format!("φ{ab}(r_ij) (X_i − X_j)/r_ij"), format!("Ψ{ab}(r_ij)"), "φ = Ψ′")
+        };
+        let stepped = model.stepping == Stepping::Discrete;
+        let (dt, noise) = if stepped { ("Δt", "√(2νΔt) ξ_i") } else { ("dt", "√(2ν) dB_i") };
+        let (potential, force) = match self.confinement {
+            None => Default::default(),
+            Some(Outside::Drift { .. }) => (" + Σ_i v·X_i / kT".into(), format!(" + v {dt}")),
+            Some(_) => (format!(" − Σ_i {well}(X_i) / kT"), format!(" − ∇{well}(X_i) {dt}")),
+        };
+        if model.sampling == Sampling::Equilibrium {
+            let kt = model.kt.map_or("forces in units of kT".into(), |kt| format!("kT = {}", rounded(kt, 6)));
+            return format!("p(X) ∝ exp(−{weight}Σ_{{i<j}} {of} / kT{potential}),  {law},  {kt}");
+        }
+        let pull = format!("{weight}Σ_j {pair} {dt}{force}");
+        match (model.order, stepped) {
+            (2, true) => format!("V_i ← V_i − {pull} − γV_i Δt + {noise},  X_i ← X_i + V_i Δt"),
+            (2, false) => format!("dX_i = V_i dt,  dV_i = −{pull} − γV_i dt + {noise}"),
+            (_, true) => format!("X_i ← X_i − {pull} + {noise}"),
+            (_, false) => format!("dX_i = −{pull} + {noise}"),
+        }
+    }
+
+    /// The data, the model's constants and the solver.
+    pub(super) fn facts(&self) -> Vec<Fact> {
+        let model = &self.model;
+        let motion = match (model.sampling, model.stepping) {
+            (Sampling::Equilibrium, _) => None,
+            (Sampling::Independent, _) => Some(("sampling", "every frame is a fresh sample of a larger population")),
+            (_, Stepping::Continuous) => Some(("stepping", "continuous: the motion goes on between frames")),
+            (_, Stepping::Discrete) => Some(("stepping", "discrete: every frame is one update")),
+            (_, Stepping::Either) => {
+                Some(("stepping", "either: the data cannot tell continuous from discrete, and the band covers both"))
+            }
+        };
+        let nu = match (self.nu.value, self.nu.sd) {
+            (Some(value), Some(sd)) => Some(estimated(Estimate { value, sd })),
+            (Some(nu), None) => Some(format!("{}, given", rounded(nu, 6))),
+            (None, _) => model.per_nu.then(|| "unknown; forces are in units of ν".into()),
+        };
+        let neighbours = "the mean over the n_i neighbours within the cutoff";
+        let unsettled = format!("{} at the start of each run, not yet stationary", counted(model.unsettled, "frame"));
+        let blur = |error| format!("{}: the localisation error of each coordinate", estimated(error));
+        let leading: Vec<String> = self.spectrum.weighted.iter().take(4).map(|&value| rounded(value, 3)).collect();
+        let modes = counted(self.spectrum.identifiable as u64, "mode");
+        let more = [
+            model.walls.as_deref().map(|walls| ("walls", rectangle(walls))),
+            model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
+            self.species().map(|species| ("species", species)),
+            motion.map(|(label, text)| (label, text.into())),
+            (model.coupling == Coupling::Neighbours).then(|| ("coupling", neighbours.into())),
+            model.cutoff.map(|cutoff| ("cutoff", rounded(cutoff, 4))),
+            (model.unsettled > 0).then_some(("left out", unsettled)),
+            nu.map(|nu| ("ν", nu)),
+            self.friction.map(|friction| ("friction γ", estimated(friction))),
+            self.localisation.map(|error| ("precision", blur(error))),
+            self.solver.fact(),
+            Some(("spectrum", format!("{}, …; {modes} above the noise", leading.join(", ")))),
+            self.hypothesis.as_ref().map(Tested::fact),
+        ];
+        // Between walls, space is not open.
+        let walled = model.walls.is_some() && self.data.sides.is_none();
+        let data = self.data.facts().into_iter().filter(|(label, _)| !(walled && *label == "space"));
+        data.chain(more.into_iter().flatten()).collect()
+    }
+
+    fn species(&self) -> Option<String> {
+        let mut names = Vec::new();
+        for name in self.kernels.iter().flat_map(|kernel| kernel.between.iter().flatten()) {
+            names.extend(Some(printable(name)).filter(|name| !names.contains(name)));
+        }
+        let law = if self.pairs().iter().all(|pair| pair.mutual) { "reciprocal" } else { "free to be non-reciprocal" };
+        (!names.is_empty()).then(|| format!("{}; {law}", names.join(", ")))
+    }
+}
+
+impl Data {
+    pub(super) fn facts(&self) -> Vec<Fact> {
+        let (min, max) = (self.particles.min, self.particles.max);
+        let count = if min == max { min.to_string() } else { format!("{min} to {max}") };
+        let ids = if self.ids { "with" } else { "without" };
+        let timing = self.spacing.map_or(String::new(), |spacing| {
+            let [shortest, longest] = spacing.map(|dt| rounded(dt, 4));
+            let spacing = if shortest == longest { shortest } else { format!("{shortest} to {longest}") };
+            format!(", {spacing} apart, {} in all", rounded(self.duration, 6))
+        });
+        let side = |side: &Option<f64>| side.map_or("open".into(), |side| rounded(side, 5));
+        let space = self.sides.as_ref().map_or("open".into(), |sides| {
+            format!("periodic, {}", sides.iter().map(side).collect::<Vec<_>>().join(" × "))
+        });
+        let (long, lost) = (counted(self.gaps, "long interval"), counted(self.lost, "particle"));
+        let gaps = format!("{long} between frames, {lost} missing from the next frame");
+        let facts = [
+            Some(("particles", format!("{count} in {}-D, {ids} identities", self.dimension))),
+            Some(("frames", format!("{} in {}{timing}", self.frames, counted(self.runs, "run")))),
+            Some(("space", space)),
+            (self.gaps + self.lost > 0).then_some(("gaps", gaps)),
+            self.pairs.map(|pairs| ("pairs", pairs.to_string())),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+}
+
+impl Solved {
+    pub(super) fn fact(&self) -> Option<Fact> {
+        let norm = self.norm.map(|norm| format!(", norm {norm:?}")).unwrap_or_default();
+        let lambda = self.lambda.map(|lambda| format!(", λ = {}", rounded(lambda, 3)));
+        let parameter = lambda.or(self.rank.map(|rank| format!(", rank {rank}"))).unwrap_or_default();
+        let line = format!("{:?} on {} functions{norm}{parameter}", self.method, self.size?).to_lowercase();
+        Some(("solver", line + if self.l_curve.is_empty() { "" } else { " from the L-curve" }))
+    }
+}
+
+impl Tested {
+    fn fact(&self) -> Fact {
+        let Self { formula, identifiable, chi_squared, modes, rejected } = self;
+        let finding = if *rejected { "REJECTED" } else { "not rejected" };
+        let (chi, share) = (rounded(*chi_squared, 3), 100.0 * identifiable);
+        ("hypothesis", format!("{formula}: {finding} (χ² = {chi} on {modes} modes); {share:.0}% of it is identifiable"))
+    }
+}
+
+/// Each component with the half width of its band.
+pub(super) fn banded(Vector { value, high, .. }: &Vector) -> String {
+    let part = |(&value, high): (&f64, &f64)| format!("{} ± {}", rounded(value, 4), rounded(high - value, 2));
+    value.iter().zip(high).map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// A name from a file must not reach a terminal as a command, nor start a line of its own.
+pub(super) fn printable(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}
+
+fn estimated(Estimate { value, sd }: Estimate) -> String {
+    format!("{} ± {}, estimated", rounded(value, 4), rounded(sd, 2))
+}
+
+fn rectangle(ends: &[[Option<f64>; 2]]) -> String {
+    let end = |end: Option<f64>, open: &str| end.map_or(open.into(), |end| rounded(end, 5));
+    let axis = |&[low, high]: &[Option<f64>; 2]| format!("[{}, {}]", end(low, "−∞"), end(high, "∞"));
+    ends.iter().map(axis).collect::<Vec<_>>().join(" × ")
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
