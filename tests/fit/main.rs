@@ -9,6 +9,7 @@ mod fresh;
 mod invariance;
 mod outside;
 mod refusals;
+mod report;
 mod scale;
 mod sketches;
 mod streams;

@@ -146,11 +146,21 @@ pub(super) fn bulk(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     [low - 0.05 * (high - low), high + 0.05 * (high - low)]
 }
 
+/// The outline of a mark in the legend.
+fn swatch(class: &str) -> &'static str {
+    match class.split(' ').next() {
+        Some("area") => "M0,1h22v10H0z",
+        Some("dots") => "M11,6h.01",
+        _ => "M1,6h20",
+    }
+}
+
 impl Render for Chart {
     fn render(&self) -> Markup {
         let longest = |ticks: &[(f64, String)]| ticks.iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0);
         // Long labels need more room each, and a phone has little.
-        let across = self.x.ticks(if longest(&self.x.ticks(7.0)) > 4 { 4.0 } else { 7.0 });
+        let count = if self.to_scale { 5.0 } else { 7.0 };
+        let across = self.x.ticks(if longest(&self.x.ticks(count)) > 3 { 0.7 * count } else { count });
         let up = self.y.ticks(7.0);
         let (percent, margin) = (|at: f64| format!("{at:.2}%"), 28 + 7 * longest(&up));
         let shape = self.to_scale.then(|| format!("aspect-ratio:{:.3}", self.x.span() / self.y.span()));
@@ -172,15 +182,18 @@ impl Render for Chart {
                     rect.frame width="100%" height="100%" {}
                     text.label x="50%" y="100%" dy="36" text-anchor="middle" { (self.x.label) }
                     svg.side y="50%" {
-                        text.label transform="rotate(-90)" y={ "-" (margin - 14) } text-anchor="middle" { (self.y.label) }
+                        @let y = format!("-{}", margin - 14);
+                        text.label transform="rotate(-90)" y=(y) text-anchor="middle" { (self.y.label) }
                     }
                 }
             }
             @if !self.keys.is_empty() {
                 ul.legend {
                     @for (class, name) in &self.keys {
-                        @let outline = match &class[..4] { "area" => "M0,1h22v10H0z", "dots" => "M11,6h.01", _ => "M1,6h20" };
-                        li { svg width="22" height="12" aria-hidden="true" { path class=(class) d=(outline) {} } bdi { (name) } }
+                        li {
+                            svg width="22" height="12" aria-hidden="true" { path class=(class) d=(swatch(class)) {} }
+                            bdi { (name) }
+                        }
                     }
                 }
             }

@@ -21,7 +21,8 @@ pub(super) fn forces(fit: &Fit) -> Markup {
             .panels.whole[pairs.len() == 1] {
                 @for pair in &pairs {
                     @let caption = (fit.verdict.status != Status::Misfit).then(|| finding(pair.kernel)).flatten();
-                    @let body = html! { (banded(pair.kernel, "distance r", &label, "pairs")) (numbers(pair.kernel)) };
+                    @let chart = banded(pair.kernel, "distance r", &label, "pairs");
+                    @let body = html! { (chart) (numbers(pair.kernel)) };
                     (figure(&pair.title().unwrap_or_default(), &caption.unwrap_or_default(), body))
                 }
             }
@@ -35,12 +36,10 @@ pub(super) fn potentials(fit: &Fit) -> Markup {
     html! {
         @for pair in fit.pairs() {
             @let (kernel, column) = (pair.kernel, &pair.kernel.potential);
-            @if let Some(mut chart) = shaded(kernel, "distance r", Axis::linear(&label, kernel.range(column, column))) {
-                @let chart = chart.zero().line("s0 bold", points(kernel, column));
-                @match pair.title() {
-                    Some(title) => (figure(&title, "", &*chart)),
-                    None => (figure("Pair potential", "The integral of φ, zero at the longest distance seen.", &*chart)),
-                }
+            @let up = Axis::linear(&label, kernel.range(column, column));
+            @if let Some(mut chart) = shaded(kernel, "distance r", up) {
+                @let caption = pair.title().unwrap_or("The integral of φ, zero at the longest distance seen.".into());
+                (figure("Pair potential", &caption, &*chart.zero().line("s0 bold", points(kernel, column))))
             }
         }
     }
@@ -95,14 +94,18 @@ fn finding(kernel: &Kernel) -> Option<String> {
         (low, _) if low > 0.0 => Some("attraction"),
         (_, high) => (high < 0.0).then_some("repulsion"),
     };
-    let words = |([from, to], sign): ([f64; 2], Option<&str>)| {
-        let sign = sign.filter(|_| to - from > NOTABLE * (far - near))?;
-        Some(format!("{sign} from r = {} to {}", rounded(from, 3), rounded(to, 3)))
+    let notable = |(ends, sign): ([f64; 2], Option<&'static str>)| {
+        let [from, to] = ends.map(|r| rounded(r, 3));
+        Some((sign.filter(|_| ends[1] - ends[0] > NOTABLE * (far - near))?, format!("from {from} to {to}")))
     };
-    let found: Vec<String> = stretches(kernel, sign).filter_map(words).collect();
+    let stretches: Vec<(&str, String)> = stretches(kernel, sign).filter_map(notable).collect();
+    let words = |alike: &[(&str, String)]| {
+        format!("{} {}", alike[0].0, Vec::from_iter(alike.iter().map(|(_, stretch)| &stretch[..])).join(" and "))
+    };
+    let found: Vec<String> = stretches.chunk_by(|a, b| a.0 == b.0).map(words).collect();
     Some(match found.len() {
         0 => "No force stands out from zero.".into(),
-        _ => format!("The band shows {}.", found.join(", then ")),
+        _ => format!("As the distance grows, the band shows {}.", found.join(", then ")),
     })
 }
 

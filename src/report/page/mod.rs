@@ -32,7 +32,7 @@ impl Fit {
                         (self.checks())
                         (frames::frames(self).unwrap_or_default())
                         @if !command.is_empty() {
-                            section #command { h2 { "The command" } pre { code { (command) } } }
+                            section #command { h2 { "The command" } pre { (prose(command)) } }
                         }
                         footer { "Made by pairlaw " (env!("CARGO_PKG_VERSION")) }
                     }
@@ -60,7 +60,10 @@ impl Fit {
                     (fields::outside(self).unwrap_or_default())
                 }
                 @if !self.warnings.is_empty() {
-                    .warnings { h3 { "Left out or assumed" } ul { @for warning in &self.warnings { li { (warning) } } } }
+                    .warnings {
+                        h3 { "Left out or assumed" }
+                        ul { @for warning in &self.warnings { li { (prose(warning)) } } }
+                    }
                 }
             }
         }
@@ -86,9 +89,7 @@ impl Fit {
 /// The name of a status, and its meaning in short and in full.
 fn headline(status: Status) -> (&'static str, &'static str, &'static str) {
     match status {
-        Status::Good => {
-            ("good", "Nothing speaks against this fit", "No test found that the data contradict the model.")
-        }
+        Status::Good => ("good", "Nothing speaks against this fit", "The data pass every test of the model."),
         Status::Weak => (
             "weak",
             "The data hold too little information",
@@ -105,7 +106,7 @@ fn verdict(Verdict { status, reasons }: &Verdict) -> Markup {
             p.status { "Verdict: " (name) }
             h1 { (short) }
             p { (full) }
-            @if !reasons.is_empty() { ul { @for reason in reasons { li { (reason) } } } }
+            @if !reasons.is_empty() { ul { @for reason in reasons { li { (prose(reason)) } } } }
         }
     }
 }
@@ -118,7 +119,17 @@ fn figure(title: &str, caption: &str, body: impl Render) -> Markup {
                 @if !title.is_empty() { h3 { (title) } }
                 @if !caption.is_empty() { p { (caption) } }
             }
-            (body)
+            div { (body) }
+        }
+    }
+}
+
+/// Keeps each option on one line. A browser would break it after the dashes.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for word in text.split_inclusive(' ') {
+            @let bare = word.trim_end();
+            @if bare.starts_with("--") && bare.len() < 20 { code { (bare) } (&word[bare.len()..]) } @else { (word) }
         }
     }
 }

@@ -32,7 +32,10 @@ fn numbered(values: &[f64]) -> impl Iterator<Item = Point> {
 
 fn by_mode(label: &str, series: &[(&str, &[f64])]) -> Chart {
     let count = series.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
-    let up = Axis::logarithmic(label, series.iter().flat_map(|(_, values)| values.iter().copied()));
+    let values = || series.iter().flat_map(|(_, values)| values.iter().copied());
+    // Anything smaller is rounding.
+    let floor = 1e-12 * extent(values())[1];
+    let up = Axis::logarithmic(label, values().map(|value| value.max(floor)));
     let mut chart = Chart::new(Axis::linear("mode", [0.0, count.max(5) as f64 + 1.0]), up);
     for (k, (name, values)) in series.iter().enumerate() {
         chart.line(&format!("s{k}"), numbered(values)).key(name).dots(&format!("s{k}"), numbered(values));
@@ -103,7 +106,7 @@ pub(super) fn residuals(fit: &Fit) -> Option<Markup> {
         let points = || frames.iter().zip(parts).map(|(&frame, &part)| [frame, part]);
         chart.line(&format!("s{k} thin"), points()).dots(&format!("s{k}"), points()).key(&format!("mode {}", k + 1));
     }
-    let caption = "What the fit leaves over in the leading modes. Noise has no pattern; a trend or a jump means that \
-                   something changes which the model holds fixed.";
+    let caption = "Along the leading eigenfunctions. Noise has no pattern; a trend or a jump means that something \
+                   changes which the model holds fixed.";
     Some(figure(title, caption, chart))
 }
