@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Frame, Species};
 
-/// The most frames, and the most particles of each.
+/// The most frames that are kept.
 const FRAMES: usize = 16;
-const PARTICLES: usize = 600;
 
 /// Holds the frames whose numbers are multiples of a stride, which doubles whenever there are too many.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -58,9 +57,12 @@ impl Album {
 }
 
 impl Picture {
+    /// The most that it holds.
+    pub const PARTICLES: usize = 600;
+
     fn of(frame: &Frame) -> Self {
         // One row from each of equal stretches. The same place in each would draw stripes on a lattice.
-        let (count, all) = (frame.len().min(PARTICLES), frame.len());
+        let (count, all) = (frame.len().min(Self::PARTICLES), frame.len());
         let row = |k: usize| k * all / count + ((k as f64 * GOLDEN_RATIO).fract() * (all / count) as f64) as usize;
         let rows: Vec<usize> = (0..count).map(row).collect();
         let point = |&row: &usize| [0, 1].map(|axis| frame.position(row).get(axis).copied().unwrap_or(0.0));

@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 ROOT = Path(__file__).resolve().parents[2]
 PAIRLAW = Path(shutil.which(os.environ.get("PAIRLAW", ROOT / "target/debug/pairlaw")) or "no pairlaw").resolve()
 HOSTILE = """<img src=x onerror="alert(1)"> & 'it' $HOME.csv"""
-WIDTHS = {"phone": 360, "desktop": 1200}
+WIDTHS = {"phone": 360, "tablet": 760, "desktop": 1200}
 
 # The arguments of each kind of fit, and the headings that only some pages have.
 FITS = {

@@ -78,7 +78,7 @@ fn slices_and_sketch_files_show_the_frames_of_the_whole_first_run() {
         Sketch::read(&sketcher.finish().to_bytes().unwrap()[..]).unwrap()
     };
     let (whole, mut joined) = (shown(&slice(0..41)).unwrap(), slice(9..41));
-    assert!(whole.contains("t = 0<") && whole.contains("t = 2<"));
+    assert!(whole.contains("t = 0<") && whole.contains("t = 2<") && !whole.contains("thinned"));
     joined.merge(&slice(0..9)).unwrap();
     joined.merge(&sketch(Model::default(), &[SWARM.run(2)])).unwrap();
     assert_eq!(shown(&joined).unwrap(), whole);

@@ -161,7 +161,7 @@ impl Render for Chart {
         // Long labels need more room each, and a phone has little.
         let count = if self.to_scale { 5.0 } else { 7.0 };
         let across = self.x.ticks(if longest(&self.x.ticks(count)) > 3 { 0.7 * count } else { count });
-        let up = self.y.ticks(7.0);
+        let up = self.y.ticks(count);
         let (percent, margin) = (|at: f64| format!("{at:.2}%"), 28 + 7 * longest(&up));
         let shape = self.to_scale.then(|| format!("aspect-ratio:{:.3}", self.x.span() / self.y.span()));
         html! {

@@ -16,7 +16,7 @@ const SHOWN: usize = 4;
 
 pub(super) fn frames(fit: &Fit) -> Option<Markup> {
     let all: Vec<(&u64, &Picture)> = fit.album.pictures.iter().collect();
-    let (last, most) = (all.len().checked_sub(1)?, all.iter().map(|(_, picture)| picture.points.len()).max()?);
+    let last = all.len().checked_sub(1)?;
     let species = all.iter().flat_map(|(_, picture)| &picture.species);
     let names: BTreeSet<&String> = species.flat_map(|species| species.names()).collect();
     let chosen: BTreeSet<usize> = (0..SHOWN).map(|k| k * last / (SHOWN - 1)).collect();
@@ -26,7 +26,7 @@ pub(super) fn frames(fit: &Fit) -> Option<Markup> {
             h2 { "The data" }
             p.aside {
                 "Frames of the first run"
-                @if most < fit.data.particles.max { ", thinned to " (most) " particles" }
+                @if fit.data.particles.max > Picture::PARTICLES { ", thinned to " (Picture::PARTICLES) " particles" }
                 @if fit.data.dimension > 2 { ", along the first two of " (fit.data.dimension) " axes" }
                 "."
             }

@@ -54,7 +54,7 @@ impl Fit {
                 h2 { "The model and its potential" }
                 p.equation { (typeset(&self.equation())) }
                 .panels {
-                    (figure("What was fitted", "", facts))
+                    (figure("What was fitted", "The data as they were read, and the constants.", facts))
                     (curves::potentials(self))
                     (fields::general(self).unwrap_or_default())
                     (fields::outside(self).unwrap_or_default())

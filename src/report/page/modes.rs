@@ -67,7 +67,7 @@ pub(super) fn eigenfunctions(fit: &Fit) -> Option<Markup> {
     };
     chart.zero();
     for k in 0..eigenfunctions.len() {
-        chart.line(&format!("s{k}"), curve(k)).key(&format!("mode {}", k + 1));
+        chart.line(&format!("s{k} {}", if k == 0 { "bold" } else { "fine" }), curve(k)).key(&format!("mode {}", k + 1));
     }
     Some(figure("Leading eigenfunctions", "The shapes of force that show best, from the weighted spectrum.", chart))
 }
@@ -78,7 +78,8 @@ pub(super) fn l_curve(solver: &Solved) -> Option<Markup> {
     let &[_, residual, norm] = solver.l_curve.iter().find(|point| point[0] == chosen)?;
     // The ends run over many decades, and would hide the corner.
     let axis = |label: &str, k: usize, corner: f64| {
-        Axis::logarithmic(label, solver.l_curve.iter().map(|point| point[k].clamp(1e-3 * corner, 1e3 * corner)))
+        let near = |value: &f64| (1e-3 * corner..=1e3 * corner).contains(value);
+        Axis::logarithmic(label, solver.l_curve.iter().map(|point| point[k]).filter(near))
     };
     let mut chart = Chart::new(axis("residual", 1, residual), axis("norm of the estimate", 2, norm));
     let points = || solver.l_curve.iter().map(|&[_, residual, norm]| [residual, norm]);
