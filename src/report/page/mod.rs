@@ -89,7 +89,7 @@ impl Fit {
 /// The name of a status, and its meaning in short and in full.
 fn headline(status: Status) -> (&'static str, &'static str, &'static str) {
     match status {
-        Status::Good => ("good", "Nothing speaks against this fit", "The data pass every test of the model."),
+        Status::Good => ("good", "Nothing speaks against this fit", "No check found the data at odds with the model."),
         Status::Weak => (
             "weak",
             "The data hold too little information",
