@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use pairlaw::read::{Columns, ReadOptions, Selection};
+use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
 use pairlaw::{Confinement, Coupling, Given, Model, Partners, Sampling};
 
 use crate::study::StudyArgs;
@@ -141,6 +141,9 @@ pub struct InputArgs {
     /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,pos=NAME+NAME
     #[arg(long, value_name = "ROLES", help_heading = "Input")]
     columns: Option<Columns>,
+    /// The column of species, or none to fit one kernel to all [default: the file's own types]
+    #[arg(long, value_name = "COLUMN|none", help_heading = "Input")]
+    species: Option<SpeciesColumn>,
     /// Ignore identities
     #[arg(long, help_heading = "Input")]
     no_ids: bool,
@@ -194,6 +197,7 @@ impl InputArgs {
         self.dt.or(self.timestep).is_some()
             || self.frames.is_some()
             || self.columns.is_some()
+            || self.species.is_some()
             || self.sides.is_some()
             || self.no_ids
     }
@@ -204,6 +208,8 @@ impl InputArgs {
             timestep: self.timestep,
             frames: self.frames.clone().unwrap_or_default(),
             columns: self.columns.clone().unwrap_or_default(),
+            species: self.species.clone().unwrap_or_default(),
+            velocities: false,
             no_ids: self.no_ids,
             sides: self.sides.clone(),
             timeless: self.equilibrium,

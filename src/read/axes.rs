@@ -4,6 +4,7 @@ use super::ReadOptions;
 use super::options::find_column;
 use super::region::Region;
 use super::source::{Layout, RawFrame};
+use super::species::Roster;
 use super::text::list;
 use super::warnings::Warnings;
 use crate::{Cell, Error, Frame, Result};
@@ -19,6 +20,8 @@ pub(super) struct Axes {
     /// The file's box, until it changes.
     steady: Option<Box<Region>>,
     has_gaps: bool,
+    /// Whether every particle so far has had a velocity.
+    moving: bool,
     remark: String,
 }
 
@@ -54,7 +57,18 @@ impl Axes {
         let cell = options.sides.as_ref().map(|sides| user_cell(sides, &kept, names.len())).transpose()?;
         let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
         let steady = ahead[0].region.clone().filter(|first| is_steady(first));
-        Ok(Self { names: names.clone(), kept, flat, cell, steady, has_gaps: layout.has_gaps, remark })
+        let (names, has_gaps) = (names.clone(), layout.has_gaps);
+        let mut axes = Self { names, kept, flat, cell, steady, has_gaps, moving: false, remark };
+        if ahead.iter().any(|raw| raw.velocities.is_some()) {
+            axes.moving = ahead.iter().all(|raw| axes.has_velocities(raw));
+            if axes.moving {
+                axes.remark += "; with velocities";
+            } else {
+                warnings
+                    .once("velocities", format_args!("only some particles or frames have velocities, so none is used"));
+            }
+        }
+        Ok(axes)
     }
 
     /// What to add to the description.
@@ -62,7 +76,13 @@ impl Axes {
         &self.remark
     }
 
-    pub fn frame(&mut self, mut raw: RawFrame, time: f64, warnings: &mut Warnings) -> Result<Frame> {
+    pub fn frame(
+        &mut self,
+        mut raw: RawFrame,
+        time: f64,
+        roster: &mut Roster,
+        warnings: &mut Warnings,
+    ) -> Result<Frame> {
         let (stored, dimension) = (self.names.len(), self.kept.len());
         if let Some(&axis) = self.flat.iter().find(|&&axis| !is_constant(along(&raw, axis, stored))) {
             return Err(Error::new(
@@ -77,9 +97,20 @@ impl Axes {
                 region.wrap(&mut raw.positions, stored, &self.kept);
             }
         }
+        if self.moving && !self.has_velocities(&raw) {
+            self.moving = false;
+            let text = "or some of its particles lack velocities, so none is used from there on";
+            warnings.once("velocities", format_args!("frame {} {text}", raw.index));
+        }
+        raw.velocities.take_if(|_| !self.moving);
+        if let (Some(velocities), Some(region)) = (&mut raw.velocities, &raw.region) {
+            region.turn(velocities, stored);
+        }
         if dimension < stored {
-            let rows = raw.positions.chunks_exact(stored);
-            raw.positions = rows.flat_map(|row| self.kept.iter().map(|&axis| row[axis])).collect();
+            for vectors in [Some(&mut raw.positions), raw.velocities.as_mut()].into_iter().flatten() {
+                *vectors =
+                    vectors.chunks_exact(stored).flat_map(|row| self.kept.iter().map(|&axis| row[axis])).collect();
+            }
         }
         if self.has_gaps && raw.positions.iter().fold(false, |any, x| any | x.is_nan()) {
             drop_unseen(&mut raw, dimension);
@@ -92,7 +123,14 @@ impl Axes {
                 ),
             );
         }
+        let species = roster.species(&raw, dimension, warnings)?;
         let mut frame = Frame::new(time, dimension, raw.positions)?;
+        if let Some(species) = species {
+            frame = frame.with_species(species)?;
+        }
+        if let Some(velocities) = raw.velocities {
+            frame = frame.with_velocities(velocities)?;
+        }
         if let Some(ids) = raw.ids {
             frame = frame.with_ids(ids)?;
         }
@@ -101,6 +139,14 @@ impl Axes {
             (None, Some(region)) => frame.with_cell(self.file_cell(region)?),
             (None, None) => Ok(frame),
         }
+    }
+
+    /// Whether each particle that was seen has a velocity along the axes that are kept.
+    fn has_velocities(&self, raw: &RawFrame) -> bool {
+        let Some(velocities) = &raw.velocities else { return raw.positions.is_empty() };
+        let is_whole = |vector: &[f64]| self.kept.iter().all(|&axis| vector[axis].is_finite());
+        let mut rows = velocities.chunks_exact(self.names.len()).zip(raw.positions.chunks_exact(self.names.len()));
+        rows.all(|(velocity, position)| is_whole(velocity) || !is_whole(position))
     }
 
     fn file_cell(&self, region: &Region) -> Result<Cell> {
@@ -128,12 +174,9 @@ fn is_constant(mut values: impl Iterator<Item = f64>) -> bool {
 }
 
 fn drop_unseen(raw: &mut RawFrame, dimension: usize) {
-    let seen = |row: &&[f64]| !row.iter().any(|x| x.is_nan());
-    if let Some(ids) = &mut raw.ids {
-        let mut rows = raw.positions.chunks_exact(dimension);
-        ids.retain(|_| rows.next().as_ref().is_some_and(seen));
-    }
-    raw.positions = raw.positions.chunks_exact(dimension).filter(seen).flatten().copied().collect();
+    let rows = raw.positions.chunks_exact(dimension).enumerate();
+    let seen: Vec<usize> = rows.filter(|(_, x)| !x.iter().any(|x| x.is_nan())).map(|(row, _)| row).collect();
+    raw.select(&seen, dimension);
 }
 
 /// The user may give one side, one for each axis that is kept, or one for each axis of the file.

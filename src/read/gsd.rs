@@ -5,14 +5,16 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 
-use super::ReadOptions;
 use super::formats::{EXPORT, Format};
 use super::input::{Input, Stored, cut_short, damaged, little_endian, read_exactly, unreadable};
 use super::limits::check_frame;
 use super::region::Region;
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
-use super::text::quote;
-use super::warnings::{Species, Warnings};
+use super::table::Field;
+use super::text::{exact, printable, quote};
+use super::types::Types;
+use super::warnings::Warnings;
+use super::{ReadOptions, SpeciesColumn, names};
 use crate::{Error, Result};
 
 pub(super) const FORMAT: Format =
@@ -24,13 +26,15 @@ const NAME_BYTES: u64 = 64;
 /// Of the list of names, as much is read as its 16-bit numbering can use.
 const MAX_NAMES: u64 = 1 << 16;
 
-const NAMES: [&str; 6] = [
+const NAMES: [&str; 8] = [
     "configuration/step",
     "configuration/dimensions",
     "configuration/box",
     "particles/N",
     "particles/position",
     "particles/typeid",
+    "particles/types",
+    "particles/velocity",
 ];
 const STEP: usize = 0;
 const DIMENSIONS: usize = 1;
@@ -38,6 +42,8 @@ const BOX: usize = 2;
 const COUNT: usize = 3;
 const POSITION: usize = 4;
 const TYPE: usize = 5;
+const TYPE_NAMES: usize = 6;
+const VELOCITY: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Chunk {
@@ -60,23 +66,24 @@ struct Gsd {
     /// A chunk that a frame lacks is that of the first frame, not of the one before.
     first: Chunks,
     dimension: usize,
-    species: Species,
+    /// The chunk that the types are from, if they are wanted.
+    species: Option<String>,
 }
 
-fn open(input: Input, _: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
+fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
     let stored = input.store()?;
     let file = stored.open()?;
     let (numbers, first) = Default::default();
-    let mut gsd =
-        Gsd { stored, file, numbers, index: 0..0, frames: 0, first, dimension: 3, species: Species::default() };
-    gsd.read_header().map_err(|error| error.at("header"))?;
+    let mut gsd = Gsd { stored, file, numbers, index: 0..0, frames: 0, first, dimension: 3, species: None };
+    let names = gsd.read_header().map_err(|error| error.at("header"))?;
+    gsd.choose(&names, options)?;
     Ok(Box::new(gsd))
 }
 
 impl Source for Gsd {
     fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
         let number = self.frames;
-        match self.frame(warnings) {
+        match self.frame() {
             Err(error) if error == cut_short() && number > 0 => {
                 warnings
                     .once("cut", format_args!("the file is cut short in frame {number}; the frames before are used"));
@@ -92,6 +99,7 @@ impl Source for Gsd {
             format: "GSD",
             summary: format!("pos={}", NAMES[POSITION]),
             axes: xyz(self.dimension),
+            species: self.species.clone(),
             stamp: Stamp::Step,
             rows_are_ids: true,
             ..Layout::default()
@@ -100,7 +108,8 @@ impl Source for Gsd {
 }
 
 impl Gsd {
-    fn read_header(&mut self) -> Result<()> {
+    /// Gives the names of the chunks.
+    fn read_header(&mut self) -> Result<Vec<String>> {
         let header = self.bytes(0, HEADER_BYTES)?;
         let [index, entries, names, name_slots] = [8, 16, 24, 32].map(|at| little_endian(&header[at..at + 8]));
         let schema = header[112..176].split(|&byte| byte == 0).next().unwrap_or_default();
@@ -111,9 +120,25 @@ impl Gsd {
         }
         let names = self.bytes(names, name_slots.min(MAX_NAMES) * NAME_BYTES)?;
         // Version 1 pads each name with zeros to a fixed length; version 2 ends it with one.
-        let names: Vec<&[u8]> = names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect();
-        self.numbers = NAMES.map(|wanted| names.iter().position(|&name| name == wanted.as_bytes()).map(|at| at as u64));
+        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(printable).collect();
         self.index = index..index.saturating_add(entries.saturating_mul(ENTRY_BYTES));
+        Ok(names)
+    }
+
+    /// Settles which chunks are read.
+    fn choose(&mut self, names: &[String], options: &ReadOptions) -> Result<()> {
+        self.numbers = NAMES.map(|wanted| names.iter().position(|name| name == wanted).map(|at| at as u64));
+        self.numbers[VELOCITY].take_if(|_| !options.velocities);
+        let short = |name: &str| name.strip_prefix("particles/").unwrap_or(name).to_owned();
+        self.species = match options.species.name().map(short) {
+            Some(name) if !names::is_among(names::SPECIES, &names::key(&name)) => {
+                let shorts: Vec<String> = names.iter().map(|name| short(name)).collect();
+                let at = SpeciesColumn::Named(name).find_or(&shorts, || None)?;
+                (self.numbers[TYPE], self.numbers[TYPE_NAMES]) = (at.map(|at| at as u64), None);
+                at.map(|at| names[at].clone())
+            }
+            _ => (options.species != SpeciesColumn::None).then(|| NAMES[TYPE].to_owned()),
+        };
         Ok(())
     }
 
@@ -136,7 +161,7 @@ impl Gsd {
         Ok(frame.map(|_| chunks))
     }
 
-    fn frame(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+    fn frame(&mut self) -> Result<Option<RawFrame>> {
         let Some(own) = self.chunks()? else { return Ok(None) };
         if self.frames == 0 {
             self.first = own;
@@ -152,24 +177,53 @@ impl Gsd {
         }
         let fits = |chunk: &Chunk| chunk.rows as f64 == count;
         let positions = match chunks[POSITION].filter(|chunk| fits(chunk) && chunk.columns == 3) {
-            Some(chunk) => self.values(chunk)?.chunks_exact(3).flat_map(|x| &x[..self.dimension]).copied().collect(),
+            Some(chunk) => self.vectors(chunk)?,
             None if count == 0.0 => Vec::new(),
             None => {
                 let cause = format!("there are no positions for the {count} particles");
                 return Err(Error::new(cause, "Write the file with 'property' among the dynamic fields"));
             }
         };
-        if let Some(chunk) = own[TYPE].filter(|chunk| fits(chunk) && chunk.columns == 1) {
-            for kind in self.values(chunk)? {
-                self.species.see(NAMES[TYPE], &kind.to_le_bytes(), warnings);
-            }
-        }
+        let kinds = chunks[TYPE].filter(|chunk| fits(chunk) && chunk.columns == 1);
+        let types =
+            self.species.is_some().then(|| self.types(kinds, chunks[TYPE_NAMES], count as usize)).transpose()?;
+        // Those of the first frame would be stale.
+        let velocities = own[VELOCITY].filter(|chunk| fits(chunk) && chunk.columns == 3);
+        let velocities = velocities.map(|chunk| self.vectors(chunk)).transpose()?;
         self.frames += 1;
         // The tilts are ratios, and the box is centred on zero.
         let tilt = [xy * ly, xz * lz, yz * lz];
         let origin = [lx + tilt[0] + tilt[1], ly + tilt[2], lz].map(|length| -length / 2.0);
         let region = Region::upright(origin, [lx, ly, lz], tilt, [true; 3]);
-        Ok(Some(RawFrame { stamp: step, positions, region: Some(Box::new(region)), ..RawFrame::default() }))
+        Ok(Some(RawFrame {
+            stamp: step,
+            positions,
+            types,
+            velocities,
+            region: Some(Box::new(region)),
+            ..RawFrame::default()
+        }))
+    }
+
+    /// Without chunks, every particle is of the first type, which is called A.
+    fn types(&mut self, kinds: Option<Chunk>, names: Option<Chunk>, count: usize) -> Result<Types> {
+        let (text, width) = match names {
+            Some(chunk) => (self.bytes(chunk.location, chunk.rows.saturating_mul(chunk.columns))?, chunk.columns),
+            None if self.species.as_deref() == Some(NAMES[TYPE]) => (b"A".to_vec(), 1),
+            None => (Vec::new(), 1),
+        };
+        let names: Vec<&[u8]> =
+            text.chunks(width.max(1) as usize).filter_map(|name| name.split(|&byte| byte == 0).next()).collect();
+        let mut types = Types::default();
+        for kind in kinds.map_or_else(|| Ok(vec![0.0; count]), |chunk| self.values(chunk))? {
+            let name = exact(kind).and_then(|kind| names.get(kind as usize));
+            name.map_or(Field::Number(kind), |name| Field::Text(name)).add_to(&mut types);
+        }
+        Ok(types)
+    }
+
+    fn vectors(&mut self, chunk: Chunk) -> Result<Vec<f64>> {
+        Ok(self.values(chunk)?.chunks_exact(3).flat_map(|x| &x[..self.dimension]).copied().collect())
     }
 
     /// A chunk of `N` finite numbers.

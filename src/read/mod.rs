@@ -1,7 +1,7 @@
 //! Snapshots from tables, arrays and the files of simulators, read in one pass from a file, a folder or a pipe.
 //!
-//! A format only parses. What is common to all happens here, once: frames are put into runs, given a time and
-//! identities, cleared of unused axes and selected.
+//! A format only parses. What is common to all happens here, once: frames are put into runs, given a time,
+//! identities and species, cleared of unused axes and selected.
 //!
 //! ```
 //! use pairlaw::read::{ReadOptions, Reader};
@@ -34,8 +34,10 @@ mod region;
 mod runs;
 mod seams;
 mod source;
+mod species;
 mod table;
 mod text;
+mod types;
 mod warnings;
 mod words;
 mod xyz;
@@ -46,7 +48,7 @@ use std::path::Path;
 
 pub use clock::Timing;
 pub use limits::MAX_LINE_BYTES;
-pub use options::{Columns, ReadOptions, Selection};
+pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
 
 use crate::{Error, Frame, Result};
 use axes::Axes;
@@ -56,6 +58,7 @@ use input::{Input, Meter, cut_short};
 use runs::Runs;
 use seams::Seams;
 use source::{RawFrame, Source, is_enough};
+use species::Roster;
 use warnings::Warnings;
 
 /// A frame, and where it stands in the input.
@@ -75,7 +78,8 @@ pub struct Snapshot {
 pub struct Description {
     /// The name of the format.
     pub format: &'static str,
-    /// One line on the roles of the columns or the axes of the array, and on any axis that was dropped.
+    /// One line on the roles of the columns or the axes of the array, on any axis that was dropped, and on the species
+    /// in the first frames.
     pub layout: String,
     /// Where the times come from.
     pub timing: Timing,
@@ -93,6 +97,7 @@ pub struct Reader {
     clock: Clock,
     identities: Identities,
     axes: Axes,
+    roster: Roster,
     /// While nothing gives a box.
     seams: Option<Seams>,
     selection: Selection,
@@ -168,8 +173,9 @@ impl Reader {
         let clock = Clock::settle(&ahead, &layout, options, &mut warnings)?;
         let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
         let axes = Axes::settle(&ahead, &layout, options, &mut warnings)?;
+        let roster = Roster::settle(&ahead, &layout, options, &mut warnings)?;
         let unbounded = options.sides.is_none() && ahead[0].region.is_none();
-        let summary = [&layout.summary, identities.remark(), axes.remark()].concat();
+        let summary = [&layout.summary, identities.remark(), axes.remark(), roster.remark()].concat();
         Ok(Self {
             name: name.to_owned(),
             description: Description { format: layout.format, layout: summary, timing: clock.timing() },
@@ -178,6 +184,7 @@ impl Reader {
             clock,
             identities,
             axes,
+            roster,
             seams: unbounded.then(|| Seams::new(&layout)),
             selection: options.frames.clone(),
             warnings,
@@ -235,7 +242,7 @@ impl Reader {
         }
         self.selected += 1;
         let starts_run = self.run != Some(raw.run);
-        let frame = self.axes.frame(raw, time, &mut self.warnings)?;
+        let frame = self.axes.frame(raw, time, &mut self.roster, &mut self.warnings)?;
         if let Some(seams) = &mut self.seams {
             seams.see(&frame, starts_run, &mut self.warnings);
         }

@@ -27,10 +27,13 @@ pub(super) const RUN: Ranks = &[
     "replicate replica rep trial realization realisation simulation sim simid experiment episode ensemble",
     "seed",
 ];
-pub(super) const SPECIES: Ranks = &["species", "type", "particletype agenttype celltype atomtype breed kind element"];
+pub(super) const SPECIES: Ranks =
+    &["species", "type", "particletype agenttype celltype atomtype breed kind element", "types typeid typeids"];
 
 /// Of a column that holds whole positions.
 pub(super) const VECTORS: Ranks = &["pos position positions", "coords coordinates xy xyz location loc points"];
+/// Of a column or an array that holds whole velocities.
+pub(super) const VELOCITIES: Ranks = &["velocities velocity velo vel", "v vs"];
 /// What else an array of whole frames may be called.
 pub(super) const ARRAYS: Ranks = &["trajectories trajectory traj", "x xs r q"];
 
@@ -53,6 +56,11 @@ pub(super) fn is_among(ranks: Ranks, key: &str) -> bool {
 /// The kinds of name that may order the frames, best first.
 pub(super) fn clocks(options: &ReadOptions) -> [Ranks; 3] {
     if options.prefers_steps() { [STEP, TIME, CALENDAR] } else { [TIME, STEP, CALENDAR] }
+}
+
+/// The first column of the best rank among those that are named as types.
+pub(super) fn species(keys: &[String]) -> Option<usize> {
+    SPECIES.iter().find_map(|rank| keys.iter().position(|key| among(rank, key)))
 }
 
 /// What a column that orders the frames measures.
@@ -86,6 +94,17 @@ pub(super) fn coordinate(key: &str) -> Option<(String, u32)> {
         let after = key.strip_prefix(letter).filter(|&rest| among(AFFIXES, rest) || matches!(rest, "" | "u"));
         let before = key.strip_suffix(letter).filter(|&rest| among(AFFIXES, rest) || matches!(rest, "r" | "q"));
         Some((format!("{}*", after.or(before)?), place))
+    })
+}
+
+/// Whether the axis of a velocity is numbered, and its place: `vy` and `yvel` are (false, 1), and `v2` is (true, 2).
+pub(super) fn velocity(key: &str) -> Option<(bool, u32)> {
+    let words = VELOCITIES.iter().flat_map(|rank| rank.split(' '));
+    words.filter_map(|word| key.strip_prefix(word).or_else(|| key.strip_suffix(word))).find_map(|axis| match axis {
+        "x" => Some((false, 0)),
+        "y" => Some((false, 1)),
+        "z" => Some((false, 2)),
+        _ => Some((true, axis.parse().ok()?)),
     })
 }
 

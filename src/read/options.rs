@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::names;
 use crate::{Cell, Error, Result};
 
 /// How to read an input. The default takes everything from the file.
@@ -15,6 +16,10 @@ pub struct ReadOptions {
     pub frames: Selection,
     /// The roles of columns, where their names do not tell.
     pub columns: Columns,
+    /// Where the species of the particles are from.
+    pub species: SpeciesColumn,
+    /// Read stored velocities too, if every particle has one.
+    pub velocities: bool,
     /// Ignore identities.
     pub no_ids: bool,
     /// Periodic sides, in place of the file's box. One side stands for all axes; an infinite one is open.
@@ -132,14 +137,63 @@ impl FromStr for Columns {
     }
 }
 
+/// Where the species are from: `COLUMN` or `none`.
+#[derive(Default, Clone, Debug, PartialEq, Eq)]
+pub enum SpeciesColumn {
+    /// The file's own types, if it has any. More than [`MAX_SPECIES`](crate::MAX_SPECIES) are pooled, with a warning.
+    #[default]
+    Usual,
+    /// This column or array, by name or by number from 1.
+    Named(String),
+    /// Nowhere: all particles are alike.
+    None,
+}
+
+impl SpeciesColumn {
+    pub(super) fn name(&self) -> Option<&str> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
+
+    /// Its place among the named items of a list. A number stands for a column, not for an item.
+    pub(super) fn find_item(&self, items: &[String]) -> Option<usize> {
+        let usual = || names::species(&items.iter().map(|item| names::key(item)).collect::<Vec<_>>());
+        self.find_or(items, usual).ok()?.filter(|_| self.name().is_none_or(|name| name.parse::<usize>().is_err()))
+    }
+
+    /// Its place among columns of these names, of which the format knows the `usual` one.
+    pub(super) fn find_or(&self, names: &[String], usual: impl FnOnce() -> Option<usize>) -> Result<Option<usize>> {
+        match self {
+            Self::Usual => Ok(usual()),
+            Self::Named(name) => find_for("--species", names, name).map(Some),
+            Self::None => Ok(None),
+        }
+    }
+}
+
+impl FromStr for SpeciesColumn {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim() {
+            "" => Err(Error::new("no column is named", "Give a name, a number from 1, or none")),
+            name if name.eq_ignore_ascii_case("none") => Ok(Self::None),
+            name => Ok(Self::Named(name.to_owned())),
+        }
+    }
+}
+
 /// Finds a column by its name, then by its name in any letter case, then by its number from 1.
 pub(super) fn find_column(names: &[String], wanted: &str) -> Result<usize> {
+    find_for("--columns", names, wanted)
+}
+
+fn find_for(option: &str, names: &[String], wanted: &str) -> Result<usize> {
     (names.iter().position(|name| name == wanted))
         .or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < names.len()))
         .ok_or_else(|| {
             Error::new(
-                format!("--columns names '{wanted}', which is not among {}", super::text::list(names, ", ")),
+                format!("{option} names '{wanted}', which is not among {}", super::text::list(names, ", ")),
                 format!("Give one of these, or a number from 1 to {}", names.len()),
             )
         })

@@ -55,6 +55,14 @@ impl Region {
         self.rotate(from_fn(|k| start[k] + dot(steps, self.edges.map(|edge| edge[k]))))
     }
 
+    /// Turns vectors of `width` coordinates each as the positions were turned.
+    pub fn turn(&self, vectors: &mut [f64], width: usize) {
+        for vector in vectors.chunks_exact_mut(width).take_while(|_| self.is_turned()) {
+            let turned = self.rotate(from_fn(|k| vector.get(k).copied().unwrap_or(0.0)));
+            vector.copy_from_slice(&turned[..width]);
+        }
+    }
+
     /// Moves positions of `width` coordinates each into the box, along the axes that are `kept`.
     pub fn wrap(&self, positions: &mut [f64], width: usize, kept: &[usize]) {
         let (origin, edges) = (self.rotate(self.origin), self.edges.map(|edge| self.rotate(edge)));

@@ -1,6 +1,7 @@
 //! What a format has to provide.
 
 use super::region::Region;
+use super::types::Types;
 use super::warnings::Warnings;
 use crate::Result;
 
@@ -31,6 +32,8 @@ pub(super) struct Layout {
     pub axes: Vec<String>,
     /// The axes that `--columns` asks for. If there are none, all that vary are used.
     pub wanted: Vec<String>,
+    /// The column that the types are from.
+    pub species: Option<String>,
     pub stamp: Stamp,
     /// The time per step, if the file gives it.
     pub timestep: Option<f64>,
@@ -82,8 +85,28 @@ pub(super) struct RawFrame {
     pub stamp: f64,
     pub positions: Vec<f64>,
     pub ids: Option<Vec<u64>>,
+    pub types: Option<Types>,
+    /// Laid out like the positions, with NaN where there is none.
+    pub velocities: Option<Vec<f64>>,
     /// Unchecked as yet, because the side of an unused axis may be anything.
     pub region: Option<Box<Region>>,
+}
+
+impl RawFrame {
+    /// Keeps these particles, of `width` coordinates each, in this order.
+    pub fn select(&mut self, rows: &[usize], width: usize) {
+        self.positions = pick(&self.positions, width, rows);
+        self.velocities = self.velocities.as_ref().map(|velocities| pick(velocities, width, rows));
+        self.ids = self.ids.as_ref().map(|ids| pick(ids, 1, rows));
+        self.types.iter_mut().for_each(|types| types.select(rows));
+    }
+}
+
+/// These rows, of `width` values each.
+pub(super) fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T> {
+    let mut picked = Vec::with_capacity(rows.len() * width);
+    rows.iter().for_each(|&row| picked.extend(values[row * width..][..width].iter().copied()));
+    picked
 }
 
 /// Whether frames taken from the start of an input are enough to settle how all of it is read.

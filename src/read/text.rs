@@ -6,7 +6,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::input::{Input, Meter, cut_short, unreadable};
 use super::limits::MAX_LINE_BYTES;
-use super::plain::Fields;
+use super::plain::{Fields, Typed};
 use super::warnings::Warnings;
 use crate::{Error, Result};
 
@@ -91,8 +91,15 @@ impl Lines {
     }
 
     /// Moves past the rows that [`Fields::take_alike`] finds, and gives their number. `line` keeps its text.
-    pub fn skip_alike(&mut self, line: &mut Line, fields: &mut Fields, labels: &[usize], most: usize) -> usize {
-        let (count, length) = fields.take_alike(&line.text, self.reader.buffer(), labels, most);
+    pub fn skip_alike(
+        &mut self,
+        line: &mut Line,
+        fields: &mut Fields,
+        labels: &[usize],
+        types: Typed,
+        most: usize,
+    ) -> usize {
+        let (count, length) = fields.take_alike(&line.text, self.reader.buffer(), labels, types, most);
         self.reader.consume(length);
         self.count += count as u64;
         line.number += count as u64;

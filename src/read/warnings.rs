@@ -2,8 +2,6 @@
 
 use std::fmt::Arguments;
 
-use super::text::same;
-
 /// One line for each kind of warning, so that an endless input cannot pile them up.
 pub(super) struct Warnings {
     file: String,
@@ -32,29 +30,5 @@ impl Warnings {
 
     pub fn lines(&self) -> &[String] {
         &self.lines
-    }
-}
-
-/// Watches a column of types for a second value.
-#[derive(Default)]
-pub(super) struct Species {
-    first: Option<Vec<u8>>,
-    several: bool,
-}
-
-impl Species {
-    pub fn is_single(&self) -> bool {
-        !self.several
-    }
-
-    #[inline(always)]
-    pub fn see(&mut self, column: &str, value: &[u8], warnings: &mut Warnings) {
-        if !self.several && !same(self.first.get_or_insert_with(|| value.to_vec()), value) {
-            self.several = true;
-            warnings.once(
-                "species",
-                format_args!("the column '{column}' holds several types of particle; one kernel is fitted to all"),
-            );
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::input::{Input, cut_short};
 use super::limits::{MAX_COLUMNS, check_frame};
-use super::plain::{BLANKS, Fields};
+use super::plain::{BLANKS, Fields, Typed};
 use super::text::{Ending, Line, Lines, exact, number, quote, whole};
 use super::warnings::Warnings;
 use crate::{Error, Result};
@@ -44,12 +44,12 @@ impl Words {
         if self.lines.next_plain(&mut self.line, BLANKS, &mut self.words) { Ok(()) } else { self.expect_line() }
     }
 
-    /// Moves past up to `most` rows that have their numbers at hand, and the word of the current row in the column
-    /// `label`. Gives how many there were, and the fields that hold them.
+    /// Moves past up to `most` rows that have their numbers at hand, and adds their `types`.
+    /// Gives how many there were, and the fields that hold them.
     #[inline(always)]
-    pub fn skip_alike(&mut self, label: Option<usize>, most: u64, ends_in_position: bool) -> (usize, &Fields) {
+    pub fn skip_alike(&mut self, types: Typed, most: u64, ends_in_position: bool) -> (usize, &Fields) {
         let most = if ends_in_position && self.ending.wants(&self.line) { 0 } else { most as usize };
-        (self.lines.skip_alike(&mut self.line, &mut self.words, label.as_slice(), most), &self.words)
+        (self.lines.skip_alike(&mut self.line, &mut self.words, &[], types, most), &self.words)
     }
 
     /// Moves to the very next line, which may be blank.

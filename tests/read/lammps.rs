@@ -100,11 +100,6 @@ fn a_last_frame_cut_anywhere_is_left_out() {
 }
 
 #[test]
-fn several_types_draw_a_warning() {
-    read(frame(0, CUBE, "id type x\n1 1 0\n2 2 1"), "").warns("several types");
-}
-
-#[test]
 fn faults_are_blamed() {
     let with = |atoms| dump([0]) + &frame(10, CUBE, atoms);
     refused(with("id x y z\n1 1 two 3"), "", &["in, line 21", "'two' in the column 'y'"]);

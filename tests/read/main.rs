@@ -11,9 +11,11 @@ mod jsonl;
 mod lammps;
 mod npy;
 mod round_trip;
+mod species;
 mod table;
 mod time;
 mod tracking;
+mod velocities;
 mod xyz;
 
 use std::io::Cursor;
@@ -73,6 +75,8 @@ fn options(flags: &str) -> ReadOptions {
             ("frames", value) => options.frames = value.parse().unwrap(),
             ("columns", value) => options.columns = value.parse().unwrap(),
             ("box", value) => options.sides = Some(value.split(',').map(|side| side.parse().unwrap()).collect()),
+            ("species", value) => options.species = value.parse().unwrap(),
+            ("velocities", _) => options.velocities = true,
             ("no-ids", _) => options.no_ids = true,
             ("timeless", _) => options.timeless = true,
             _ => panic!("{flag}"),

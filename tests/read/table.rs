@@ -164,7 +164,7 @@ fn what_is_left_out_or_lumped_together_is_said_once() {
     let unlinked = read(format!("{CLEAN}1,,1,2\n1,,3,4\n"), "");
     assert_eq!(unlinked.frames()[2].len(), 2);
     unlinked.warns("without an id");
-    read("t,type,x\n0,A,1\n0,B,2\n0,C,3\n", "").warns("several types");
+    read("t,type,x\n0,A,1\n0,,2\n0,NA,3\n", "").warns("a species of their own");
     read("t,fish,x\n0,1,1.5\n0,2,2.5\n", "").warns("--columns id=fish");
     read("t,x,y\n0,1,\n0,2,\n", "").warns("axis y has no values");
     refused("t,x\n0,nan\n0,nan\n", "", &["no frame has a particle"]);

@@ -76,7 +76,7 @@ fn values(file: &Hdf5, path: &str, datasets: &[String]) -> Result<Batches> {
     if part("indptr").is_some() { sparse(file, path) } else { plain(file, path) }
 }
 
-fn plain(file: &Hdf5, path: &str) -> Result<Batches> {
+pub(super) fn plain(file: &Hdf5, path: &str) -> Result<Batches> {
     let lengths = file.lengths(path)?;
     let (&[count], false) = (&lengths[..], file.holds_numbers(path)) else {
         return rows(file.elements(path)?, &lengths);

@@ -1,7 +1,6 @@
-//! Files of named arrays: positions with their times and ids, or the columns of a table.
+//! Files of named arrays: positions with their times, ids, types and velocities, or the columns of a table.
 
-use super::{Array, Elements};
-use crate::read::ReadOptions;
+use super::{Array, Elements, Labels};
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among};
 use crate::read::options::{axes_of, find_column, indexed};
@@ -9,6 +8,7 @@ use crate::read::source::Source;
 use crate::read::table::{self, Batches, Columnar, Free, Heading, Value};
 use crate::read::text::list;
 use crate::read::warnings::Warnings;
+use crate::read::{ReadOptions, SpeciesColumn};
 use crate::{Error, Result};
 
 /// About this many elements are read at a time.
@@ -17,16 +17,20 @@ pub(super) const BATCH: u64 = 1 << 18;
 pub(super) trait Archive: Send + 'static {
     fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>>;
 
+    /// The elements of a member that is text, in C order.
+    fn texts(&mut self, member: usize) -> Result<Batches>;
+
     /// The time between frames, if the file gives it.
     fn timestep(&self) -> Option<f64> {
         None
     }
 }
 
-/// An array of numbers.
+/// An array of numbers, or of texts that may be the species.
 pub(super) struct Member {
     pub name: String,
     pub lengths: Vec<u64>,
+    pub is_text: bool,
 }
 
 impl Member {
@@ -34,11 +38,26 @@ impl Member {
     fn key(&self) -> String {
         names::key(self.name.rsplit('/').next().unwrap_or_default())
     }
+
+    /// Going by its name.
+    pub fn may_be_species(&self, options: &ReadOptions) -> bool {
+        match &options.species {
+            SpeciesColumn::Usual => !self.lengths.is_empty() && names::is_among(names::SPECIES, &self.key()),
+            SpeciesColumn::Named(name) => name.eq_ignore_ascii_case(&self.name),
+            SpeciesColumn::None => false,
+        }
+    }
+
+    /// Its elements in C order, as member `at` of the archive.
+    fn values(&self, archive: &mut impl Archive, at: usize) -> Result<Batches> {
+        let count = self.lengths.iter().copied().fold(1, u64::saturating_mul);
+        if self.is_text { archive.texts(at) } else { rows(archive.elements(at)?, &[count]) }
+    }
 }
 
 pub(super) fn open(
     format: &'static str,
-    mut archive: impl Archive,
+    archive: impl Archive,
     members: Vec<Member>,
     in_folder: bool,
     options: &ReadOptions,
@@ -46,20 +65,69 @@ pub(super) fn open(
 ) -> Result<Box<dyn Source>> {
     warn_of_settings(&members, options, warnings);
     let names: Vec<String> = members.iter().map(|member| member.name.clone()).collect();
-    let Some(at) = positions(&members, &names, in_folder, options)? else {
-        let mut heading = Heading::new(format, names, in_folder);
-        heading.keys =
-            members.iter().map(|member| if member.lengths.is_empty() { String::new() } else { member.key() }).collect();
-        let records = Columnar::new(move |at| {
-            rows(archive.elements(at)?, &members[at].lengths).map_err(|error| error.at(&members[at].name))
-        });
-        return table::open(records, heading, options, warnings);
-    };
-
-    frames(format, archive, &members, at, in_folder, options, warnings)
+    match positions(&members, &names, in_folder, options)? {
+        Some(at) => frames(format, archive, &members, at, in_folder, options, warnings),
+        None => columns(archive, members, Heading::new(format, names, in_folder), options, warnings),
+    }
 }
 
-/// The frames of the array `at`, with the times and ids that go with it.
+/// The arrays as the columns of a table.
+fn columns(
+    mut archive: impl Archive,
+    members: Vec<Member>,
+    mut heading: Heading,
+    options: &ReadOptions,
+    warnings: &mut Warnings,
+) -> Result<Box<dyn Source>> {
+    heading.keys =
+        members.iter().map(|member| if member.lengths.is_empty() { String::new() } else { member.key() }).collect();
+    // Where y has the shape [frame, particle], a row is a frame, and the types may be given once for all.
+    let grid =
+        members.iter().find(|member| member.key() == "y").and_then(|y| <[u64; 2]>::try_from(&y.lengths[..]).ok());
+    let mut species = options.species.find_or(&heading.names, || names::species(&heading.keys))?;
+    if let Some(at) = species.filter(|_| options.species.name().is_none()) {
+        let lengths = &members[at].lengths;
+        let is_column = members.iter().filter(|other| other.lengths.first() == lengths.first()).count() > 1;
+        if !is_column && grid.is_none_or(|[_, particles]| *lengths != [particles]) {
+            warn_of_types(&members[at], warnings);
+            heading.keys[at].clear();
+            species = None;
+        }
+    }
+    let records = Columnar::new(move |at| {
+        let member = &members[at];
+        let column = match grid {
+            Some([frames, particles]) if species == Some(at) && member.lengths == [particles] => {
+                let types = Value::List(member.values(&mut archive, at)?.collect::<Result<Vec<_>>>()?.concat());
+                Ok(Box::new((0..frames).map(move |_| Ok(vec![types.clone()]))) as Batches)
+            }
+            _ if member.is_text
+                && let [_, width @ (1..)] = member.lengths[..] =>
+            {
+                let texts = archive.texts(at)?.collect::<Result<Vec<_>>>()?.concat();
+                let lists = texts.chunks(width as usize).map(|row| Value::List(row.to_vec())).collect();
+                Ok(Box::new([Ok(lists)].into_iter()) as Batches)
+            }
+            _ if member.is_text => archive.texts(at),
+            _ => rows(archive.elements(at)?, &member.lengths),
+        };
+        column.map_err(|error| error.at(&member.name))
+    });
+    table::open(records, heading, options, warnings)
+}
+
+fn warn_of_types(member: &Member, warnings: &mut Warnings) {
+    warnings.once("pooled", format_args!("{}, so one kernel is fitted to all", misfit(member).cause));
+}
+
+fn misfit(Member { name, lengths, .. }: &Member) -> Error {
+    Error::new(
+        format!("'{name}' has the shape {lengths:?}, which does not give each particle a type"),
+        "Save types of the shape [particle] or [frame, particle]",
+    )
+}
+
+/// The frames of the array `at`, with the other arrays that go with it.
 fn frames(
     format: &'static str,
     mut archive: impl Archive,
@@ -69,8 +137,8 @@ fn frames(
     options: &ReadOptions,
     warnings: &mut Warnings,
 ) -> Result<Box<dyn Source>> {
-    let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
-    let Member { name, lengths } = &members[at];
+    let names: Vec<String> = members.iter().map(|member| member.name.clone()).collect();
+    let Member { name, lengths, .. } = &members[at];
     let shape @ [runs, frames, particles, axes] = super::shape(lengths, in_folder).map_err(|error| error.at(name))?;
     let mut array = Array::new(format, shape, archive.elements(at).map_err(|error| error.at(name))?, warnings);
     let mut used = vec![at];
@@ -85,7 +153,7 @@ fn frames(
         time = if time.is_none() { find(members, "time", &options.columns.time, ranks, eligible)? } else { time };
     }
     if let Some(at) = time {
-        let Member { name: times, lengths: counts } = &members[at];
+        let Member { name: times, lengths: counts, .. } = &members[at];
         if !fits_times(counts) {
             return Err(Error::new(
                 format!(
@@ -106,12 +174,33 @@ fn frames(
     if let Some(at) =
         find(members, "id", &options.columns.id, names::ID, fits_ids)?.filter(|&at| fits_ids(&members[at]))
     {
-        array.ids = Some(archive.elements(at).map_err(|error| error.at(names[at]))?);
+        array.ids = Some(archive.elements(at).map_err(|error| error.at(&names[at]))?);
         array.layout.rows_are_ids = false;
         summary += &format!(", id={}", names[at]);
         used.push(at);
     }
-    if used.len() < names.len() {
+    let period = |at: usize| Labels::period(&members[at].lengths, shape);
+    let candidates = || (0..members.len()).filter(|&at| members[at].may_be_species(options));
+    let usual = || candidates().find(|&at| period(at).is_some()).or_else(|| candidates().next());
+    match options.species.find_or(&names, usual)?.map(|at| (at, period(at))) {
+        Some((at, Some(period))) => {
+            let values = members[at].values(&mut archive, at).map_err(|error| error.at(&names[at]))?;
+            (array.labels, array.layout.species) = (Some(Labels::new(values, period)), Some(names[at].clone()));
+            used.push(at);
+        }
+        Some((at, None)) if options.species.name().is_some() => return Err(misfit(&members[at])),
+        Some((at, None)) => warn_of_types(&members[at], warnings),
+        None => {}
+    }
+    let is_velocity = |other: &usize| *other != at && names::is_among(names::VELOCITIES, &members[*other].key());
+    let named = || (0..members.len()).filter(is_velocity).filter(|_| options.velocities);
+    if let Some(at) = named().find(|&other| members[other].lengths == *lengths) {
+        array.velocities = Some(archive.elements(at).map_err(|error| error.at(&names[at]))?);
+        used.push(at);
+    } else if let Some(at) = named().next() {
+        warnings.once("velocities", format_args!("'{}' has another shape than '{name}', and is not used", names[at]));
+    }
+    if (0..names.len()).any(|at| !used.contains(&at)) {
         summary += &format!(
             "; not used: {}",
             list((0..names.len()).filter(|at| !used.contains(at)).map(|at| &names[at]), ", ")
@@ -145,7 +234,8 @@ fn warn_of_settings(members: &[Member], options: &ReadOptions, warnings: &mut Wa
 /// The array that holds whole frames; `None` if the arrays are the columns of a table.
 fn positions(members: &[Member], names: &[String], in_folder: bool, options: &ReadOptions) -> Result<Option<usize>> {
     let given = &options.columns.pos;
-    let mut candidates: Vec<usize> = (0..members.len()).filter(|&at| members[at].lengths.len() > 2).collect();
+    let others = || (0..members.len()).filter(|&at| !members[at].may_be_species(options));
+    let mut candidates: Vec<usize> = others().filter(|&at| members[at].lengths.len() > 2).collect();
     if let Some(name) = indexed(given).or(given.first().filter(|_| given.len() == 1).map(String::as_str)) {
         return Ok(Some(find_column(names, name)?)
             .filter(|at| candidates.contains(at) || in_folder && members[*at].lengths.len() == 2));
@@ -153,7 +243,7 @@ fn positions(members: &[Member], names: &[String], in_folder: bool, options: &Re
     let is_axis =
         |member: &Member| member.key() == "y" && members.iter().any(|x| x.key() == "x" && x.lengths == member.lengths);
     if candidates.is_empty() && (in_folder || members.len() == 1) {
-        candidates.extend((0..members.len()).filter(|&at| members[at].lengths.len() == 2));
+        candidates.extend(others().filter(|&at| members[at].lengths.len() == 2));
     }
     if !given.is_empty() || candidates.is_empty() {
         return Ok(None);

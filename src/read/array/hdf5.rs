@@ -12,6 +12,7 @@ use crate::read::formats::Format;
 use crate::read::guard::guarded;
 use crate::read::input::{Input, Stored, cut_short};
 use crate::read::source::Source;
+use crate::read::table::Batches;
 use crate::read::text::printable;
 use crate::read::warnings::Warnings;
 
@@ -40,10 +41,18 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     if paths.iter().any(|path| path.starts_with("obs/")) {
         return anndata::open(file, paths, in_folder, options, warnings);
     }
-    paths.retain(|path| file.holds_numbers(path));
-    let member = |path: &String| Ok(Member { name: printable(path.as_bytes()), lengths: file.lengths(path)? });
-    let members = paths.iter().map(member).collect::<Result<_>>()?;
-    archive::open("HDF5", Datasets { file, paths }, members, in_folder, options, warnings)
+    let (mut members, mut kept) = (Vec::new(), Vec::new());
+    for path in paths {
+        let is_text = !file.holds_numbers(&path);
+        let lengths = if is_text { file.lengths(&path).unwrap_or_default() } else { file.lengths(&path)? };
+        let member = Member { name: printable(path.as_bytes()), lengths, is_text };
+        let holds_texts = || file.with(|file| file.dataset(&path)?.read_strings_slice(&[0], &[1])).is_ok();
+        if !is_text || member.may_be_species(options) && holds_texts() {
+            members.push(member);
+            kept.push(path);
+        }
+    }
+    archive::open("HDF5", Datasets { file, paths: kept }, members, in_folder, options, warnings)
 }
 
 impl Hdf5 {
@@ -80,6 +89,10 @@ impl Hdf5 {
 impl Archive for Datasets {
     fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>> {
         self.file.elements(&self.paths[member])
+    }
+
+    fn texts(&mut self, member: usize) -> Result<Batches> {
+        anndata::plain(&self.file, &self.paths[member])
     }
 
     fn timestep(&self) -> Option<f64> {

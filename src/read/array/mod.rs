@@ -3,6 +3,7 @@
 mod anndata;
 mod archive;
 pub(super) mod hdf5;
+mod labels;
 pub(super) mod npy;
 pub(super) mod npz;
 
@@ -11,6 +12,7 @@ use super::source::{Layout, RawFrame, Source};
 use super::table::{Field, identity};
 use super::warnings::Warnings;
 use crate::{Error, Result};
+use labels::Labels;
 pub(super) use npy::element;
 
 /// The elements of an array in C order.
@@ -31,6 +33,8 @@ struct Array {
     /// For the frames of one run, or of all.
     times: Option<Vec<f64>>,
     ids: Option<Box<dyn Elements>>,
+    labels: Option<Labels>,
+    velocities: Option<Box<dyn Elements>>,
     layout: Layout,
     /// Frames read, of all runs.
     count: u64,
@@ -57,7 +61,7 @@ impl Array {
             has_gaps: true,
             ..Layout::default()
         };
-        Self { shape, positions, times: None, ids: None, layout, count: 0 }
+        Self { shape, positions, times: None, ids: None, labels: None, velocities: None, layout, count: 0 }
     }
 
     fn frame(&mut self) -> Result<RawFrame> {
@@ -72,7 +76,9 @@ impl Array {
         let ids = self.ids.as_mut().map(|ids| ids.take(particles)).transpose()?;
         let ids = ids.map(|ids| ids.into_iter().map(|id| identity(Field::Number(id))).collect());
         let positions = self.positions.take(particles * axes)?;
-        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, ..RawFrame::default() })
+        let types = self.labels.as_mut().map(|labels| labels.types(self.count, particles)).transpose()?;
+        let velocities = self.velocities.as_mut().map(|velocities| velocities.take(particles * axes)).transpose()?;
+        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, types, velocities, ..RawFrame::default() })
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::io::{BufReader, Read};
 
+use super::archive::BATCH;
 use super::{Array, Elements};
 use crate::read::ReadOptions;
 use crate::read::formats::{EXPORT, Format};
 use crate::read::input::{Input, cut_short, little_endian, read_exactly, unreadable};
 use crate::read::limits::MAX_HELD_BYTES;
 use crate::read::source::Source;
+use crate::read::table::{Batches, Value};
 use crate::read::text::quote;
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
@@ -82,6 +84,39 @@ impl Header {
                 "Save only the positions, with numpy.save(FILE, x.astype(float))",
             ),
         })
+    }
+
+    /// The bytes of a character and of an element, for an array of texts or truth values in C order.
+    fn text_widths(&self) -> Option<(usize, usize)> {
+        let (kind, length) = self.descr.split_at_checked(2).filter(|_| !self.fortran)?;
+        let character = match kind {
+            "<U" => 4,
+            "|S" | "|b" => 1,
+            _ => return None,
+        };
+        Some((character, character * usize::from(length.parse::<u16>().ok().filter(|&length| length > 0)?)))
+    }
+
+    pub fn holds_texts(&self) -> bool {
+        self.text_widths().is_some()
+    }
+
+    /// The texts that follow the header in `input`.
+    pub fn texts(self, mut input: impl Read + Send + 'static) -> Result<Batches> {
+        let (character, width) = self.text_widths().ok_or_else(cut_short)?;
+        let text = move |bytes: &[u8]| match bytes {
+            [truth] if self.descr == "|b1" => (*truth != 0).to_string().into_bytes(),
+            _ if character == 1 => bytes.iter().copied().take_while(|&byte| byte != 0).collect(),
+            _ => {
+                let codes = bytes.as_chunks().0.iter().map(|&code| u32::from_le_bytes(code));
+                codes.take_while(|&code| code != 0).filter_map(char::from_u32).collect::<String>().into_bytes()
+            }
+        };
+        let (count, step) = (self.lengths.into_iter().fold(1, u64::saturating_mul), BATCH.div_ceil(width as u64));
+        Ok(Box::new((0..count).step_by(step as usize).map(move |start| {
+            let bytes = read_exactly(&mut input, step.min(count - start) * width as u64)?;
+            Ok(bytes.chunks_exact(width).map(&text).map(Value::Text).collect())
+        })))
     }
 
     /// The elements that follow the header in `input`, which has `size` bytes in all.

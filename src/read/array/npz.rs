@@ -16,6 +16,7 @@ use crate::read::formats::Format;
 use crate::read::guard::guarded;
 use crate::read::input::{Input, Stored, damaged, unreadable};
 use crate::read::source::Source;
+use crate::read::table::Batches;
 use crate::read::text::printable;
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
@@ -39,12 +40,21 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
         let name = printable(guarded(|| npz.zip.by_index_raw(entry))?.name_raw());
         let Some(name) = name.strip_suffix(".npy") else { continue };
         let header = Header::read(&mut npz.unpack(entry)?).map_err(|error| error.at(name))?;
+        let member = Member { name: name.to_owned(), lengths: header.lengths.clone(), is_text: header.holds_texts() };
         match header.element() {
-            Ok(_) => {
-                members.push(Member { name: name.to_owned(), lengths: header.lengths });
+            Err(_) if member.may_be_species(options) && !member.is_text => {
+                let cause = format!("the types in '{name}' are not plain numbers or text");
+                let remedy = "numpy.array(types, dtype=str, order='C')";
+                if options.species.name().is_some() {
+                    return Err(Error::new(cause, format!("Save {remedy}")));
+                }
+                warnings.once("pooled", format_args!("{cause}, and are not read; save {remedy}"));
+            }
+            Err(error) if !member.may_be_species(options) => unusable = unusable.or(Some(error.at(name))),
+            _ => {
+                members.push(member);
                 npz.entries.push(entry);
             }
-            Err(error) => unusable = unusable.or(Some(error.at(name))),
         }
     }
     // Beside positions, a pickle of settings does no harm. Without them, it may be where they are.
@@ -79,6 +89,11 @@ impl Archive for Npz {
         let mut entry = self.unpack(self.entries[member])?;
         let size = entry.size;
         Header::read(&mut entry)?.elements(entry, Some(size))
+    }
+
+    fn texts(&mut self, member: usize) -> Result<Batches> {
+        let mut entry = self.unpack(self.entries[member])?;
+        Header::read(&mut entry)?.texts(entry)
     }
 }
 

@@ -12,6 +12,7 @@ use super::plain::Fields;
 use super::source::Source;
 use super::table::{self, Field, Heading, Records, Roles};
 use super::text::{Ending, Line, Lines, number, quote, same};
+use super::types::Types;
 use super::warnings::Warnings;
 use crate::{Error, Result};
 use fields::{comment, is_unfinished, split};
@@ -39,8 +40,9 @@ struct Delimited {
     /// Whether the table is the turtles of a NetLogo world, which the patches follow.
     is_world: bool,
     ended: bool,
-    /// The columns of time, run and species.
+    /// The columns of time and run.
     shared: Vec<usize>,
+    species: Option<usize>,
     ends_in_position: bool,
     ending: Ending,
     cut: Option<u64>,
@@ -89,6 +91,7 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
         is_world: turtles.is_some(),
         ended: false,
         shared: Vec::new(),
+        species: None,
         ends_in_position: false,
         ending: Ending::default(),
         cut: None,
@@ -111,9 +114,10 @@ impl Records for Delimited {
     const UNIT: &'static str = "line";
 
     fn select(&mut self, roles: &Roles) -> Result<()> {
-        let coordinates = roles.pos.columns();
+        let coordinates = [roles.pos.columns(), roles.velocity_columns()].concat();
         self.ends_in_position = coordinates.contains(&(self.width - 1));
-        self.shared = [roles.time, roles.run, roles.species].into_iter().flatten().collect();
+        self.shared = [roles.time, roles.run].into_iter().flatten().collect();
+        self.species = roles.species;
         let decimals = coordinates.into_iter().filter(|_| !self.has_commas);
         self.fields.expect(self.width, decimals, roles.id);
         Ok(())
@@ -158,10 +162,12 @@ impl Records for Delimited {
     }
 
     #[inline(always)]
-    fn skip_alike(&mut self) -> Option<(usize, &Fields)> {
+    fn skip_alike(&mut self, types: Option<&mut Types>) -> Option<(usize, &Fields)> {
         let is_learning = self.ends_in_position && self.ending.wants(&self.line);
-        (!is_learning && !self.has_commas)
-            .then(|| (self.lines.skip_alike(&mut self.line, &mut self.fields, &self.shared, usize::MAX), &self.fields))
+        let types = self.species.zip(types);
+        (!is_learning && !self.has_commas).then(|| {
+            (self.lines.skip_alike(&mut self.line, &mut self.fields, &self.shared, types, usize::MAX), &self.fields)
+        })
     }
 
     fn place(&self) -> u64 {

@@ -3,18 +3,22 @@
 use std::array::from_fn;
 
 use super::WRITE_AGAIN;
+use crate::read::ReadOptions;
 use crate::read::plain::Fields;
 use crate::read::region::Region;
 use crate::read::source::RawFrame;
 use crate::read::text::{list, quote};
+use crate::read::types::Types;
 use crate::read::words::Words;
 use crate::{Error, Result};
 
 pub(super) struct Atoms {
     names: Vec<String>,
     id: Option<usize>,
-    species: Option<usize>,
+    pub species: Option<usize>,
     axes: Vec<Axis>,
+    /// For each axis; empty if there is none at all, or none is wanted.
+    velocities: Vec<Option<usize>>,
     /// Whether coordinates are fractions of the box's edges.
     scaled: bool,
 }
@@ -26,7 +30,7 @@ struct Axis {
 }
 
 impl Atoms {
-    pub fn new(names: &[&str], no_ids: bool) -> Result<Self> {
+    pub fn new(names: &[&str], options: &ReadOptions) -> Result<Self> {
         let find = |name: &str| names.iter().position(|&found| found == name);
         let axes_of = |style: &str| -> Vec<Axis> {
             let axis = |letter| match find(&format!("{letter}{style}u")) {
@@ -48,10 +52,17 @@ impl Atoms {
                 WRITE_AGAIN,
             ));
         }
+        let mut velocities: Vec<_> = ["vx", "vy", "vz"][..axes.len()].iter().map(|name| find(name)).collect();
+        if !options.velocities || velocities.iter().all(Option::is_none) {
+            velocities.clear();
+        }
+        let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
         Ok(Self {
-            names: names.iter().map(|&name| name.to_owned()).collect(),
-            id: find("id").filter(|_| !no_ids),
-            species: find("type").or_else(|| find("element")),
+            id: find("id").filter(|_| !options.no_ids),
+            // Unless the user has named the elements, LAMMPS calls them all C.
+            species: options.species.find_or(&names, || find("type").or_else(|| find("element")))?,
+            names,
+            velocities,
             axes,
             scaled,
         })
@@ -69,12 +80,22 @@ impl Atoms {
         self.dimension() == other.dimension() && self.has_ids() == other.has_ids()
     }
 
-    pub fn species(&self) -> Option<(usize, &str)> {
-        self.species.map(|column| (column, self.names[column].as_str()))
+    pub fn species_name(&self) -> Option<String> {
+        self.species.map(|column| self.names[column].clone())
+    }
+
+    pub fn empty_frame(&self) -> RawFrame {
+        RawFrame {
+            ids: self.id.map(|_| Vec::new()),
+            types: self.species.map(|_| Types::default()),
+            velocities: self.velocities.first().map(|_| Vec::new()),
+            ..RawFrame::default()
+        }
     }
 
     pub fn ends_in_position(&self) -> bool {
-        self.axes.iter().any(|axis| axis.column + 1 == self.names.len())
+        let last = self.names.len() - 1;
+        self.axes.iter().any(|axis| axis.column == last) || self.velocities.contains(&Some(last))
     }
 
     pub fn summary(&self) -> String {
@@ -85,7 +106,8 @@ impl Atoms {
     }
 
     pub fn announce(&self, words: &mut Words) {
-        let numbers = self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).flatten();
+        let numbers =
+            self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).chain(self.velocities.clone()).flatten();
         words.expect(self.names.len(), numbers, self.id);
     }
 
@@ -107,10 +129,19 @@ impl Atoms {
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
             ids.push(row.whole(column).ok_or_else(|| self.unreadable(row, column, "a whole number"))?);
         }
+        if let (Some(column), Some(types)) = (self.species, &mut raw.types) {
+            types.push(row.word(column));
+        }
+        if let Some(velocities) = &mut raw.velocities {
+            for column in &self.velocities {
+                let read = |column| row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"));
+                velocities.push(column.map_or(Ok(f64::NAN), read)?);
+            }
+        }
         Ok(())
     }
 
-    /// Adds the atoms of `count` rows whose numbers are at hand.
+    /// Adds the atoms of `count` rows whose numbers are at hand, and whose types have been added.
     pub fn read_alike(&self, fields: &Fields, count: usize, region: &Region, raw: &mut RawFrame) {
         if count == 0 {
             return;
@@ -127,6 +158,9 @@ impl Atoms {
         }
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
             ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
+        }
+        if let Some(velocities) = &mut raw.velocities {
+            fields.interleave(&self.velocities, count, velocities);
         }
     }
 

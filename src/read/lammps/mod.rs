@@ -10,7 +10,7 @@ use super::input::{Input, cut_short};
 use super::region::Region;
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::text::{printable, quote};
-use super::warnings::{Species, Warnings};
+use super::warnings::Warnings;
 use super::words::{Words, warn_of_cut};
 use crate::{Error, Result};
 use atoms::Atoms;
@@ -26,7 +26,6 @@ struct Dump {
     options: ReadOptions,
     /// Of the first frame, which the others must agree with.
     first: Option<(Atoms, Stamp)>,
-    species: Species,
 }
 
 fn is_item(line: &str) -> bool {
@@ -37,7 +36,7 @@ fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn
     let mut words = Words::new(input);
     // On standard output, LAMMPS's greeting comes first.
     while words.advance()? && !is_item(&printable(&words.line.text)) {}
-    Ok(Box::new(Dump { words, pending: true, options: options.clone(), first: None, species: Species::default() }))
+    Ok(Box::new(Dump { words, pending: true, options: options.clone(), first: None }))
 }
 
 impl Source for Dump {
@@ -69,7 +68,14 @@ impl Source for Dump {
     fn layout(&self) -> Layout {
         let Some((atoms, stamp)) = &self.first else { return Layout::default() };
         let (summary, axes) = (atoms.summary(), xyz(atoms.dimension()));
-        Layout { format: "LAMMPS dump", summary, axes, stamp: *stamp, ..Layout::default() }
+        Layout {
+            format: "LAMMPS dump",
+            summary,
+            axes,
+            species: atoms.species_name(),
+            stamp: *stamp,
+            ..Layout::default()
+        }
     }
 }
 
@@ -88,7 +94,7 @@ impl Dump {
                     count = Some(self.words.count(WRITE_AGAIN)?);
                 }
                 ["ITEM:", "BOX", "BOUNDS", ref flags @ ..] => region = Some(self.region(flags)?),
-                ["ITEM:", "ATOMS", ref names @ ..] => break Atoms::new(names, self.options.no_ids)?,
+                ["ITEM:", "ATOMS", ref names @ ..] => break Atoms::new(names, &self.options)?,
                 _ => {
                     let found = quote(&self.words.line.text);
                     return Err(Error::new(format!("{found} is not the next item of a dump of atoms"), WRITE_AGAIN));
@@ -117,22 +123,19 @@ impl Dump {
             ));
         }
 
-        let mut raw = RawFrame { stamp, ids: atoms.has_ids().then(Vec::new), ..RawFrame::default() };
-        let (species, ends_in_position) = (atoms.species(), atoms.ends_in_position());
+        let mut raw = RawFrame { stamp, ..atoms.empty_frame() };
+        let ends_in_position = atoms.ends_in_position();
         raw.positions.reserve(3 * count.min(1 << 16) as usize);
         atoms.announce(&mut self.words);
         let mut left = count;
         while left > 0 {
             self.words.expect_row()?;
             atoms.read(&self.words, &region, &mut raw)?;
-            if let Some((column, name)) = species {
-                self.species.see(name, self.words.word(column), warnings);
-            }
             if ends_in_position {
                 self.words.check_ending(warnings)?;
             }
-            let label = species.map(|(column, _)| column).filter(|_| self.species.is_single());
-            let (alike, fields) = self.words.skip_alike(label, left - 1, ends_in_position);
+            let (alike, fields) =
+                self.words.skip_alike(atoms.species.zip(raw.types.as_mut()), left - 1, ends_in_position);
             atoms.read_alike(fields, alike, &region, &mut raw);
             left -= 1 + alike as u64;
         }

@@ -10,11 +10,15 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use super::text::same;
+use super::types::Types;
 
 /// As a separator, stands for any run of blanks and tabs.
 pub(super) const BLANKS: u8 = b' ';
 /// The most text in a batch.
 const BATCH_BYTES: usize = 1 << 13;
+
+/// A column of types, and where to add them.
+pub(super) type Typed<'a> = Option<(usize, &'a mut Types)>;
 
 /// The fields of the current line, and those of the plain rows after it.
 #[derive(Default)]
@@ -89,13 +93,21 @@ impl Fields {
     }
 
     /// Moves past up to `most` rows that have all their numbers converted, and agree with the current row, `line`, in
-    /// the columns `labels`. `text` follows that row. Gives how many there were, and their length.
-    pub fn take_alike(&mut self, line: &[u8], text: &[u8], labels: &[usize], most: usize) -> (usize, usize) {
+    /// the columns `labels`. `text` follows that row. Adds their `types`, and gives how many there were, and their
+    /// length.
+    pub fn take_alike(
+        &mut self,
+        line: &[u8],
+        text: &[u8],
+        labels: &[usize],
+        types: Typed,
+        most: usize,
+    ) -> (usize, usize) {
         let Some(row) = self.row else { return (0, 0) };
         let (mut rows, offset) = (row + 1..self.rows.min((row + 1).saturating_add(most)), self.feeds.get(row) + 1);
+        let field = |at: usize| &text[self.starts.get(at) - offset..self.ends.get(at) - offset];
         for &column in labels {
             let label = &line[self.range(column)];
-            let field = |at: usize| &text[self.starts.get(at) - offset..self.ends.get(at) - offset];
             rows.end = rows.clone().find(|row| !same(field(row * self.width + column), label)).unwrap_or(rows.end);
         }
         for &(column, _) in &self.wanted {
@@ -103,6 +115,9 @@ impl Fields {
             if numbers.iter().fold(false, |any, x| any | x.is_nan()) {
                 rows.end = rows.start + numbers.iter().take_while(|x| !x.is_nan()).count();
             }
+        }
+        if let Some((column, types)) = types {
+            rows.clone().for_each(|row| types.push(field(row * self.width + column)));
         }
         self.row = Some(rows.end - 1);
         (rows.len(), self.feeds.get(rows.end - 1) + 1 - offset)
@@ -113,11 +128,12 @@ impl Fields {
         self.row.map_or(&[], |row| &self.numbers[column][row + 1 - count..=row])
     }
 
-    /// Appends those rows, each as its numbers in `columns`.
-    pub fn interleave(&self, columns: &[usize], count: usize, numbers: &mut Vec<f64>) {
+    /// Appends those rows, each as its numbers in `columns`, and NaN for a column that is not there.
+    pub fn interleave(&self, columns: &[impl Copy + Into<Option<usize>>], count: usize, numbers: &mut Vec<f64>) {
         let start = numbers.len();
-        numbers.resize(start + count * columns.len(), 0.0);
+        numbers.resize(start + count * columns.len(), f64::NAN);
         for (at, &column) in columns.iter().enumerate() {
+            let Some(column) = column.into() else { continue };
             let rows = numbers[start..].chunks_exact_mut(columns.len());
             rows.zip(self.taken(column, count)).for_each(|(row, &x)| row[at] = x);
         }

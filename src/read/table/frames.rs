@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::read::source::{RawFrame, UNLINKED};
+use crate::read::source::{RawFrame, UNLINKED, pick};
+use crate::read::types::Types;
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
 
@@ -11,6 +12,8 @@ use crate::{Error, Result};
 pub(super) struct Rows {
     pub positions: Vec<f64>,
     pub ids: Vec<u64>,
+    pub types: Option<Types>,
+    pub velocities: Vec<f64>,
     /// The record that each id is from.
     pub places: Vec<u64>,
     run: u64,
@@ -61,7 +64,7 @@ impl Frames {
         let like = self.frames.last().filter(|_| self.in_order());
         let (numbers, ids) = like.map_or((0, 0), |rows| (rows.positions.len(), rows.ids.len()));
         let (positions, ids, places) = (Vec::with_capacity(numbers), Vec::with_capacity(ids), Vec::with_capacity(ids));
-        self.frames.push(Rows { positions, ids, places, run, stamp, start });
+        self.frames.push(Rows { positions, ids, places, run, stamp, start, ..Rows::default() });
     }
 
     /// The frame that was asked for last.
@@ -95,6 +98,8 @@ impl Frames {
 pub(super) struct Finish {
     pub dimension: usize,
     pub keeps_ids: bool,
+    /// Whether there are velocities.
+    pub moving: bool,
     /// Whether two spots of one track are the daughters of a cell.
     pub branches: bool,
     /// What a record is called.
@@ -108,7 +113,8 @@ impl Rows {
 
     #[inline]
     fn bytes(&self) -> usize {
-        size_of::<Self>() + 8 * (self.positions.len() + 2 * self.ids.len())
+        let types = self.types.as_ref().map_or(0, |types| types.places().len());
+        size_of::<Self>() + types + 8 * (self.positions.len() + self.velocities.len() + 2 * self.ids.len())
     }
 
     pub fn finish(mut self, how: &Finish, warnings: &mut Warnings) -> Result<RawFrame> {
@@ -128,6 +134,8 @@ impl Rows {
             origin: Some(format!("{} {}", how.unit, self.start)),
             positions: self.positions,
             ids: how.keeps_ids.then_some(self.ids),
+            types: self.types,
+            velocities: how.moving.then_some(self.velocities),
             ..RawFrame::default()
         })
     }
@@ -164,10 +172,13 @@ impl Rows {
                 }
             }
         }
-        let mut positions = Vec::with_capacity(self.positions.len());
-        kept.iter().for_each(|&(_, row)| positions.extend(position(row).iter().copied()));
-        (self.ids, self.places) = kept.iter().map(|&(id, row)| (id, self.places[row])).unzip();
-        self.positions = positions;
+        let rows: Vec<usize>;
+        (self.ids, rows) = kept.into_iter().unzip();
+        (self.positions, self.places) = (pick(&self.positions, how.dimension, &rows), pick(&self.places, 1, &rows));
+        self.types.iter_mut().for_each(|types| types.select(&rows));
+        if how.moving {
+            self.velocities = pick(&self.velocities, how.dimension, &rows);
+        }
         Ok(())
     }
 }

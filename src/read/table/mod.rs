@@ -11,7 +11,9 @@ mod particles;
 mod record;
 mod roles;
 mod shape;
+mod species;
 mod value;
+mod velocities;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -19,6 +21,7 @@ use super::limits::MAX_HELD_BYTES;
 use super::plain::Fields;
 use super::source::{Layout, RawFrame, Source};
 use super::text::list;
+use super::types::Types;
 use super::warnings::Warnings;
 use super::{ReadOptions, names};
 use crate::{Error, Result};
@@ -47,9 +50,10 @@ pub(super) trait Records: Send + 'static {
 
     fn field(&self, column: usize) -> Field<'_>;
 
-    /// Moves past the next records, if they differ from the current one only in id and position and these are at hand
-    /// as numbers. Gives how many there were, and the fields that hold them.
-    fn skip_alike(&mut self) -> Option<(usize, &Fields)> {
+    /// Moves past the next records, if they differ from the current one only in id, type, position and velocity, and
+    /// the numbers among these are at hand. Adds their `types`, and gives how many there were, and the fields that hold
+    /// them.
+    fn skip_alike(&mut self, _types: Option<&mut Types>) -> Option<(usize, &Fields)> {
         None
     }
 
@@ -210,6 +214,7 @@ impl<R: Records> Table<R> {
             dimension: shape.as_ref().map_or(1, Shape::dimension),
             keeps_ids: !self.particles.rows_are_ids()
                 && (roles.id.is_some() || shape.as_ref().is_some_and(Shape::is_frame)),
+            moving: roles.velocities.is_some(),
             branches: roles.tracks_spots(&heading.keys),
             unit: R::UNIT,
         };

@@ -5,12 +5,13 @@ use super::labels::{Numbers, RunLabels, Times, identity};
 use super::record::Record;
 use super::roles::Roles;
 use super::shape::Shape;
-use super::value::Field;
+use super::species::TypeField;
+use super::velocities::Velocities;
 use super::{Heading, Records};
 use crate::read::options::indexed;
 use crate::read::source::{Layout, Stamp};
 use crate::read::text::{list, quote};
-use crate::read::warnings::{Species, Warnings};
+use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, names};
 use crate::{Error, Result};
 
@@ -23,7 +24,8 @@ pub(super) struct Particles {
     numbers: Numbers,
     times: Times,
     runs: RunLabels,
-    species: Species,
+    /// Known from the first particle on.
+    types: Option<Option<TypeField>>,
     /// Stands in for the time where there is none.
     count: u64,
 }
@@ -31,8 +33,8 @@ pub(super) struct Particles {
 impl Particles {
     pub fn new(heading: Heading, options: &ReadOptions) -> Result<Self> {
         let roles = Roles::assign(&heading, options)?;
-        let (numbers, times, runs, species) = Default::default();
-        Ok(Self { heading, roles, shape: None, options: options.clone(), numbers, times, runs, species, count: 0 })
+        let (numbers, times, runs, types) = Default::default();
+        Ok(Self { heading, roles, shape: None, options: options.clone(), numbers, times, runs, types, count: 0 })
     }
 
     /// Adds the particles of the current record.
@@ -56,6 +58,7 @@ impl Particles {
             self.count += u64::from(!heading.in_folder);
             return Ok(());
         };
+        let before = rows.positions.len();
         if let Shape::Long(columns) = shape {
             for &column in columns {
                 rows.positions.push(numbers.read(records.field(column)).map_err(blame(column))?);
@@ -70,14 +73,17 @@ impl Particles {
             rows.ids.push(identity(records.field(column)));
             rows.places.push(records.place());
         }
-        if let Some(column) = roles.species {
-            match records.field(column) {
-                Field::List(items) => {
-                    items
-                        .iter()
-                        .for_each(|item| self.species.see(&heading.names[column], &item.field().text(), warnings));
-                }
-                field => self.species.see(&heading.names[column], &field.text(), warnings),
+        if let Some(velocities) = &roles.velocities {
+            velocities.read(records, heading, numbers, shape, rows)?;
+        }
+        if !matches!(self.types, Some(None)) {
+            let count = if shape.is_frame() { (rows.positions.len() - before) / shape.dimension() } else { 1 };
+            if self.types.is_none() {
+                let wanted = &self.options.species;
+                self.types = Some(TypeField::of(records, heading, roles, (shape, count), wanted, warnings)?);
+            }
+            if let Some(Some(field)) = self.types {
+                field.read(records, heading, count, rows.types.get_or_insert_default())?;
             }
         }
         Ok(())
@@ -88,10 +94,14 @@ impl Particles {
     pub fn read_alike(&self, records: &mut impl Records, frames: &mut Frames) {
         let place = records.place();
         let Some(Shape::Long(columns)) = &self.shape else { return };
-        let Some((count @ 1.., fields)) = self.runs.is_established().then(|| records.skip_alike()).flatten() else {
+        let rows = frames.current();
+        let is_quick = self.runs.is_established() && !matches!(self.roles.velocities, Some(Velocities::Whole(_)));
+        let Some((count @ 1.., fields)) = is_quick.then(|| records.skip_alike(rows.types.as_mut())).flatten() else {
             return;
         };
-        let rows = frames.current();
+        if let Some(Velocities::Axes(axes)) = &self.roles.velocities {
+            fields.interleave(axes, count, &mut rows.velocities);
+        }
         fields.interleave(columns, count, &mut rows.positions);
         if let Some(column) = self.roles.id {
             rows.ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
@@ -112,8 +122,18 @@ impl Particles {
             ));
         }
         roles.id.take_if(|_| shape.is_frame() && has_one_id);
+        if let Some(velocities) = roles.velocities.take() {
+            let names = list(velocities.columns().iter().map(|&column| &heading.names[column]), "+");
+            roles.velocities = velocities.fitted(records, heading, &shape);
+            if roles.velocities.is_none() {
+                warnings
+                    .once("velocities", format_args!("'{names}' is not laid out like the positions, and is not used"));
+            }
+        }
         // Without identities, nothing else would show that a column of particles or runs was overlooked.
-        let is_label = |column: &usize| heading.labels.contains(column) && Some(*column) != roles.species;
+        let is_label = |column: &usize| {
+            heading.labels.contains(column) && !names::is_among(names::SPECIES, &heading.keys[*column])
+        };
         let label = roles.unused(&heading.names).into_iter().find(is_label).map(|column| &heading.names[column]);
         if let Some(name) = label.filter(|_| roles.id.is_none() && !self.options.no_ids && !shape.is_frame()) {
             warnings.once(
@@ -180,6 +200,7 @@ impl Particles {
             summary: parts.join(", ") + &unused,
             axes,
             wanted,
+            species: self.types.flatten().map(|field| field.name(heading).to_owned()),
             stamp,
             timestep: heading.timestep,
             rows_are_ids,

@@ -2,6 +2,7 @@
 
 use super::Heading;
 use super::coordinates::Coordinates;
+use super::velocities::Velocities;
 use crate::read::ReadOptions;
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among, is_among};
@@ -17,6 +18,7 @@ pub(in crate::read) struct Roles {
     pub run: Option<usize>,
     pub species: Option<usize>,
     pub pos: Coordinates,
+    pub(super) velocities: Option<Velocities>,
 }
 
 impl Roles {
@@ -39,6 +41,11 @@ impl Roles {
             }
             free.keys[column].clear();
         }
+        let is_item = heading.items.values().any(|items| options.species.find_item(items).is_some());
+        let species = if is_item { None } else { options.species.find_or(names, || names::species(&free.keys))? };
+        // A column of species that is named like an id, such as `animal`, is the id only if there is no other.
+        let own_id = species.filter(|&column| is_among(names::ID, &free.keys[column]));
+        own_id.into_iter().for_each(|column| free.keys[column].clear());
         let role = |role, given: &Option<String>, ranks| {
             given.as_ref().map_or_else(|| free.find(role, ranks), |name| find(name).map(Some))
         };
@@ -55,27 +62,31 @@ impl Roles {
         Ok(Self {
             time,
             stamp: time.map_or(Stamp::Order, |time| names::stamp(&heading.keys[time])),
-            id: if options.no_ids { None } else { role("id", &given.id, names::ID)? },
+            id: if options.no_ids { None } else { role("id", &given.id, names::ID)?.or(own_id) },
             run: role("run", &given.run, names::RUN)?,
-            species: free.matches(names::SPECIES).first().copied(),
+            species,
+            velocities: options.velocities.then(|| Velocities::find(heading, &free.keys, &pos)).flatten(),
             pos,
         })
     }
 
-    /// The columns that are read.
+    /// The columns that have a role, each once.
     pub fn needed(&self) -> Vec<usize> {
-        self.used().into_iter().chain(self.species).collect()
+        let labels = [self.time, self.id, self.run, self.species].into_iter().flatten();
+        let mut columns: Vec<usize> = labels.chain(self.pos.columns()).chain(self.velocity_columns()).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        columns
     }
 
-    /// The columns that have a role. The species is only watched.
-    fn used(&self) -> Vec<usize> {
-        [self.time, self.id, self.run].into_iter().flatten().chain(self.pos.columns()).collect()
+    pub fn velocity_columns(&self) -> Vec<usize> {
+        self.velocities.as_ref().map(Velocities::columns).unwrap_or_default()
     }
 
     /// The named columns that play no part.
     pub fn unused(&self, names: &[String]) -> Vec<usize> {
         let mut unused: Vec<bool> = names.iter().map(|name| !name.is_empty()).collect();
-        for column in self.used() {
+        for column in self.needed() {
             unused[column] = false;
         }
         (0..names.len()).filter(|&column| unused[column]).collect()

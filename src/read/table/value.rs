@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::read::text::{exact, is_missing, number, quote, whole};
+use crate::read::types::Types;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::read) enum Value {
@@ -76,6 +77,16 @@ impl<'a> Field<'a> {
                 let items: Vec<Cow<[u8]>> = items.iter().take(8).map(|item| item.field().text()).collect();
                 [&b"["[..], &items.join(&b' '), b"]"].concat().into()
             }
+        }
+    }
+
+    /// Adds it as the type of a particle.
+    #[inline]
+    pub fn add_to(self, types: &mut Types) {
+        match self {
+            // Most types are digits, and printing a float is slow.
+            Self::Number(x) if let Some(digit @ 0..10) = exact(x) => types.push(&[b'0' + digit as u8]),
+            _ => types.push(&self.text()),
         }
     }
 

@@ -7,10 +7,11 @@ use std::ops::Range;
 use super::ReadOptions;
 use super::formats::{Format, Head};
 use super::input::Input;
+use super::limits::MAX_COLUMNS;
 use super::names::{self, among};
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::text::quote;
-use super::warnings::{Species, Warnings};
+use super::warnings::Warnings;
 use super::words::{Words, warn_of_cut};
 use crate::{Error, Result};
 use comment::Comment;
@@ -33,21 +34,22 @@ struct Xyz {
     /// Of the first frame, which the others must agree with.
     first: Option<(Columns, Stamp)>,
     frames: u64,
-    species: Species,
 }
 
 #[derive(Clone)]
 struct Columns {
     pos: Range<usize>,
     id: Option<usize>,
-    species: Option<usize>,
+    /// The place and the name.
+    species: Option<(usize, String)>,
+    velocity: Option<Range<usize>>,
     /// Of extended XYZ.
     width: Option<usize>,
 }
 
 fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
     let (words, options) = (Words::new(input), options.clone());
-    Ok(Box::new(Xyz { words, options, first: None, frames: 0, species: Species::default() }))
+    Ok(Box::new(Xyz { words, options, first: None, frames: 0 }))
 }
 
 impl Source for Xyz {
@@ -74,6 +76,7 @@ impl Source for Xyz {
             format: if columns.width.is_some() { "extended XYZ" } else { "XYZ" },
             summary: format!("positions in columns {} to {}{id}", columns.pos.start + 1, columns.pos.end),
             axes: xyz(columns.pos.len()),
+            species: columns.species.clone().map(|(_, name)| name),
             stamp: *stamp,
             rows_are_ids: columns.id.is_none(),
             world: Some(Vec::new()),
@@ -92,16 +95,20 @@ impl Xyz {
         }
         let (kind, stamp) = self.stamp(&comment)?;
         let region = comment.region()?;
-        let declared = comment.properties().map(|text| Columns::declared(text, self.options.no_ids)).transpose()?;
+        let declared = comment.properties().map(|text| Columns::declared(text, &self.options)).transpose()?;
         self.words.expect_line()?;
-        let columns = declared.map_or_else(|| Columns::plain(&self.words), Ok)?;
+        let columns = declared.map_or_else(|| Columns::plain(&self.words, &self.options), Ok)?;
         let kept = |columns: &Columns| (columns.pos.len(), columns.id.is_some());
         if self.first.as_ref().is_some_and(|(first, _)| kept(first) != kept(&columns)) {
             return Err(Error::new("this frame has other coordinates or ids than the first", WRITE_AGAIN));
         }
 
         let (width, mut raw) = (columns.width.unwrap_or(self.words.len()), RawFrame { stamp, ..RawFrame::default() });
-        self.words.expect(self.words.len(), columns.pos.clone(), columns.id);
+        self.words.expect(
+            self.words.len(),
+            columns.pos.clone().chain(columns.velocity.clone().unwrap_or_default()),
+            columns.id,
+        );
         for atom in 0..count {
             if atom > 0 {
                 self.words.expect_row()?;
@@ -121,10 +128,13 @@ impl Xyz {
             if let Some(at) = columns.id {
                 raw.ids.get_or_insert_default().push(words.whole(at).ok_or_else(|| unusable(at, "an id"))?);
             }
-            if let Some(at) = columns.species {
-                self.species.see("species", words.word(at), warnings);
+            if let Some((at, _)) = columns.species {
+                raw.types.get_or_insert_default().push(if at < words.len() { words.word(at) } else { b"" });
             }
-            if columns.pos.end == words.len() {
+            for at in columns.velocity.clone().unwrap_or_default() {
+                raw.velocities.get_or_insert_default().push(words.number(at).ok_or_else(|| unusable(at, "a number"))?);
+            }
+            if columns.pos.end == words.len() || columns.velocity.as_ref().is_some_and(|all| all.end == words.len()) {
                 words.check_ending(warnings)?;
             }
         }
@@ -153,7 +163,7 @@ impl Xyz {
 
 impl Columns {
     /// From the first row: the species, then x, y and perhaps z.
-    fn plain(row: &Words) -> Result<Self> {
+    fn plain(row: &Words, options: &ReadOptions) -> Result<Self> {
         if row.len() < 3 || row.len() == 3 && row.number(0).is_some() {
             let cause = format!("{} is not a species followed by x, y and z", quote(&row.line.text));
             return Err(Error::new(
@@ -161,27 +171,42 @@ impl Columns {
                 "Write all four, or name the columns in the comment, as in Properties=pos:R:3",
             ));
         }
-        Ok(Self { pos: 1..row.len().min(4), id: None, species: Some(0), width: None })
+        let name = |at: usize| if at == 0 { "species".to_owned() } else { (at + 1).to_string() };
+        let species = options.species.find_or(&(0..row.len()).map(name).collect::<Vec<_>>(), || Some(0))?;
+        let species = species.map(|at| (at, name(at)));
+        Ok(Self { pos: 1..row.len().min(4), id: None, species, velocity: None, width: None })
     }
 
     /// From `name:type:width:name:type:width…`.
-    fn declared(properties: &str, no_ids: bool) -> Result<Self> {
+    fn declared(properties: &str, options: &ReadOptions) -> Result<Self> {
         let unusable = || {
             let cause = format!("Properties is {}, which does not lay out positions", quote(properties.as_bytes()));
             Error::new(cause, "Write it like species:S:1:pos:R:3")
         };
         let parts: Vec<&str> = properties.split(':').collect();
         let (mut pos, mut id, mut species, mut start) = (None, None, None, 0);
+        let (mut velocity, mut columns) = (None, Vec::new());
         for part in parts.chunks(3) {
             let width = usize::from(part.get(2).and_then(|width| width.parse::<u16>().ok()).ok_or_else(unusable)?);
             match (names::key(part[0]).as_str(), width) {
                 ("pos" | "position" | "positions", 1..=3) => pos = Some(start..start + width),
-                (key, 1) if among("id ids particleid atomid particleidentifier", key) && !no_ids => id = Some(start),
+                (key, 1) if among("id ids particleid atomid particleidentifier", key) && !options.no_ids => {
+                    id = Some(start)
+                }
                 (key, 1) if names::is_among(names::SPECIES, key) => species = species.or(Some(start)),
+                (key, _) if names::is_among(names::VELOCITIES, key) => {
+                    velocity = velocity.or(Some(start..start + width))
+                }
                 _ => {}
             }
+            let name = |axis| if width == 1 { part[0].to_owned() } else { format!("{}[{axis}]", part[0]) };
+            columns.extend((1..=width).map(name).take(MAX_COLUMNS - columns.len()));
             start += width;
         }
-        Ok(Self { pos: pos.ok_or_else(unusable)?, id, species, width: Some(start) })
+        let pos = pos.ok_or_else(unusable)?;
+        let species =
+            options.species.find_or(&columns, || species)?.and_then(|at| Some((at, columns.get(at)?.clone())));
+        let velocity = velocity.filter(|velocity| options.velocities && velocity.len() == pos.len());
+        Ok(Self { pos, id, species, velocity, width: Some(start) })
     }
 }

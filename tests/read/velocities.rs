@@ -1,0 +1,61 @@
+//! Stored velocities.
+
+use pairlaw::Frame;
+
+use crate::species::dump;
+use crate::{Reading, read, refused, sample};
+
+fn velocities(reading: &Reading) -> Vec<Option<&[f64]>> {
+    reading.frames().into_iter().map(Frame::velocities).collect()
+}
+
+#[test]
+fn every_format_gives_them_when_asked() {
+    let texts = [
+        "t,id,v_y,x,y,z,v_x\n0,2,-8.5,3,-4.25,0,6\n0,1,4,1.5,2,0,3\n".to_owned(),
+        "t,x0,x1,v0,v1\n0,1.5,2,3,4\n0,3,-4.25,6,-8.5\n".to_owned(),
+        "t,pos,velocity\n0,[1.5 2],[3 4]\n0,[3 -4.25],[6 -8.5]\n".to_owned(),
+        "t,pos,vx,vy\n0,[1.5 2],3,4\n0,[3 -4.25],6,-8.5\n".to_owned(),
+        "{\"positions\":[[1.5,2],[3,-4.25]],\"velocities\":[[3,4],[6,-8.5]]}\n".to_owned(),
+        dump(0, "id x y z vx vy", "2 3 -4.25 0 6 -8.5\n1 1.5 2 0 3 4\n"),
+        "2\nProperties=species:S:1:pos:R:3:velo:R:3\nA 1.5 2 0 3 4 0\nA 3 -4.25 0 6 -8.5 0\n".to_owned(),
+    ];
+    let files = ["mixture.npz", "mixture_axes.npz", "mixture.h5", "mixture.parquet", "mixture.gsd"].map(sample);
+    for (case, bytes) in texts.map(String::into_bytes).into_iter().chain(files).enumerate() {
+        let reading = read(&bytes, "dt=0.5 velocities");
+        for frame in reading.frames() {
+            let twice: Vec<f64> = frame.positions().iter().map(|x| 2.0 * x).collect();
+            assert_eq!((frame.dimension(), frame.velocities()), (2, Some(&twice[..])), "{case}");
+        }
+        assert!(reading.warnings.is_empty(), "{case}: {:?}", reading.warnings);
+        assert_eq!(velocities(&read(&bytes, ""))[0], None, "{case}");
+    }
+}
+
+#[test]
+fn they_go_with_the_axes_and_particles_that_are_kept() {
+    let table = "t,x,y,z,vx,vy,vz\n0,1,2,3,4,5,6\n0,,,,,,\n0,2,3,4,7,8,9\n";
+    assert_eq!(velocities(&read(table, "velocities columns=pos=z+x")), [Some(&[6.0, 4.0, 9.0, 7.0][..])]);
+    let turned = "2\nLattice=\"0 9 0 -9 0 0 0 0 9\" Properties=pos:R:3:vel:R:3\n1 2 3 2 4 6\n2 3 4 4 6 8\n";
+    let turned = read(turned, "velocities");
+    assert_eq!(turned.positions(), [[2.0, -1.0, 3.0, 3.0, -2.0, 4.0]]);
+    assert_eq!(velocities(&turned), [Some(&[4.0, -2.0, 6.0, 6.0, -4.0, 8.0][..])]);
+}
+
+#[test]
+fn none_is_made_up() {
+    for (table, warning) in [
+        ("t,x,vx\n0,1,2\n0,2,\n", "only some"),
+        ("t,x,y,vx\n0,1,2,3\n0,2,3,4\n", "only some"),
+        ("t,x,y,velocity\n0,1,2,3.5\n0,2,3,4\n", "not laid out like the positions"),
+    ] {
+        let reading = read(table, "velocities");
+        assert_eq!(velocities(&reading), [None]);
+        reading.warns(warning);
+    }
+    let frame = |step| if step == 70 { dump(step, "x", "1\n2\n") } else { dump(step, "x vx", "1 3\n2 4\n") };
+    let reading = read((0..72).map(frame).collect::<String>(), "velocities");
+    assert_eq!(velocities(&reading)[69..], [Some(&[3.0, 4.0][..]), None, None]);
+    reading.warns("frame 70");
+    refused("t,x,vx\n0,1,2\n0,2,fast\n", "velocities", &["line 3", "'fast' in the column 'vx'"]);
+}
