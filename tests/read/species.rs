@@ -71,6 +71,7 @@ fn a_species_has_one_name_however_it_is_written() {
     let reading = read("t,type,x\n0,1,1\n0,1.0,2\n0, 1,3\n0,10,4\n0,2,5\n0,1e3,6\n0,Na,7\n", "");
     assert_eq!(species(&reading), ["1 1 1 10 2 1e3 Na"]);
     assert!(reading.warnings.is_empty());
+    read("t,type,x\n0,wolf,1\n0,Wolf,2\n", "").warns("'wolf' and 'Wolf' count as two species");
 }
 
 #[test]

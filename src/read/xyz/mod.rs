@@ -172,7 +172,8 @@ impl Columns {
             ));
         }
         let name = |at: usize| if at == 0 { "species".to_owned() } else { (at + 1).to_string() };
-        let species = options.species.find_or(&(0..row.len()).map(name).collect::<Vec<_>>(), || Some(0))?;
+        let names: Vec<String> = options.species.name().iter().flat_map(|_| 0..row.len()).map(name).collect();
+        let species = options.species.find_or(&names, || Some(0))?;
         let species = species.map(|at| (at, name(at)));
         Ok(Self { pos: 1..row.len().min(4), id: None, species, velocity: None, width: None })
     }
