@@ -63,6 +63,9 @@ pub struct Fitted {
     pub sampling: Sampling,
     /// The weight of the pair sum.
     pub coupling: Coupling,
+    /// Under the coupling `Neighbours`, whether a particle counts as one of its own, so that w = 1/(n + 1).
+    #[serde(default)]
+    pub counts_self: bool,
     /// φ is taken to be zero from here on.
     pub cutoff: Option<f64>,
     /// The order of the equation of motion: 1, overdamped, or 2, inertial. At order 2 the kernel is an acceleration.
@@ -82,6 +85,13 @@ pub struct Fitted {
     pub unsettled: u64,
     /// Whether the data fix only φ/ν. All forces are then in units of ν.
     pub per_nu: bool,
+}
+
+impl Fitted {
+    /// Whether the curve is that of a stepped model.
+    pub fn is_stepped(&self) -> bool {
+        self.stepping.is_stepped(self.coupling == Coupling::Neighbours)
+    }
 }
 
 /// The diffusion constant ν.

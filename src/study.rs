@@ -121,7 +121,8 @@ pub struct Spectrum {
 pub struct Diagnostics {
     /// Distances as rows of one number, or for a general kernel displacements.
     pub points: Vec<Vec<f64>>,
-    /// For each mode, a row for each point. They are orthonormal in L²(ρ̄).
+    /// For each mode, a row for each point. They are orthonormal in L²(ρ̄). With species, each is the mean over the
+    /// kernels of such a function.
     pub eigenfunctions: Vec<Vec<Vec<f64>>>,
     /// The middles of stretches of time, in frames from the start of a run. Empty for fresh samples, and for very many
     /// small frames.

@@ -7,6 +7,7 @@ use super::{Grid, Histogram, Splines};
 
 /// `[cell][p]` holds Σ tᵖ/s and Σ tᵖ⁺¹, with s the distance in units of the first cell. Distances beyond the span
 /// have a cell of their own, and count as at its end.
+#[derive(Clone)]
 pub(crate) struct CellSums(pub Vec<[[f64; 2]; 4]>);
 
 /// Sums over the distances, for each spline.
@@ -21,6 +22,11 @@ pub(crate) struct SplineSums {
 impl CellSums {
     pub fn zeros(cells: usize) -> Self {
         Self(vec![[[0.0; 2]; 4]; cells + 1])
+    }
+
+    /// The sums so far. It starts again from zero.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::zeros(self.0.len() - 1))
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
-use pairlaw::{Confinement, Coupling, Given, Model, Partners, Sampling};
+use pairlaw::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
 
 use crate::study::StudyArgs;
 
@@ -101,9 +101,24 @@ pub struct GatherArgs {
     /// The weight of the pair sum [default: sum with a cutoff or a periodic box, otherwise mean]
     #[arg(long, help_heading = "Model")]
     coupling: Option<Coupling>,
-    /// The force is zero from this distance on [default: none, or in a periodic box one from the data]
+    /// The force is zero from this distance on [default: none, or in a periodic box or a window one from the data]
     #[arg(long, value_name = "R", value_parser = positive, help_heading = "Model")]
     cutoff: Option<f64>,
+    /// 1 is overdamped; 2 has inertia and friction, and needs identities [default: 1]
+    #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u8).range(1..=2), help_heading = "Model")]
+    order: Option<u8>,
+    /// Every frame is one update of a stepped model, as in most agent-based models [default: chosen from the data]
+    #[arg(long, conflicts_with_all = ["continuous", "equilibrium", "independent"], help_heading = "Model")]
+    discrete: bool,
+    /// The motion goes on between the frames
+    #[arg(long, help_heading = "Model")]
+    continuous: bool,
+    /// The particles are shut in this rectangle; one range stands for all axes, and an end left out is open
+    #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
+    walls: Option<Bounds>,
+    /// This rectangle is all that is seen of a larger system
+    #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
+    window: Option<Bounds>,
     /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else 1024]
     #[arg(long, value_name = "M|all", value_parser = partners, help_heading = "Work")]
     partners: Option<Partners>,
@@ -165,6 +180,10 @@ enum KernelKind {
 }
 
 impl GatherArgs {
+    pub fn stepping(&self) -> Option<Stepping> {
+        self.discrete.then_some(Stepping::Discrete).or(self.continuous.then_some(Stepping::Continuous))
+    }
+
     /// The options that were given, laid over a model.
     pub fn model(&self, mut model: Model) -> Model {
         let sampling = self
@@ -177,6 +196,10 @@ impl GatherArgs {
         model = self.cutoff.into_iter().fold(model, Model::cutoff);
         model = self.confinement.into_iter().fold(model, Model::confinement);
         model = self.kernel.into_iter().fold(model, |model, kernel| model.general(kernel == KernelKind::General));
+        model = self.order.into_iter().fold(model, |model, order| model.inertial(order == 2));
+        model = self.stepping().into_iter().fold(model, Model::stepping);
+        model = self.walls.into_iter().fold(model, Model::walls);
+        model = self.window.into_iter().fold(model, Model::window);
         model = self.partners.into_iter().fold(model, Model::partners);
         self.seed.into_iter().fold(model, Model::seed)
     }

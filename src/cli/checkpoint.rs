@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use pairlaw::read::Snapshot;
-use pairlaw::{Error, Sketcher};
+use pairlaw::{Error, Model, Sketcher, Species};
 
 use crate::output::{save, say, writable};
 
@@ -22,7 +22,7 @@ struct Mark([u64; 2]);
 
 pub struct Checkpoint {
     path: PathBuf,
-    /// The options that decide what is gathered.
+    /// The options, beside the model, that decide what is gathered.
     options: String,
     now: Mark,
     saved: Mark,
@@ -31,7 +31,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Replaces the sketcher by the saved one, if there is one.
-    pub fn open(path: &Path, options: String, sketcher: &mut Sketcher) -> Result<Self> {
+    pub fn open(path: &Path, model: Model, options: String, sketcher: &mut Sketcher) -> Result<Self> {
         let (name, mut saved) = (path.display(), Mark::default());
         if path.metadata().is_ok_and(|file| file.len() > 0) {
             let advise = |mut error: Error| {
@@ -42,7 +42,8 @@ impl Checkpoint {
                 Sketcher::read(File::open(path).map_err(|error| anyhow::anyhow!("{name}: {error}"))?)
                     .map_err(advise)?;
             let (mark, theirs): ([u64; 2], String) = serde_json::from_slice(&label).unwrap_or_default();
-            if theirs != options {
+            // In format version 1 the label begins with the model.
+            if !earlier.is_for(model) || !theirs.ends_with(&options) {
                 bail!(
                     "{name}: this checkpoint was made with other options. Give the same, or name another checkpoint."
                 );
@@ -57,7 +58,11 @@ impl Checkpoint {
     pub fn skips(&mut self, Snapshot { frame, starts_run, .. }: &Snapshot) -> Result<bool> {
         let numbers =
             frame.positions().iter().chain(frame.cell().map_or(&[][..], |cell| cell.sides())).map(|x| x.to_bits());
+        // One species fits like none.
+        let kinds = frame.species().filter(|species| species.names().len() > 1).map_or(&[][..], Species::kinds);
         let parts = numbers
+            .chain(frame.velocities().unwrap_or_default().iter().map(|v| v.to_bits()))
+            .chain(kinds.iter().map(|&kind| u64::from(kind)))
             .chain(frame.ids().unwrap_or_default().iter().copied())
             .chain([frame.time().to_bits(), u64::from(*starts_run)]);
         let [count, hash] = self.now.0;

@@ -60,9 +60,10 @@ pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result
     let (sketches, paths): (Vec<PathBuf>, Vec<PathBuf>) =
         args.input.paths.iter().cloned().partition(|path| is_sketch(path));
     let names: Vec<String> = sketches.iter().map(|path| path.display().to_string()).collect();
-    let (saved, mut description) = (merged(&sketches)?, String::new());
+    let (mut saved, mut description) = (merged(&sketches)?, String::new());
     let model = args.model(saved.as_ref().map(Sketch::model).unwrap_or_default());
-    if let Some(saved) = &saved {
+    if let Some(saved) = &mut saved {
+        args.stepping().into_iter().for_each(|stepping| saved.assume(stepping));
         description = format!("input       {} (sketch)\n", listed(&names));
         if !saved.is_of(model) || (paths.is_empty() && args.input.changes_frames()) {
             bail!(
@@ -75,14 +76,17 @@ pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result
         return Ok(Gathered { sketch: saved.context("there are no inputs")?, description, whole: true });
     }
 
-    let (mut options, mut sketcher) =
-        (ReadOptions { live: every.is_some(), ..args.input.options() }, Sketcher::new(model)?);
-    let label = format!("{model:?} {:?} {as_slice}", options.frames);
+    let (mut options, mut sketcher) = (
+        ReadOptions { live: every.is_some(), velocities: model.is_inertial(), ..args.input.options() },
+        Sketcher::new(model)?,
+    );
+    let label = format!(" {:?} {as_slice}", options.frames);
     if as_slice {
         let (frames, slice) = options.frames.as_slice();
         (options.frames, sketcher) = (frames, sketcher.slice(slice));
     }
-    let checkpoint = args.checkpoint.as_deref().map(|path| Checkpoint::open(path, label, &mut sketcher)).transpose()?;
+    let checkpoint =
+        args.checkpoint.as_deref().map(|path| Checkpoint::open(path, model, label, &mut sketcher)).transpose()?;
     // The first Ctrl-C ends the reading, and a second the program.
     ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Relaxed) {

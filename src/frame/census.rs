@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Frame;
 use super::edges::Edges;
 use super::motion::Motion;
-use crate::{Error, Result};
+use super::{Frame, sorted_names};
+use crate::{Error, Result, since};
 
 /// Time spacings are counted in this many classes for each doubling.
 const CLASSES: f64 = 32.0;
@@ -59,6 +59,9 @@ pub struct Census {
     spacings: BTreeMap<i64, u64>,
     pub(crate) motion: Motion,
     pub(crate) edges: Edges,
+    /// The species that some particle has had.
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) species: Vec<String>,
 }
 
 impl Census {
@@ -78,6 +81,9 @@ impl Census {
     pub(crate) fn count(&mut self, frame: &Arc<Frame>) -> Result<()> {
         let dt = self.previous.as_ref().map(|previous| frame.time - previous.time);
         let side = |&side: &f64| side.is_finite().then_some(side);
+        let unknown = frame.species().filter(|species| species.names().iter().any(|name| !self.species.contains(name)));
+        let species = unknown.map(|species| self.species_with(species.counts().into_iter().map(|(name, _)| name)));
+        let species = species.transpose()?;
         self.data.add(&Data {
             runs: u64::from(dt.is_none()),
             frames: 1,
@@ -90,7 +96,12 @@ impl Census {
             ..Data::default()
         })?;
         self.previous = Some(Arc::clone(frame));
+        species.into_iter().for_each(|species| self.species = species);
         Ok(())
+    }
+
+    fn species_with<'a>(&'a self, more: impl Iterator<Item = &'a String>) -> Result<Vec<String>> {
+        sorted_names(self.species.iter().chain(more).map(String::as_str))
     }
 
     /// Adds the time up to a frame that belongs to the next slice.
@@ -151,7 +162,9 @@ impl Census {
         if self.data.frames == 0 {
             self.clone_from(other);
         } else if other.data.frames > 0 {
+            let species = self.species_with(other.species.iter())?;
             self.data.add(&other.data)?;
+            self.species = species;
             self.data.runs -= shared;
             other.spacings.iter().for_each(|(&class, count)| *self.spacings.entry(class).or_default() += count);
             self.motion.merge(&other.motion);

@@ -61,6 +61,11 @@ impl Edges {
         self.sides.iter().map(|[low, high]| low.farthest + high.farthest)
     }
 
+    /// The lowest and the highest coordinate that was ever reached.
+    pub fn reached(&self, axis: usize) -> [f64; 2] {
+        [-self.sides[axis][0].farthest, self.sides[axis][1].farthest]
+    }
+
     /// Whether both ends of an axis are hard, given how far a free particle would have diffused in a run.
     ///
     /// The outermost of N particles keeps within about N^(−2/(d+1)) of the width from a round wall, and closer to a

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::Extent;
+pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
 
 use crate::{Error, Result, since};
@@ -199,13 +200,37 @@ impl Frame {
         self.positions.chunks_exact(self.dimension)
     }
 
-    /// The frame without the particles that `other` lacks; `None` if there are no such particles, or no identities.
+    /// Whether it has as many particles of each species.
+    pub(crate) fn has_numbers_of(&self, other: &Self) -> bool {
+        let same = self.species == other.species
+            || self.species().map(Species::counts) == other.species().map(Species::counts);
+        self.len() == other.len() && same
+    }
+
+    /// Where a particle is in another frame.
+    #[inline]
+    pub(crate) fn row_in(&self, other: &Self, particle: usize) -> Option<usize> {
+        let (id, theirs) = (self.ids()?[particle], other.ids()?);
+        if theirs.get(particle) == Some(&id) { Some(particle) } else { theirs.binary_search(&id).ok() }
+    }
+
+    /// The place of each particle's species among some `names`, which hold them all. Empty if there is but one name.
+    pub(crate) fn kinds_among(&self, names: &[String]) -> Vec<u8> {
+        let Some(species) = self.species().filter(|_| names.len() > 1) else { return Vec::new() };
+        let place = |name| names.iter().position(|other| other == name).unwrap_or(0) as u8;
+        let places: Vec<u8> = species.names().iter().map(place).collect();
+        species.kinds().iter().map(|&kind| places[usize::from(kind)]).collect()
+    }
+
+    /// The frame without the particles that `other` lacks, or has as another species; `None` if there are no such
+    /// particles, or no identities.
     pub(crate) fn shared_with(&self, other: &Self) -> Option<Self> {
         let (ours, theirs) = (self.ids()?, other.ids()?);
-        if ours == theirs {
+        if ours == theirs && self.species == other.species {
             return None;
         }
-        let rows: Vec<usize> = (0..ours.len()).filter(|&i| theirs.binary_search(&ours[i]).is_ok()).collect();
+        let same = |i: usize, j: usize| self.species().map(|own| own.of(i)) == other.species().map(|own| own.of(j));
+        let rows: Vec<usize> = (0..ours.len()).filter(|&i| self.row_in(other, i).is_some_and(|j| same(i, j))).collect();
         (rows.len() < ours.len()).then(|| self.select(&rows))
     }
 

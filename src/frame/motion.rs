@@ -148,9 +148,8 @@ impl Motion {
     }
 
     fn follow(&mut self, before: &Frame, now: &Frame) {
-        let (Some(old), Some(new)) = (before.ids(), now.ids()) else { return };
-        let row = |i: usize| if new.get(i) == Some(&old[i]) { Some(i) } else { new.binary_search(&old[i]).ok() };
-        let mut rows: Vec<(usize, usize)> = (0..old.len()).filter_map(|i| Some((i, row(i)?))).collect();
+        let (Some(old), Some(_)) = (before.ids(), now.ids()) else { return };
+        let mut rows: Vec<(usize, usize)> = (0..old.len()).filter_map(|i| Some((i, before.row_in(now, i)?))).collect();
         (self.kept, self.lost) = (self.kept + rows.len() as u64, self.lost + (old.len() - rows.len()) as u64);
         if rows.len() > FOLLOWED {
             rows = rows.iter().copied().step_by(rows.len().div_ceil(FOLLOWED)).collect();

@@ -4,6 +4,7 @@ mod angular;
 mod bounds;
 mod field;
 mod share;
+mod taper;
 mod terms;
 
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,10 @@ pub(crate) use angular::Angular;
 pub use bounds::Bounds;
 pub(crate) use field::{Field, Mode, Placed};
 pub(crate) use share::Share;
-pub(crate) use terms::Terms;
+pub(crate) use taper::Taper;
+pub(crate) use terms::{Terms, Tracking};
 
-use crate::{Error, Frame, Result};
+use crate::{Error, Frame, Result, since};
 
 /// The weight w of the pair sum in dX_i = −w Σ_j φ(r_ij) u_ij dt + √(2ν) dB_i.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -26,7 +28,7 @@ pub enum Coupling {
     /// w = 1, as in molecular dynamics.
     Sum,
     /// w = 1/n, with n the particle's neighbours within the cutoff, as in bounded-confidence opinions and the cohesion
-    /// of boids. It needs identities.
+    /// of boids. It needs identities and a cutoff. Whether a particle counts as its own neighbour is found from the data.
     Neighbours,
 }
 
@@ -63,8 +65,16 @@ pub enum Stepping {
     Continuous,
     /// One update, x ← x + dt·force + noise, as in most agent-based models.
     Discrete,
-    /// The data cannot tell. The curve is that of continuous motion, and the band covers both.
+    /// The data cannot tell. The band covers both, and the curve is that of continuous motion, or under the coupling
+    /// `Neighbours` that of steps.
     Either,
+}
+
+impl Stepping {
+    /// Models that average over the neighbours are nearly always stepped.
+    pub(crate) fn is_stepped(self, averaged: bool) -> bool {
+        self == Self::Discrete || (self == Self::Either && averaged)
+    }
 }
 
 /// An outside force −∇V(X_i) that is fitted together with the pair force.
@@ -122,6 +132,14 @@ pub struct Model {
     pub(crate) angular: bool,
     pub(crate) partners: Partners,
     pub(crate) seed: u64,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) inertial: bool,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) stepping: Option<Stepping>,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) walls: Option<Bounds>,
+    #[serde(deserialize_with = "since::two")]
+    pub(crate) window: Option<Bounds>,
 }
 
 impl Model {
@@ -156,6 +174,48 @@ impl Model {
         Self { angular: general, ..self }
     }
 
+    /// Fits the equation of order 2, with inertia and friction. It needs identities, and six frames in a row.
+    #[must_use]
+    pub fn inertial(self, inertial: bool) -> Self {
+        Self { inertial, ..self }
+    }
+
+    /// Says what happens between two frames. By default it is chosen from the data.
+    #[must_use]
+    pub fn stepping(self, stepping: impl Into<Option<Stepping>>) -> Self {
+        Self { stepping: stepping.into(), ..self }
+    }
+
+    /// Says that the particles are shut in this rectangle.
+    #[must_use]
+    pub fn walls(self, walls: impl Into<Option<Bounds>>) -> Self {
+        Self { walls: walls.into(), ..self }
+    }
+
+    /// Says that this rectangle is all that is seen of a larger system. There is then always a cutoff, by default a
+    /// sixth of its width or less.
+    #[must_use]
+    pub fn window(self, window: impl Into<Option<Bounds>>) -> Self {
+        Self { window: window.into(), ..self }
+    }
+
+    /// Whether it is of order 2, for which stored velocities are worth reading.
+    pub fn is_inertial(self) -> bool {
+        self.inertial
+    }
+
+    pub(crate) fn is_bounded(self) -> bool {
+        self.walls.is_some() || self.window.is_some()
+    }
+
+    pub(crate) fn needs_tracks(self) -> bool {
+        self.inertial || self.is_averaged()
+    }
+
+    pub(crate) fn is_averaged(self) -> bool {
+        self.coupling == Some(Coupling::Neighbours)
+    }
+
     /// Sets the Monte Carlo partners.
     #[must_use]
     pub fn partners(self, partners: Partners) -> Self {
@@ -172,7 +232,7 @@ impl Model {
     /// twos, one on either side.
     pub(crate) fn partners_among(self, particles: usize, more: usize, cutoff: bool) -> usize {
         let wanted = match self.partners {
-            _ if cutoff || self.angular => particles,
+            _ if cutoff || self.angular || (self.is_bounded() && !self.inertial) => particles,
             Partners::Enough if particles > 4096 => 1024,
             Partners::Random(count) => count.clamp(2, particles).next_multiple_of(2),
             _ => particles,
@@ -180,12 +240,13 @@ impl Model {
         (wanted * more).min(particles - 1)
     }
 
-    /// Whether sketches of the two add up. Partners and seeds may differ.
+    /// Whether sketches of the two add up. Partners and seeds may differ, and the sums serve either stepping.
     pub(crate) fn agrees_with(self, other: Self, periodic: bool) -> bool {
         let settled = |model: Self| Self {
             coupling: Some(model.coupling_in(periodic)),
             partners: Partners::All,
             seed: 0,
+            stepping: None,
             ..model
         };
         settled(self) == settled(other)
@@ -201,6 +262,11 @@ impl Model {
                 ),
                 format!("Give --cutoff {} or less, or leave it out", cell.largest_cutoff()),
             ));
+        }
+        self.walls.map(|walls| walls.check_walls(frame)).transpose()?;
+        self.window.map(|window| window.check_window(frame, self.cutoff)).transpose()?;
+        if self.needs_tracks() && frame.ids().is_none() {
+            return Err(untracked());
         }
         if self.angular && frame.dimension > 3 {
             return Err(Error::new(
@@ -222,22 +288,55 @@ impl Model {
     }
 
     pub(crate) fn check(self) -> Result<()> {
-        if self.sampling == Sampling::Independent && self.coupling == Some(Coupling::Sum) {
-            return Err(Error::new(
-                "a sample of a larger population has the coupling mean, not sum",
+        let (fresh, moving) = (self.sampling == Sampling::Independent, self.sampling == Sampling::Trajectory);
+        let clashes = [
+            (
+                fresh && self.coupling.is_some_and(|coupling| coupling != Coupling::Mean),
+                "a sample of a larger population has the coupling mean, not sum or neighbours",
                 "Leave out --coupling",
-            ));
+            ),
+            (fresh && self.angular, "fresh samples hold too little for a general kernel", "Use --kernel radial"),
+            (fresh && self.is_bounded(), "fresh samples cannot be fitted with walls or a window", "Leave those out"),
+            (
+                !moving && (self.needs_tracks() || self.stepping == Some(Stepping::Discrete)),
+                "--order 2, --discrete and --coupling neighbours are about the motion from frame to frame, which samples do not show",
+                "Leave them out, or leave out --equilibrium and --independent",
+            ),
+            (
+                self.angular && (self.is_bounded() || self.is_averaged()),
+                "a general kernel cannot be fitted with walls, a window or the coupling neighbours",
+                "Use --kernel radial",
+            ),
+            (
+                self.is_averaged() && self.cutoff.is_none(),
+                "the coupling neighbours depends on how far neighbours are",
+                "Give that distance with --cutoff",
+            ),
+            (
+                self.window.is_some() && self.coupling == Some(Coupling::Mean),
+                "the coupling mean divides by all particles, and a window shows only some",
+                "Leave out --coupling, and multiply φ by their number",
+            ),
+        ];
+        match clashes.into_iter().find(|(clash, ..)| *clash) {
+            Some((_, cause, remedy)) => Err(Error::new(cause, remedy)),
+            None => check_positive("the cutoff", self.cutoff),
         }
-        if self.sampling == Sampling::Independent && self.angular {
-            return Err(Error::new("fresh samples hold too little for a general kernel", "Use --kernel radial"));
-        }
-        check_positive("the cutoff", self.cutoff)
     }
 
     pub(crate) fn coupling_in(&self, periodic: bool) -> Coupling {
-        let local = self.sampling != Sampling::Independent && (periodic || self.cutoff.is_some());
+        let local =
+            self.sampling != Sampling::Independent && (periodic || self.cutoff.is_some() || self.window.is_some());
         self.coupling.unwrap_or(if local { Coupling::Sum } else { Coupling::Mean })
     }
+}
+
+/// For a model that needs tracks, and frames without them.
+pub(crate) fn untracked() -> Error {
+    Error::new(
+        "--order 2 and --coupling neighbours need identities that link one frame to the next",
+        "Name their column with --columns id=NAME, or use --equilibrium for a thermal system",
+    )
 }
 
 /// Refuses a constant that is not positive, or so extreme that its powers overflow.

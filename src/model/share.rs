@@ -40,9 +40,16 @@ impl Share {
         }
         let (partners, size) = (self.partners as f64, terms.pair.len());
         let distinct = if self.partners > 1 { (partners - self.seen) / (partners - 1.0) } else { self.seen };
-        let same = 2.0 * self.weight.powi(2) * terms.pair.products(&sums.histograms[0].nodes(terms.pair.grid));
-        let mut pair = sums.gram.submatrix_mut(0, 0, size, size);
-        pair *= distinct;
-        pair += (self.seen - distinct) * same;
+        let (all, kinds) = (terms.pair_columns().end, terms.kinds());
+        for (receiver, first) in terms.receivers().enumerate() {
+            let mut pairs = sums.gram.submatrix_mut(first, 0, all, all);
+            pairs *= distinct;
+            for source in 0..kinds {
+                let histogram = sums.between.get(receiver * kinds + source).unwrap_or(&sums.histograms[0]);
+                let same = 2.0 * self.weight.powi(2) * terms.pair.products(&histogram.nodes(terms.pair.grid));
+                let mut own = sums.gram.submatrix_mut(first + source * size, source * size, size, size);
+                own += (self.seen - distinct) * same;
+            }
+        }
     }
 }

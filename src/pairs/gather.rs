@@ -7,22 +7,30 @@ use faer::{Accum, Mat, MatRef, Par};
 use fearless_simd::prelude::*;
 
 use super::Pass;
+use super::cast::Cast;
 use super::moments::Moments;
 use super::outside::{Outside, OutsideSums};
-use super::scatter::Scatter;
+use super::points::Points;
+use super::scatter::{Scalars, Scatter};
 use super::turning::{Turning, TurningSums};
+use super::twins::{TwinSums, Twins};
 use crate::basis::CellSums;
+use crate::model::Tracking;
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
 const ROWS: usize = 192;
 
-/// What some of a frame's particles add to its sums. Pairs are ordered.
+/// What some of a frame's particles, all of one species, add to its sums. Pairs are ordered.
 pub(super) struct Gathered {
     pub gram: Mat<f64>,
-    pub distances: CellSums,
+    /// For each source, and then for each twin of one where the taper is flat.
+    pub distances: Vec<CellSums>,
     pub turning: TurningSums,
     pub outside: OutsideSums,
+    pub twins: TwinSums,
     pub pairs: u64,
+    /// The particles, and the sum of (1 + 1/n)² over them, where the force is divided by n neighbours.
+    pub movers: [f64; 2],
     /// The tracked particles, and their rows of F in the same order.
     pub tracked: Vec<usize>,
     pub forces: Vec<f32>,
@@ -31,99 +39,194 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn join(mut self, other: Self) -> Self {
         self.gram += other.gram;
-        self.distances.add(&other.distances);
+        self.distances.iter_mut().zip(&other.distances).for_each(|(ours, theirs)| ours.add(theirs));
         self.turning.add(&other.turning);
         self.outside.add(&other.outside);
+        self.twins.energy += other.twins.energy;
+        self.twins.laplacian += other.twins.laplacian;
         self.pairs += other.pairs;
+        self.movers = [0, 1].map(|k| self.movers[k] + other.movers[k]);
         self.tracked.extend(other.tracked);
         self.forces.extend(other.forces);
         self
     }
 }
 
-/// What a search feeds: the partners of one particle, then the end of that particle, and so on.
+/// What a search feeds: the start of a particle, its partners source by source, its end, and so on.
 pub(super) struct Gatherer<'a, S: Simd> {
-    pass: Pass<'a>,
+    pub pass: Pass<'a>,
+    cast: &'a Cast,
     pub moments: Moments<S>,
     pub scatter: Scatter<S>,
     pub turning: Option<Turning<S>>,
     pub outside: Outside<'a>,
+    twins: Option<Twins<'a>>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
     waiting: Vec<f32>,
     stride: usize,
     rows: usize,
     /// The pair splines that are not zero in those rows.
     active: Range<usize>,
-    gram: Mat<f64>,
-    distances: CellSums,
-    pairs: u64,
-    tracked: Vec<usize>,
-    forces: Vec<f32>,
+    /// The present particle, and its partners so far.
+    particle: usize,
+    partners: usize,
+    sums: Gathered,
 }
 
 impl<'a, S: Simd> Gatherer<'a, S> {
-    pub fn new(simd: S, pass: Pass<'a>, groups: usize, particles: usize) -> Self {
+    pub fn new(simd: S, pass: Pass<'a>, cast: &'a Cast, groups: usize, particles: usize) -> Self {
         let (terms, dimension) = (pass.terms, pass.frame.dimension);
         let stride = dimension * (ROWS / dimension).clamp(1, particles.max(1)) + 3;
+        let (accounts, outside) =
+            (terms.kinds() << u8::from(terms.has_twins()), Outside::new(terms, pass.frame, pass.extent));
+        let sums = Gathered {
+            gram: Mat::zeros(terms.width(), terms.width()),
+            distances: vec![CellSums::zeros(terms.pair.grid.cells()); accounts],
+            turning: TurningSums::zeros(0),
+            outside: outside.sums.clone(),
+            twins: TwinSums::zeros(0),
+            pairs: 0,
+            movers: [0.0; 2],
+            tracked: Vec::new(),
+            forces: Vec::new(),
+        };
         Self {
             pass,
-            moments: Moments::new(simd, &terms.pair, dimension, groups),
+            cast,
+            // Two more accounts take one particle at a time, and what is not wanted.
+            moments: Moments::new(simd, &terms.pair, dimension, groups, accounts + 2),
             scatter: Scatter::new(simd, groups),
             turning: terms.angular.map(|angular| Turning::new(simd, angular, terms.pair.grid.unit())),
-            outside: Outside::new(terms, pass.frame, pass.extent),
-            waiting: vec![0.0; stride * terms.len()],
+            outside,
+            twins: terms.has_twins().then(|| Twins::new(pass)),
+            waiting: vec![0.0; stride * terms.width()],
             stride,
             rows: 0,
             active: 0..0,
-            gram: Mat::zeros(terms.len(), terms.len()),
-            distances: CellSums::zeros(terms.pair.grid.cells()),
-            pairs: 0,
-            tracked: Vec::new(),
-            forces: Vec::new(),
+            particle: 0,
+            partners: 0,
+            sums,
         }
     }
 
-    /// Ends a particle that had so many partners.
+    #[inline(always)]
+    pub fn start_particle(&mut self, particle: usize) {
+        if self.rows + self.pass.frame.dimension + 3 > self.stride {
+            self.multiply();
+        }
+        (self.particle, self.partners) = (particle, 0);
+        self.twins.iter_mut().for_each(|twins| twins.turn_to(particle));
+    }
+
+    /// Adds the partners of one species, except one at `skip`, to the particle at `centre`.
+    #[inline(always)]
+    pub fn add_source(&mut self, source: usize, centre: &[f32], partners: &Points, range: Range<usize>, skip: usize) {
+        self.scatter.add(&mut self.moments, Scalars::Both, centre, partners, range.clone(), skip);
+        self.end_source(source, range.len() - usize::from(range.contains(&skip)));
+        if self.twins.is_some() && self.cast.is_inside(self.particle) {
+            self.scatter.add(&mut self.moments, Scalars::Weighted, centre, partners, range, skip);
+            self.end_twin(source);
+        }
+    }
+
+    /// Ends a source that had so many partners, and whose moments are complete.
+    #[inline(always)]
+    pub fn end_source(&mut self, source: usize, partners: usize) {
+        self.partners += partners;
+        let first = self.pass.terms.source_columns(source).start;
+        let account = if self.cast.is_inside(self.particle) { source } else { self.sums.distances.len() + 1 };
+        let written = self.take_forces(first, account);
+        if !written.is_empty() {
+            let (start, end) = (first + written.start, first + written.end);
+            self.active = if self.active.is_empty() {
+                start..end
+            } else {
+                self.active.start.min(start)..self.active.end.max(end)
+            };
+        }
+    }
+
     #[inline(never)]
-    pub fn end_particle(&mut self, particle: usize, partners: usize) {
+    fn end_twin(&mut self, source: usize) {
+        let (terms, flat) = (self.pass.terms, self.twins.as_ref().is_some_and(Twins::is_flat));
+        let account = if flat { terms.kinds() + source } else { self.sums.distances.len() };
+        self.take_forces(terms.to_test() + terms.source_columns(source).start, account);
+        if let Some(twins) = self.twins.as_mut().filter(|_| !flat) {
+            self.moments.take_totals(account, &mut twins.distances);
+            twins.taper_pairs(source, &mut self.waiting[terms.to_test() * self.stride + self.rows..], self.stride);
+        }
+    }
+
+    #[inline(never)]
+    fn take_forces(&mut self, first: usize, account: usize) -> Range<usize> {
+        let (forces, scale) = (&mut self.waiting[first * self.stride + self.rows..], self.pass.coupling as f32);
         self.moments.simd.vectorize(
             #[inline(always)]
-            || self.add_row(particle, partners),
+            || self.moments.take_forces(forces, self.stride, scale, account),
+        )
+    }
+
+    #[inline(never)]
+    pub fn end_particle(&mut self) {
+        self.moments.simd.vectorize(
+            #[inline(always)]
+            || self.add_row(),
         );
     }
 
     #[inline(always)]
-    fn add_row(&mut self, particle: usize, partners: usize) {
-        let dimension = self.pass.frame.dimension;
-        if self.rows + dimension + 3 > self.stride {
-            self.multiply();
-        }
-        self.pairs += partners as u64;
-        let written = self.moments.take_forces(&mut self.waiting[self.rows..], self.stride, self.pass.coupling as f32);
-        if !written.is_empty() {
-            let start = if self.active.is_empty() { written.start } else { self.active.start.min(written.start) };
-            self.active = start..self.active.end.max(written.end);
-        }
+    fn add_row(&mut self) {
+        let Self { pass, particle, stride, rows, .. } = *self;
+        let (terms, dimension, inside) = (pass.terms, pass.frame.dimension, self.cast.is_inside(particle));
+        let (forces, moves) = (&mut self.waiting[rows..], terms.move_columns());
         if let Some(turning) = &mut self.turning {
-            let first = self.pass.terms.pair.len() * self.stride + self.rows;
-            turning.take_forces(&mut self.waiting[first..], self.stride, self.pass.coupling as f32);
+            turning.take_forces(&mut forces[terms.pair.len() * stride..], stride, pass.coupling as f32);
         }
-        self.outside.add(particle, &mut self.waiting[self.rows..], self.stride);
-        if self.pass.track_every.is_some_and(|every| particle.is_multiple_of(every)) {
-            self.tracked.push(particle);
-            for row in self.rows..self.rows + dimension {
-                self.forces.extend(self.waiting.chunks_exact(self.stride).map(|column| column[row]));
+        if inside {
+            self.outside.add(particle, forces, stride);
+            self.twins
+                .iter_mut()
+                .for_each(|twins| twins.add_outside(particle, &mut forces[moves.end * stride..], stride));
+        } else {
+            self.outside.describe(particle, forces, stride);
+        }
+        if let Some(own) = pass.moves {
+            let values = own.values[particle * moves.len() * dimension..].chunks_exact(dimension);
+            for (column, values) in moves.clone().zip(values) {
+                forces[column * stride..].iter_mut().zip(values).for_each(|(force, value)| *force = *value);
             }
         }
-        self.rows += dimension;
+        let share = if terms.averaged && self.partners > 0 { (self.partners as f32).recip() } else { 0.0 };
+        if terms.averaged {
+            let over = (terms.tracking == Tracking::Steps).then_some(moves.start + 1);
+            for column in terms.pair_columns().chain(over) {
+                forces[column * stride..][..dimension].iter_mut().for_each(|force| *force *= share);
+            }
+        }
+        if pass.tracks(particle) {
+            self.sums.tracked.push(particle);
+            for axis in 0..dimension {
+                self.sums.forces.extend(forces.chunks(stride).take(moves.end).map(|column| column[axis]));
+            }
+        }
+        if inside {
+            self.rows += dimension;
+            self.sums.pairs += self.partners as u64;
+            self.sums.movers = [self.sums.movers[0] + 1.0, self.sums.movers[1] + f64::from(1.0 + share).powi(2)];
+        } else {
+            forces.chunks_mut(stride).for_each(|column| column[..dimension].fill(0.0));
+        }
     }
 
     #[inline(always)]
     pub fn finish(mut self) -> Gathered {
         self.multiply();
-        let Self { gram, distances, turning, outside, pairs, tracked, forces, .. } = self;
-        let turning = turning.map_or_else(|| TurningSums::zeros(0), |turning| turning.sums);
-        Gathered { gram, distances, turning, outside: outside.sums, pairs, tracked, forces }
+        Gathered {
+            turning: self.turning.map_or(self.sums.turning, |turning| turning.sums),
+            twins: self.twins.map_or(self.sums.twins, |twins| twins.sums),
+            outside: self.outside.sums,
+            ..self.sums
+        }
     }
 
     #[inline(never)]
@@ -137,12 +240,15 @@ impl<'a, S: Simd> Gatherer<'a, S> {
     #[inline(always)]
     fn multiply_inlined(&mut self) {
         // The other columns move up behind the active splines, so that one product takes in all that is not zero.
-        let (active, outside) = (std::mem::take(&mut self.active), self.pass.terms.pair.len()..self.gram.ncols());
+        let (active, outside) =
+            (std::mem::take(&mut self.active), self.pass.terms.pair_columns().end..self.sums.gram.ncols());
         self.waiting.copy_within(outside.start * self.stride.., active.end * self.stride);
         let (used, count) = (&self.waiting[active.start * self.stride..], active.len() + outside.len());
         let forces = MatRef::from_column_major_slice_with_stride(used, self.rows, count, self.stride);
-        add_gram(&mut self.gram, [active.clone(), outside], forces, 1.0);
-        self.moments.take_totals(&mut self.distances);
+        add_gram(&mut self.sums.gram, [active.clone(), outside], forces, 1.0);
+        for (account, distances) in self.sums.distances.iter_mut().enumerate() {
+            self.moments.take_totals(account, distances);
+        }
         self.waiting[active.start * self.stride..].fill(0.0);
         self.rows = 0;
     }

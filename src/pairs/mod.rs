@@ -9,6 +9,7 @@
 //! partners, `scatter` adds them to its `moments`, `outside` adds the other columns, and `gather` adds the particles up.
 
 mod all;
+mod cast;
 mod gather;
 mod index;
 mod lanes;
@@ -17,26 +18,28 @@ mod near;
 mod outside;
 mod points;
 mod scatter;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod turning;
+mod twins;
 mod wide;
-
-use std::ops::Range;
 
 use faer::{Col, Mat};
 use fearless_simd::{Level, Simd, dispatch};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use all::stream;
+pub(crate) use cast::Moves;
 pub(crate) use gather::add_gram;
 pub(crate) use turning::angular_gradients;
 
-use crate::Frame;
 use crate::basis::Histogram;
 use crate::frame::Extent;
 use crate::model::Terms;
+use crate::{Frame, since};
 use all::AllPairs;
+use cast::Cast;
 use gather::{Gathered, Gatherer};
 use near::NearPairs;
 use wide::{WIDE, WidePairs};
@@ -58,6 +61,8 @@ pub(crate) struct Pass<'a> {
     pub partners: Option<(usize, [u64; 3])>,
     /// Keep F for the first particle, and for every so many after it.
     pub track_every: Option<usize>,
+    /// For terms that have columns for them.
+    pub moves: Option<&'a Moves>,
     pub level: Level,
 }
 
@@ -79,6 +84,9 @@ pub(crate) struct FrameSums {
     pub displacements: Vec<[f64; 4]>,
     /// F of the tracked particles: `[particle][axis][column]`.
     pub forces: Vec<f32>,
+    /// With species, the first histogram by `[receiver][source]`. A pair is half in each of its two.
+    #[serde(deserialize_with = "since::two")]
+    pub between: Vec<Histogram>,
 }
 
 /// A way to find partners.
@@ -86,79 +94,78 @@ trait Search: Sync {
     /// The groups of channels that it gathers.
     fn groups(&self) -> usize;
 
-    /// Feeds some of the particles, counted in any fixed order, with all their partners.
-    fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>);
+    /// A number for each particle, ascending, with the particle.
+    fn places(&self) -> impl Iterator<Item = (u32, u32)>;
+
+    /// Feeds the particles at some of those places, with all their partners.
+    fn feed<S: Simd>(&self, simd: S, places: &[u32], gatherer: &mut Gatherer<S>);
 }
 
-impl Pass<'_> {
-    pub fn run(self) -> FrameSums {
-        let (frame, unit, all) = (self.frame, self.terms.pair.grid.unit(), 0..self.frame.len());
-        self.sums(match (self.terms.cutoff.filter(|_| frame.len() > 1), frame.dimension) {
-            (None, d) if d >= WIDE.0 && frame.len() >= WIDE.1 => {
-                self.gather(&WidePairs::new(AllPairs::new(frame, &self.extent.centre, unit, self.partners)), all)
-            }
-            (None, _) => self.gather(&AllPairs::new(frame, &self.extent.centre, unit, self.partners), all),
-            (Some(cutoff), 1) => self.gather(&NearPairs::<1>::new(frame, cutoff, unit), all),
-            (Some(cutoff), 2) => self.gather(&NearPairs::<2>::new(frame, cutoff, unit), all),
-            (Some(cutoff), _) => self.gather(&NearPairs::<3>::new(frame, cutoff, unit), all),
-        })
+impl<'a> Pass<'a> {
+    /// With all pairs, and no tracking.
+    pub fn new(frame: &'a Frame, extent: &'a Extent, terms: &'a Terms, coupling: f64) -> Self {
+        Self { frame, extent, terms, coupling, partners: None, track_every: None, moves: None, level: Level::new() }
     }
 
-    /// The sums over several tiny frames of one size in open space, with all pairs. Its own frame must be the first.
-    pub fn run_over(self, frames: &[(&Frame, &Extent)]) -> FrameSums {
-        self.sums(dispatch!(self.level, simd => self.gather_frames(simd, frames)))
+    pub fn run(self) -> FrameSums {
+        let (frame, cast) = (self.frame, &Cast::of(self));
+        match (self.terms.cutoff.filter(|_| frame.len() > 1), frame.dimension) {
+            (None, d) if d >= WIDE.0 && frame.len() >= WIDE.1 && !self.terms.has_twins() => {
+                self.run_with(cast, &WidePairs::new(AllPairs::new(self, cast)))
+            }
+            (None, _) => self.run_with(cast, &AllPairs::new(self, cast)),
+            (Some(cutoff), 1) => self.run_with(cast, &NearPairs::<1>::new(self, cast, cutoff)),
+            (Some(cutoff), 2) => self.run_with(cast, &NearPairs::<2>::new(self, cast, cutoff)),
+            (Some(cutoff), _) => self.run_with(cast, &NearPairs::<3>::new(self, cast, cutoff)),
+        }
+    }
+
+    /// The sums over several passes of tiny frames of one size, whose terms suit bulk.
+    pub fn run_over(passes: &[Self]) -> FrameSums {
+        let cast = Cast::default();
+        passes[0].sums(vec![dispatch!(passes[0].level, simd => Pass::gather_frames(simd, passes, &cast))])
     }
 
     #[inline(always)]
-    fn gather_frames<S: Simd>(self, simd: S, frames: &[(&Frame, &Extent)]) -> Gathered {
-        let (unit, count) = (self.terms.pair.grid.unit(), self.frame.len());
-        let mut search = AllPairs::new(self.frame, &self.extent.centre, unit, None);
-        let mut gatherer = Gatherer::new(simd, self, search.groups(), count * frames.len());
-        for &(frame, extent) in frames {
-            search.place(frame, &extent.centre, unit);
-            gatherer.outside.turn_to(frame, extent);
-            search.feed(simd, 0..count, &mut gatherer);
+    fn gather_frames<S: Simd>(simd: S, passes: &[Self], cast: &'a Cast) -> Gathered {
+        let (mut search, places) = (AllPairs::new(passes[0], cast), Vec::from_iter(0..passes[0].frame.len() as u32));
+        let mut gatherer = Gatherer::new(simd, passes[0], cast, search.groups(), places.len() * passes.len());
+        for &pass in passes {
+            search.place(pass);
+            gatherer.pass = pass;
+            gatherer.outside.turn_to(pass.frame, pass.extent);
+            search.feed(simd, &places, &mut gatherer);
         }
         gatherer.finish()
     }
 
-    fn gather(self, search: &impl Search, share: Range<usize>) -> Gathered {
-        if share.len() > SHARE {
-            let middle = share.start.midpoint(share.end);
+    #[inline(always)]
+    fn tracks(self, particle: usize) -> bool {
+        self.track_every.is_some_and(|every| particle.is_multiple_of(every))
+    }
+
+    fn run_with(self, cast: &Cast, search: &impl Search) -> FrameSums {
+        let receiver = |kind: usize| {
+            let wanted = |&(_, i): &(u32, u32)| cast.kind(i as usize) == kind && cast.receives(self, i as usize);
+            self.gather(cast, search, &search.places().filter(wanted).map(|(place, _)| place).collect::<Vec<_>>())
+        };
+        self.sums((0..self.terms.kinds()).map(receiver).collect())
+    }
+
+    fn gather(self, cast: &Cast, search: &impl Search, places: &[u32]) -> Gathered {
+        if places.len() > SHARE {
+            let halves = places.split_at(places.len() / 2);
             let (first, second) =
-                rayon::join(|| self.gather(search, share.start..middle), || self.gather(search, middle..share.end));
+                rayon::join(|| self.gather(cast, search, halves.0), || self.gather(cast, search, halves.1));
             return first.join(second);
         }
-        dispatch!(self.level, simd => self.gather_share(simd, search, share))
+        dispatch!(self.level, simd => self.gather_share(simd, cast, search, places))
     }
 
     #[inline(always)]
-    fn gather_share<S: Simd>(self, simd: S, search: &impl Search, share: Range<usize>) -> Gathered {
-        let mut gatherer = Gatherer::new(simd, self, search.groups(), share.len());
-        search.feed(simd, share, &mut gatherer);
+    fn gather_share<S: Simd>(self, simd: S, cast: &Cast, search: &impl Search, places: &[u32]) -> Gathered {
+        let mut gatherer = Gatherer::new(simd, self, cast, search.groups(), places.len());
+        search.feed(simd, places, &mut gatherer);
         gatherer.finish()
-    }
-
-    fn sums(self, Gathered { mut gram, distances, turning, outside, pairs, tracked, forces }: Gathered) -> FrameSums {
-        let (terms, dimension) = (self.terms, self.frame.dimension);
-        outside::follow_centre(terms, &mut gram);
-        let pair = distances.contract(&terms.pair, dimension);
-        let radial = terms.radial.as_ref().map(|radial| outside.radial.contract(radial, dimension));
-        let stack = |weight: f64, pair: [&Col<f64>; 2], radial: Option<&Col<f64>>, field: &Col<f64>| -> Col<f64> {
-            let outside = radial.into_iter().chain([field]).flat_map(Col::iter).copied();
-            pair.into_iter().flat_map(Col::iter).map(|sum| weight * sum).chain(outside).collect()
-        };
-        let (energy, laplacian) =
-            (radial.as_ref().map(|sums| &sums.energy), radial.as_ref().map(|sums| &sums.laplacian));
-        let energy = stack(self.coupling / 2.0, [&pair.energy, &turning.energy], energy, &outside.energy);
-        let laplacian = stack(self.coupling, [&pair.laplacian, &turning.laplacian], laplacian, &outside.laplacian);
-        let histograms = [pair.histogram.scaled(0.5), radial.map(|sums| sums.histogram).unwrap_or_default()];
-
-        let displacements =
-            turning.displacements.iter().step_by(turning.displacements.len().div_ceil(256).max(1)).copied().collect();
-        let mut tracked: Vec<_> = tracked.iter().zip(forces.chunks(dimension * terms.len())).collect();
-        tracked.sort_unstable_by_key(|&(particle, _)| particle);
-        let forces = tracked.into_iter().map(|(_, rows)| rows).collect::<Vec<_>>().concat();
-        FrameSums { gram, laplacian, energy, histograms, pairs: pairs / 2, displacements, forces }
     }
 }

@@ -28,14 +28,14 @@ pub(super) struct Moments<S: Simd> {
     pub sums: Vec<f32x16<S>>,
     /// The lowest and highest cell that each lane has met since the last particle ended.
     pub reached: [u32x16<S>; 2],
-    /// The scalar channels of each cell, added over particles.
+    /// `[account][cell]`: the scalar channels, added over particles.
     totals: Vec<f32x16<S>>,
     /// `[cell][power]`, with lanes `[spline][channel]`: what a moment adds to the four splines of its cell.
     pieces: Vec<[f32x16<S>; 4]>,
 }
 
 impl<S: Simd> Moments<S> {
-    pub fn new(simd: S, splines: &Splines, dimension: usize, groups: usize) -> Self {
+    pub fn new(simd: S, splines: &Splines, dimension: usize, groups: usize, accounts: usize) -> Self {
         let (cells, zero) = (splines.grid.cells(), f32x16::splat(simd, 0.0));
         let mut pieces = vec![[zero; 4]; cells + 1];
         for (lanes, piece) in pieces.iter_mut().zip(&splines.pieces) {
@@ -52,7 +52,7 @@ impl<S: Simd> Moments<S> {
             span: (splines.grid.span / splines.grid.unit()).round() as f32,
             sums: vec![zero; (WASTE + 1) * groups],
             reached: nowhere(simd),
-            totals: vec![zero; cells + 1],
+            totals: vec![zero; accounts * (cells + 1)],
             pieces,
         }
     }
@@ -61,10 +61,10 @@ impl<S: Simd> Moments<S> {
     #[inline(always)]
     pub fn occupied(&self) -> Range<usize> {
         let low = self.reached[0].reduce_min() as usize;
-        low.min(self.totals.len())..(self.reached[1].reduce_max() as usize + 1).max(low).min(self.totals.len())
+        low.min(self.pieces.len())..(self.reached[1].reduce_max() as usize + 1).max(low).min(self.pieces.len())
     }
 
-    /// Moves the scalar channels, as `arrange` makes them of the last group, to the totals.
+    /// Moves the scalar channels, as `arrange` makes them of the last group, to the first account.
     #[inline(always)]
     pub fn bank(&mut self, arrange: impl Fn(f32x16<S>) -> f32x16<S>, kept: f32x16<S>) {
         let cells = self.occupied();
@@ -76,10 +76,10 @@ impl<S: Simd> Moments<S> {
     }
 
     /// Ends a particle: writes `scale` times F_k for each axis to `forces[k * stride + axis]`, moves its scalar
-    /// channels to the totals, and clears its sums.
+    /// channels to an account, and clears its sums.
     /// Up to three numbers after the last axis are zeroed. Returns the splines written; the others are zero.
     #[inline(always)]
-    pub fn take_forces(&mut self, forces: &mut [f32], stride: usize, scale: f32) -> Range<usize> {
+    pub fn take_forces(&mut self, forces: &mut [f32], stride: usize, scale: f32, account: usize) -> Range<usize> {
         let (simd, groups, cells, zero) = (self.simd, self.groups, self.occupied(), f32x16::splat(self.simd, 0.0));
         let (sums, splines) = (&mut self.sums[cells.start * groups..cells.end * groups], self.pieces.len() + 2);
         // With one scalar channel, they have been banked.
@@ -104,7 +104,9 @@ impl<S: Simd> Moments<S> {
                 column[..4].copy_from_slice(last);
             }
         }
-        for (total, sums) in self.totals[cells].iter_mut().zip(sums.chunks_exact_mut(groups)) {
+        for (total, sums) in
+            self.totals[account * self.pieces.len()..][cells].iter_mut().zip(sums.chunks_exact_mut(groups))
+        {
             *total += sums[groups - 1] * scalars;
             sums[groups - 1] = zero;
             if groups > 1 {
@@ -115,10 +117,10 @@ impl<S: Simd> Moments<S> {
         written
     }
 
-    /// Moves the totals into double precision.
+    /// Moves an account into double precision.
     #[inline(always)]
-    pub fn take_totals(&mut self, sums: &mut CellSums) {
-        for (scalars, total) in sums.0.iter_mut().zip(&mut self.totals) {
+    pub fn take_totals(&mut self, account: usize, sums: &mut CellSums) {
+        for (scalars, total) in sums.0.iter_mut().zip(&mut self.totals[account * self.pieces.len()..]) {
             for (scalars, channels) in scalars.iter_mut().zip(total.as_slice().chunks_exact(4)) {
                 *scalars = [scalars[0] + f64::from(channels[2]), scalars[1] + f64::from(channels[3])];
             }

@@ -3,27 +3,29 @@
 //! The index is asked once for a whole *huddle* of particles that lie close together. Each member then picks its own
 //! partners from those candidates, sixteen at a time.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::Search;
+use super::cast::Cast;
 use super::gather::Gatherer;
 use super::index::{Bounds, Index, radius, widened};
 use super::points::{LANES, Points, narrow};
 use super::scatter::{Scalars, groups};
-use crate::{Cell, Frame};
+use super::{Pass, Search};
+use crate::Cell;
 
 /// A pair at the cutoff exactly, as on a lattice, is out from both of its ends despite rounding.
 const INSIDE: f64 = 1.0 - 2e-6;
 
 pub(super) struct NearPairs<'a, const K: usize> {
-    index: Index<K>,
-    /// The particle in each slot of the index.
+    /// For each source that has particles, their index and its first slot.
+    indices: Vec<Option<(Index<K>, usize)>>,
+    /// The particle in each slot.
     order: Vec<u32>,
     /// `[axis][slot]`, wrapped into the rectangle about the origin.
     axes: Vec<Vec<f64>>,
+    /// The taper in each slot, if there are twins.
+    weights: Vec<f64>,
     cell: Option<&'a Cell>,
     cutoff: f64,
     unit: f64,
@@ -37,42 +39,50 @@ struct Candidates {
 }
 
 impl<'a, const K: usize> NearPairs<'a, K> {
-    /// Distances come out in multiples of `unit`. The cutoff must not exceed the cell's largest.
-    pub fn new(frame: &'a Frame, cutoff: f64, unit: f64) -> Self {
-        Self::with_index(frame, cutoff, unit, |points| Index::new(points, cutoff))
+    /// Distances come out in multiples of the grid's unit. The cutoff must not exceed the cell's largest.
+    pub fn new(pass: Pass<'a>, cast: &Cast, cutoff: f64) -> Self {
+        Self::with_index(pass, cast, cutoff, |points| Index::new(points, cutoff))
     }
 
     pub fn with_index(
-        frame: &'a Frame,
+        Pass { frame, terms, .. }: Pass<'a>,
+        cast: &Cast,
         cutoff: f64,
-        unit: f64,
         build: impl Fn(&[[f64; K]]) -> (Index<K>, Vec<u32>),
     ) -> Self {
         let (mut positions, dimension) = (frame.positions.clone(), frame.dimension);
         if let Some(cell) = frame.cell() {
             positions.chunks_exact_mut(dimension).for_each(|x| cell.wrap(x));
         }
-        let heads: Vec<[f64; K]> =
-            positions.chunks_exact(dimension).map(|x| std::array::from_fn(|axis| x[axis])).collect();
-        let (index, order) = build(&heads);
+        let mut order: Vec<u32> = Vec::with_capacity(frame.len());
+        let index = |source: usize| {
+            let own: Vec<u32> = (0..frame.len() as u32).filter(|&i| cast.kind(i as usize) == source).collect();
+            let head = |&i: &u32| std::array::from_fn(|axis| positions[i as usize * dimension + axis]);
+            let (index, slots) = (!own.is_empty()).then(|| build(&own.iter().map(head).collect::<Vec<_>>()))?;
+            order.extend(slots.iter().map(|&slot| own[slot as usize]));
+            Some((index, order.len() - own.len()))
+        };
+        let indices = (0..terms.kinds()).map(index).collect();
         let axes = (0..dimension)
             .map(|axis| order.iter().map(|&i| positions[i as usize * dimension + axis]).collect())
             .collect();
-        Self { index, order, axes, cell: frame.cell(), cutoff, unit }
+        let weights = order.iter().take_while(|_| terms.has_twins()).map(|&i| cast.weights[i as usize]).collect();
+        Self { indices, order, axes, weights, cell: frame.cell(), cutoff, unit: terms.pair.grid.unit() }
     }
 
-    /// The leading slots that form a huddle, and their bounds.
-    fn huddle(&self, slots: Range<usize>) -> (Range<usize>, Bounds<K>) {
-        let head = |slot: usize| std::array::from_fn(|axis| self.axes[axis][slot]);
-        let mut bounds = [head(slots.start); 2];
-        for slot in slots.clone() {
+    /// How many of the leading slots form a huddle, and their bounds.
+    fn huddle(&self, slots: &[u32]) -> (usize, Bounds<K>) {
+        let head = |slot: u32| std::array::from_fn(|axis| self.axes[axis][slot as usize]);
+        let widest = self.indices.iter().flatten().map(|(index, _)| index.huddle_radius()).fold(f64::MAX, f64::min);
+        let mut bounds = [head(slots[0]); 2];
+        for (count, &slot) in slots.iter().enumerate() {
             let wider = widened(bounds, &head(slot));
-            if radius(wider) > self.index.huddle_radius() * self.cutoff {
-                return (slots.start..slot, bounds);
+            if radius(wider) > widest * self.cutoff {
+                return (count, bounds);
             }
             bounds = wider;
         }
-        (slots, bounds)
+        (slots.len(), bounds)
     }
 
     /// The shifts by whole edges that bring the bounds within the cutoff of the rectangle where the particles lie.
@@ -97,19 +107,24 @@ impl<'a, const K: usize> NearPairs<'a, K> {
     #[inline(always)]
     fn collect(
         &self,
+        source: usize,
         bounds: Bounds<K>,
         centre: &[f64],
         images: &[[f64; K]],
         Candidates { points, slots }: &mut Candidates,
     ) {
         slots.clear();
-        for shift in images {
+        for (shift, (index, first)) in images.iter().flat_map(|shift| Some(shift).zip(self.indices[source].as_ref())) {
             let shifted = bounds.map(|corner| std::array::from_fn(|axis| corner[axis] + shift[axis]));
-            self.index.visit(shifted, self.cutoff, |run| {
+            index.visit(shifted, self.cutoff, |run| {
+                let run = first + run.start..first + run.end;
                 points.reserve(slots.len() + run.len());
                 for (axis, coordinates) in self.axes.iter().enumerate() {
                     let origin = centre[axis] + shift.get(axis).unwrap_or(&0.0);
                     points.set_along(axis, slots.len(), &coordinates[run.clone()], origin, self.unit.recip());
+                }
+                if !self.weights.is_empty() {
+                    points.set_along(self.axes.len(), slots.len(), &self.weights[run.clone()], 0.0, 1.0);
                 }
                 slots.extend(run.start as u32..run.end as u32);
             });
@@ -151,6 +166,9 @@ impl<'a, const K: usize> NearPairs<'a, K> {
             for (axis, &period) in (K..).zip(periods) {
                 to.store(axis, count, nearest(from.points.load(simd, axis, start) - x[axis], period).compress(near));
             }
+            if !self.weights.is_empty() {
+                to.store(x.len(), count, from.points.load(simd, x.len(), start).compress(near));
+            }
             count += near.to_bitmask().count_ones() as usize;
         }
         count
@@ -162,31 +180,44 @@ impl<const K: usize> Search for NearPairs<'_, K> {
         groups(self.axes.len(), Scalars::Both)
     }
 
+    fn places(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..).zip(self.order.iter().copied())
+    }
+
     #[inline(always)]
-    fn feed<S: Simd>(&self, simd: S, mut share: Range<usize>, gatherer: &mut Gatherer<S>) {
+    fn feed<S: Simd>(&self, simd: S, mut slots: &[u32], gatherer: &mut Gatherer<S>) {
         let dimension = self.axes.len();
         let period = |axis| self.cell.map(|cell| cell.sides()[axis]).filter(|side: &f64| side.is_finite());
         let periods: Vec<f32> = (K..dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
-        let empty = || Points::with_capacity(dimension, 1);
-        let (mut candidates, mut partners, mut images) =
-            (Candidates { points: empty(), slots: Vec::new() }, empty(), Vec::new());
+        let empty = || Points::with_capacity(dimension + usize::from(!self.weights.is_empty()), 1);
+        let mut sources: Vec<_> =
+            self.indices.iter().map(|_| Candidates { points: empty(), slots: Vec::new() }).collect();
+        let (mut partners, mut images) = (empty(), Vec::new());
         let (origin, mut x, mut centre) = (vec![0.0; dimension], vec![0.0; dimension], vec![0.0; dimension]);
 
-        while !share.is_empty() {
-            let (members, bounds) = self.huddle(share.clone());
-            centre.iter_mut().zip(&self.axes).for_each(|(centre, coordinates)| *centre = coordinates[members.start]);
+        while !slots.is_empty() {
+            let (count, bounds) = self.huddle(slots);
+            centre
+                .iter_mut()
+                .zip(&self.axes)
+                .for_each(|(centre, coordinates)| *centre = coordinates[slots[0] as usize]);
             self.images(bounds, &mut images);
-            self.collect(bounds, &centre, &images, &mut candidates);
-            partners.reserve(candidates.slots.len());
-            share.start = members.end;
-            for slot in members {
-                (0..dimension)
-                    .for_each(|axis| x[axis] = narrow(self.axes[axis][slot], centre[axis], self.unit.recip()));
-                let found = self.pick(simd, slot as u32, &x, &periods, &candidates, &mut partners);
-                gatherer.scatter.add(&mut gatherer.moments, Scalars::Both, &origin, &partners, 0..found, found);
-                gatherer.turning.iter_mut().for_each(|turning| turning.add(&origin, &partners, found, found));
-                gatherer.end_particle(self.order[slot] as usize, found);
+            for (source, candidates) in sources.iter_mut().enumerate() {
+                self.collect(source, bounds, &centre, &images, candidates);
+                partners.reserve(candidates.slots.len());
             }
+            for &slot in &slots[..count] {
+                (0..dimension)
+                    .for_each(|axis| x[axis] = narrow(self.axes[axis][slot as usize], centre[axis], self.unit.recip()));
+                gatherer.start_particle(self.order[slot as usize] as usize);
+                for (source, candidates) in sources.iter().enumerate() {
+                    let found = self.pick(simd, slot, &x, &periods, candidates, &mut partners);
+                    gatherer.add_source(source, &origin, &partners, 0..found, found);
+                    gatherer.turning.iter_mut().for_each(|turning| turning.add(&origin, &partners, found, found));
+                }
+                gatherer.end_particle();
+            }
+            slots = &slots[count..];
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::frame::Extent;
 use crate::model::{Placed, Terms};
 
 /// What some particles add to E and D of those columns.
+#[derive(Clone)]
 pub(super) struct OutsideSums {
     pub radial: CellSums,
     pub energy: Col<f64>,
@@ -43,6 +44,13 @@ impl<'a> Outside<'a> {
     /// For another frame in open space. The field must not follow the centre of mass.
     pub fn turn_to(&mut self, frame: &'a Frame, extent: &'a Extent) {
         (self.frame, self.extent) = (frame, extent);
+    }
+
+    /// Writes a particle's F like `add`, and leaves the sums alone.
+    pub fn describe(&mut self, particle: usize, forces: &mut [f32], stride: usize) {
+        let sums = self.sums.clone();
+        self.add(particle, forces, stride);
+        self.sums = sums;
     }
 
     /// Adds a particle, and writes its F to `forces[column * stride + axis]`, which are zero beforehand.
@@ -88,9 +96,12 @@ pub(super) fn follow_centre(terms: &Terms, gram: &mut Mat<f64>) {
     let open = (columns.start..).zip(&field.periodic).filter(|(_, periodic)| !**periodic && field.centre.is_none());
     for (linear, _) in open {
         for mode in curved.clone() {
-            let mean = gram[(mode, linear)] / gram[(linear, linear)].max(1.0);
+            let total = |column: usize| terms.receivers().map(|first| gram[(first + column, linear)]).sum::<f64>();
+            let mean = total(mode) / total(linear).max(1.0);
             (0..gram.nrows()).for_each(|k| gram[(k, mode)] -= mean * gram[(k, linear)]);
-            (0..gram.nrows()).for_each(|k| gram[(mode, k)] -= mean * gram[(linear, k)]);
+            for first in terms.receivers() {
+                (0..gram.ncols()).for_each(|k| gram[(first + mode, k)] -= mean * gram[(first + linear, k)]);
+            }
         }
     }
 }

@@ -17,6 +17,8 @@ const HALF: usize = LANES / 2;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scalars {
     Both,
+    /// Both, with each partner weighted by its coordinate after the last.
+    Weighted,
     Inverse,
     Fraction,
 }
@@ -48,6 +50,9 @@ impl<S: Simd> Scatter<S> {
                 (1, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..1], partners, range, skip),
                 (2, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..2], partners, range, skip),
                 (3, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..3], partners, range, skip),
+                (2, Scalars::Weighted) => {
+                    self.add_inlined(moments, Scalars::Weighted, &centre[..2], partners, range, skip)
+                }
                 (3, Scalars::Inverse | Scalars::Fraction) => {
                     self.add_inlined(moments, scalars, &centre[..3], partners, range, skip)
                 }
@@ -84,14 +89,16 @@ impl<S: Simd> Scatter<S> {
                     }
                     match scalars {
                         _ if group + 1 < groups => {}
-                        Scalars::Both => (four[2], four[3]) = (pairs.held, pairs.t),
+                        Scalars::Both | Scalars::Weighted => (four[2], four[3]) = (pairs.held, pairs.t),
                         Scalars::Inverse => four[3] = pairs.held,
                         Scalars::Fraction => four[3] = pairs.t,
                     }
                     *out = by_partner(four);
                 }
-                let t = pairs.t;
-                (staged[groups], *cells) = (by_partner([zero + 1.0, t, t * t, t * t * t]), pairs.cells);
+                let weight =
+                    if scalars == Scalars::Weighted { partners.load(simd, centre.len(), start) } else { zero + 1.0 };
+                let (t, first) = (pairs.t, weight * pairs.t);
+                (staged[groups], *cells) = (by_partner([weight, first, first * t, first * t * t]), pairs.cells);
             }
             for ((staged, cells), start) in staged.chunks_exact(groups + 1).zip(&cells).zip(starts) {
                 for half in [0, HALF] {
@@ -116,5 +123,5 @@ impl<S: Simd> Scatter<S> {
 /// Vectors that the channels of a pair fill.
 #[inline(always)]
 pub(super) fn groups(dimension: usize, scalars: Scalars) -> usize {
-    (dimension + 1 + usize::from(scalars == Scalars::Both)).div_ceil(4)
+    (dimension + 1 + usize::from(matches!(scalars, Scalars::Both | Scalars::Weighted))).div_ceil(4)
 }

@@ -4,9 +4,9 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
-use crate::Cell;
 use crate::basis::{Grid, Splines};
-use crate::model::Field;
+use crate::model::{Field, Share, Taper};
+use crate::{Bounds, Cell, Coupling, Model, Species};
 
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -96,14 +96,15 @@ fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> Fra
         histograms: [Histogram(histogram), Histogram::default()],
         pairs,
         displacements: Vec::new(),
+        between: Vec::new(),
         forces: tracked.flat_map(|row| forces.row(row).iter().map(|&f| f as f32)).collect(),
     }
 }
 
 /// Most of these frames would get the grid.
 fn by_tree<const K: usize>(pass: Pass, cutoff: f64) -> FrameSums {
-    let search = NearPairs::<K>::with_index(pass.frame, cutoff, pass.terms.pair.grid.unit(), index::Index::tree);
-    pass.sums(pass.gather(&search, 0..pass.frame.len()))
+    let cast = Cast::of(pass);
+    pass.run_with(&cast, &NearPairs::<K>::with_index(pass, &cast, cutoff, index::Index::tree))
 }
 
 fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
@@ -123,11 +124,9 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
         ]
     };
     let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
-    let (terms, extent) =
-        (Terms { pair: splines.clone(), cutoff, angular: None, radial: None, field }, Extent::of(frame));
+    let (terms, extent) = (Terms::plain(splines.clone(), cutoff, field), Extent::of(frame));
     for (level, with_tree) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
-        let pass =
-            Pass { frame, extent: &extent, terms: &terms, coupling: 1.0, partners: None, track_every: Some(3), level };
+        let pass = Pass { track_every: Some(3), level, ..Pass::new(frame, &extent, &terms, 1.0) };
         let fast = match (cutoff.filter(|_| with_tree), frame.dimension) {
             (None, _) => pass.run(),
             (Some(cutoff), 1) => by_tree::<1>(pass, cutoff),
@@ -231,24 +230,10 @@ fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
         let (frame, span, h) = (cloud(4 + 6 * (d - 1), &vec![1.0; d], 9), cutoff.unwrap_or(2.0), 5e-4);
         let angular = crate::model::Angular { dimension: d, span, scale: 0.8, ends_flat: cutoff.is_some() };
         let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
-        let terms = Terms {
-            pair: Splines::new(Grid { span, octaves: 1 }),
-            cutoff,
-            angular: Some(angular),
-            radial: None,
-            field,
-        };
+        let terms =
+            Terms { angular: Some(angular), ..Terms::plain(Splines::new(Grid { span, octaves: 1 }), cutoff, field) };
         let sums = |frame: &Frame| {
-            Pass {
-                frame,
-                extent: &Extent::of(frame),
-                terms: &terms,
-                coupling: 1.0,
-                partners: None,
-                track_every: Some(1),
-                level,
-            }
-            .run()
+            Pass { track_every: Some(1), level, ..Pass::new(frame, &Extent::of(frame), &terms, 1.0) }.run()
         };
         let (here, shifted) =
             (sums(&frame), |at: usize, by: f64| sums(&moved(&frame, |k, x| x + by * f64::from(k == at))));
@@ -273,5 +258,105 @@ fn angular_forces_are_the_gradient_of_their_energy_at_every_level() {
                 );
             }
         }
+    }
+}
+
+/// E of one ordered pair for each spline, with the first particle moved to `x`.
+fn tapered_energy(frame: &Frame, terms: &Terms, x: &[f64], partner: usize) -> Col<f64> {
+    let pair = Frame::new(0.0, x.len(), [x, frame.position(partner)].concat()).unwrap();
+    let gap: Vec<f64> = x.iter().zip(pair.position(1)).map(|(x, y)| x - y).collect();
+    let (mut beyond, taper) = (Col::zeros(terms.pair.len()), terms.taper.as_ref().unwrap());
+    add_integrals_beyond(&terms.pair, length(&gap), &mut beyond);
+    -taper.weight(&pair, 0) * taper.weight(&pair, 1) * beyond
+}
+
+/// A and D with species, an average over the neighbours and twins. Those come from finite differences of E.
+fn brute_force_with_species(frame: &Frame, terms: &Terms) -> (Mat<f64>, Col<f64>) {
+    let (kinds, d, size, h) = (frame.species().unwrap().kinds(), frame.dimension, terms.pair.len(), 1e-5);
+    let (mut gram, mut laplacian) = (Mat::zeros(terms.shape().0, terms.width()), Col::zeros(terms.shape().0));
+    for i in (0..frame.len()).filter(|&i| terms.taper.as_ref().is_none_or(|taper| taper.weight(frame, i) > 0.0)) {
+        let (mut forces, mut count, first) =
+            (Mat::<f64>::zeros(d, terms.width()), 0.0, usize::from(kinds[i]) * terms.width());
+        for j in (0..frame.len()).filter(|&j| j != i) {
+            let gap: Vec<f64> = frame.position(i).iter().zip(frame.position(j)).map(|(x, y)| x - y).collect();
+            let (r, source) = (length(&gap), usize::from(kinds[j]) * size);
+            if terms.cutoff.is_some_and(|cutoff| r >= cutoff) {
+                continue;
+            }
+            count += 1.0;
+            let (cell, values) = terms.pair.values(r);
+            for axis in 0..d {
+                (0..4).for_each(|m| forces[(axis, source + cell + m)] += values[m] * gap[axis] / r);
+                if terms.has_twins() {
+                    let moved =
+                        |by: f64| Vec::from_iter((0..d).map(|a| frame.position(i)[a] + by * f64::from(a == axis)));
+                    let [low, here, high] = [-h, 0.0, h].map(|by| tapered_energy(frame, terms, &moved(by), j));
+                    for (k, column) in (terms.to_test() + source..).take(size).enumerate() {
+                        forces[(axis, column)] += (high[k] - low[k]) / (2.0 * h);
+                        laplacian[first + column] += (high[k] - 2.0 * here[k] + low[k]) / (h * h);
+                    }
+                }
+            }
+        }
+        let mut own = forces.subcols_mut(0, terms.pair_columns().end);
+        own *= if terms.averaged { 1.0 / f64::max(count, 1.0) } else { 1.0 };
+        let mut block = gram.subrows_mut(first, terms.width());
+        block += forces.transpose() * &forces;
+    }
+    (gram, laplacian)
+}
+
+#[test]
+fn species_tapers_and_averages_at_every_level() {
+    let walls = Model::default().walls(Bounds::new(&[[0.0, 1.0]]).unwrap());
+    let cases = [
+        (1, 30, None, true, false),
+        (2, 40, None, true, false),
+        (2, 60, Some(0.4), true, true),
+        (3, 60, Some(0.5), true, false),
+        (3, 140, None, false, false),
+        (9, 140, None, false, false),
+    ];
+    for (d, n, cutoff, tapered, averaged) in cases {
+        let species = Species::new(&["a", "b", "c"], &Vec::from_iter((0..n).map(|i| i * i % 7 % 3))).unwrap();
+        let frame = cloud(n, &vec![1.0; d], 11).with_species(species.clone()).unwrap();
+        let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
+        let terms = Terms {
+            sources: species.names().to_vec(),
+            taper: tapered.then(|| Taper::new(walls, d, cutoff, 1.0)),
+            averaged,
+            ..Terms::plain(Splines::new(Grid { span: cutoff.unwrap_or(3.0), octaves: 1 }), cutoff, field)
+        };
+        let ((gram, laplacian), extent) = (brute_force_with_species(&frame, &terms), Extent::of(&frame));
+        for level in levels() {
+            let fast = Pass { level, ..Pass::new(&frame, &extent, &terms, 1.0) }.run();
+            assert!((&fast.gram - &gram).norm_l2() < 5e-5 * gram.norm_l2(), "A in {d} dimensions at {level:?}");
+            let inner =
+                |k: &usize| k % terms.width() >= terms.len() && (k % terms.pair.len() + 1) % terms.pair.len() > 1;
+            let gaps: Vec<f64> = (0..gram.nrows()).filter(inner).map(|k| fast.laplacian[k] - laplacian[k]).collect();
+            assert!(length(&gaps) <= 1e-3 * laplacian.norm_l2(), "D in {d} dimensions at {level:?}");
+        }
+    }
+}
+
+#[test]
+fn random_partners_are_unbiased_for_each_pair_of_species() {
+    for (d, n) in [(2, 40), (8, 130)] {
+        let species = Species::new(&["a", "b"], &Vec::from_iter((0..n).map(|i| usize::from(i % 3 == 0)))).unwrap();
+        let frame = cloud(n, &vec![1.0; d], 4).with_species(species.clone()).unwrap();
+        let field = Field { modes: Vec::new(), periodic: Vec::new(), centre: None, scale: 1.0 };
+        let splines = Splines::new(Grid { span: 2.0, octaves: 1 });
+        let (terms, extent) =
+            (Terms { sources: species.names().to_vec(), ..Terms::plain(splines, None, field) }, Extent::of(&frame));
+        let (all, share) = (Pass::new(&frame, &extent, &terms, 1.0).run(), Share::new(Coupling::Sum, 12, n, Some(n)));
+        let mut mean = Mat::<f64>::zeros(all.gram.nrows(), all.gram.ncols());
+        for seed in 0..400 {
+            let mut sums =
+                Pass { partners: Some((12, [seed, 0, 0])), ..Pass::new(&frame, &extent, &terms, share.weight) }.run();
+            share.correct(&mut sums, &terms);
+            mean += sums.gram / 400.0;
+        }
+        let error = (mean - &all.gram).norm_l2() / all.gram.norm_l2();
+        assert!(error < 0.05, "{error} in {d} dimensions");
     }
 }

@@ -23,8 +23,8 @@ const TILE: usize = 1024;
 /// Groups of four axes that are added up in one pass, at most. With the particle's own they fill the registers.
 const PASS: usize = 13;
 
-pub(super) struct WidePairs {
-    all: AllPairs,
+pub(super) struct WidePairs<'a> {
+    all: AllPairs<'a>,
     /// The same points, row by row, with room for the last pass.
     rows: Vec<[f32; 4]>,
     width: usize,
@@ -38,8 +38,8 @@ struct Sorted<S: Simd> {
     counts: [u16; WASTE + 1],
 }
 
-impl WidePairs {
-    pub fn new(all: AllPairs) -> Self {
+impl<'a> WidePairs<'a> {
+    pub fn new(all: AllPairs<'a>) -> Self {
         let (width, mut x) = (all.dimension.div_ceil(4), vec![0.0; all.dimension]);
         let mut rows = vec![[0.0; 4]; all.order.len() * width + PASS];
         for (particle, row) in rows.chunks_exact_mut(width).take(all.order.len()).enumerate() {
@@ -112,51 +112,78 @@ impl WidePairs {
     }
 }
 
-impl Search for WidePairs {
+impl Search for WidePairs<'_> {
     fn groups(&self) -> usize {
         self.all.groups()
     }
 
+    fn places(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.all.places()
+    }
+
     #[inline(always)]
-    fn feed<S: Simd>(&self, simd: S, share: Range<usize>, gatherer: &mut Gatherer<S>) {
-        let (all, zero, mut reach) = (&self.all, f32x16::splat(simd, 0.0), 0..0);
-        let (slots, mut squares) = (share.start + all.side..share.end + all.side, Vec::new());
+    fn feed<S: Simd>(&self, simd: S, places: &[u32], gatherer: &mut Gatherer<S>) {
+        let (all, zero) = (&self.all, f32x16::splat(simd, 0.0));
+        let mut sources = vec![(0..0, Vec::new()); gatherer.pass.terms.kinds()];
         let partners = vec![[0; TILE + LANES]; WASTE + 1];
         let mut sorted = Sorted { staged: vec![[[zero; 4]; 2]; TILE / LANES], partners, counts: [0; WASTE + 1] };
-        for (number, particle) in slots.clone().enumerate() {
-            if number % TOGETHER == 0 {
-                let together = std::array::from_fn(|k| (particle + k).min(slots.end - 1));
-                reach = all.around(particle).start / LANES * LANES..all.around(together[TOGETHER - 1]).end;
+        for few in places.chunks(TOGETHER) {
+            let together: [usize; TOGETHER] = std::array::from_fn(|k| few[k.min(few.len() - 1)] as usize);
+            for (source, (reach, squares)) in sources.iter_mut().enumerate() {
+                *reach = all.around(together[0], source).start / LANES * LANES
+                    ..all.around(together[TOGETHER - 1], source).end;
                 squares.resize(reach.len().div_ceil(2 * LANES) * 2, [zero; TOGETHER]);
-                self.distances(simd, together, reach.start, &mut squares);
+                self.distances(simd, together.map(|place| all.own_slot(place)), reach.start, squares);
             }
-            let (moments, around) = (&mut gatherer.moments, all.around(particle));
-            for (tile, squares) in reach.clone().step_by(TILE).zip(squares.chunks(TILE / LANES)) {
-                sorted.counts.fill(0);
-                for (vector, (squares, staged)) in squares.iter().zip(&mut sorted.staged).enumerate() {
-                    let start = tile + vector * LANES;
-                    let wanted =
-                        wanted(simd, start, around.end, particle) & !wanted(simd, start, around.start, particle);
-                    let pairs = locate(squares[number % TOGETHER], moments.span, wanted, &mut moments.reached);
-                    let (t, weight, s) = (pairs.t, pairs.inverse, pairs.distance);
-                    staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
-                    staged[1] = by_partner([zero, zero, pairs.held * s, t * s]);
-                    for (lane, cell) in pairs.cells.into_iter().enumerate() {
-                        let (cell, count) = (usize::from(cell) & WASTE, sorted.counts[usize::from(cell) & WASTE]);
-                        sorted.partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
-                        sorted.counts[cell] = count + 1;
+            for (number, &place) in together[..few.len()].iter().enumerate() {
+                gatherer.start_particle(all.order[place] as usize);
+                for (source, (reach, squares)) in sources.iter().enumerate() {
+                    let (own, around) = (all.own_slot(place), all.around(place, source));
+                    for (tile, squares) in reach.clone().step_by(TILE).zip(squares.chunks(TILE / LANES)) {
+                        let moments = &mut gatherer.moments;
+                        sorted.sort(moments, squares.iter().map(|squares| squares[number]), tile, &around, own);
+                        for first in (0..self.width).step_by(PASS) {
+                            match self.width - first {
+                                ..=3 => self.add::<S, 3>(moments, &sorted, own, tile, first),
+                                4..=6 => self.add::<S, 6>(moments, &sorted, own, tile, first),
+                                7..=9 => self.add::<S, 9>(moments, &sorted, own, tile, first),
+                                _ => self.add::<S, PASS>(moments, &sorted, own, tile, first),
+                            }
+                        }
                     }
+                    gatherer.end_source(source, around.len() - usize::from(around.contains(&own)));
                 }
-                for first in (0..self.width).step_by(PASS) {
-                    match self.width - first {
-                        ..=3 => self.add::<S, 3>(moments, &sorted, particle, tile, first),
-                        4..=6 => self.add::<S, 6>(moments, &sorted, particle, tile, first),
-                        7..=9 => self.add::<S, 9>(moments, &sorted, particle, tile, first),
-                        _ => self.add::<S, PASS>(moments, &sorted, particle, tile, first),
-                    }
-                }
+                gatherer.end_particle();
             }
-            gatherer.end_particle(all.order[particle] as usize, around.len() - 1);
+        }
+    }
+}
+
+impl<S: Simd> Sorted<S> {
+    /// Takes the squared distances to the slots from `tile` on, and keeps those `around` the particle but its `own`.
+    #[inline(always)]
+    fn sort(
+        &mut self,
+        moments: &mut Moments<S>,
+        squares: impl Iterator<Item = f32x16<S>>,
+        tile: usize,
+        around: &Range<usize>,
+        own: usize,
+    ) {
+        let (simd, zero) = (moments.simd, f32x16::splat(moments.simd, 0.0));
+        self.counts.fill(0);
+        for (vector, (squares, staged)) in squares.zip(&mut self.staged).enumerate() {
+            let start = tile + vector * LANES;
+            let wanted = wanted(simd, start, around.end, own) & !wanted(simd, start, around.start, own);
+            let pairs = locate(squares, moments.span, wanted, &mut moments.reached);
+            let (t, weight, s) = (pairs.t, pairs.inverse, pairs.distance);
+            staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
+            staged[1] = by_partner([zero, zero, pairs.held * s, t * s]);
+            for (lane, cell) in pairs.cells.into_iter().enumerate() {
+                let (cell, count) = (usize::from(cell) & WASTE, self.counts[usize::from(cell) & WASTE]);
+                self.partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
+                self.counts[cell] = count + 1;
+            }
         }
     }
 }

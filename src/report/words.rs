@@ -43,6 +43,7 @@ impl Fit {
         let weight = match model.coupling {
             Coupling::Mean => "(1/N) ",
             Coupling::Sum => "",
+            Coupling::Neighbours if model.counts_self => "(1/(n_i + 1)) ",
             Coupling::Neighbours => "(1/n_i) ",
         };
         let ab = if self.kernel().between.is_some() { "_ab" } else { "" };
@@ -51,7 +52,7 @@ impl Fit {
         } else {
             (format!("φ{ab}(r_ij) (X_i − X_j)/r_ij"), format!("Ψ{ab}(r_ij)"), "φ = Ψ′")
         };
-        let stepped = model.stepping == Stepping::Discrete;
+        let stepped = model.is_stepped();
         let (dt, noise) = if stepped { ("Δt", "√(2νΔt) ξ_i") } else { ("dt", "√(2ν) dB_i") };
         let (potential, force) = match self.confinement {
             None => Default::default(),
@@ -77,6 +78,9 @@ impl Fit {
         let motion = match (model.sampling, model.stepping) {
             (Sampling::Equilibrium, _) => None,
             (Sampling::Independent, _) => Some(("sampling", "every frame is a fresh sample of a larger population")),
+            (_, Stepping::Continuous) if !self.data.ids => {
+                Some(("stepping", "continuous: taken to go on between frames, as there are no identities to tell"))
+            }
             (_, Stepping::Continuous) => Some(("stepping", "continuous: the motion goes on between frames")),
             (_, Stepping::Discrete) => Some(("stepping", "discrete: every frame is one update")),
             (_, Stepping::Either) => {
@@ -88,7 +92,8 @@ impl Fit {
             (Some(nu), None) => Some(format!("{}, given", rounded(nu, 6))),
             (None, _) => model.per_nu.then(|| "unknown; forces are in units of ν".into()),
         };
-        let neighbours = "the mean over the n_i neighbours within the cutoff";
+        let itself = if model.counts_self { ", and the particle itself" } else { "" };
+        let neighbours = format!("the mean over the n_i neighbours within the cutoff{itself}");
         let unsettled = format!("{} at the start of each run, not yet stationary", counted(model.unsettled, "frame"));
         let blur = |error| format!("{}: the localisation error of each coordinate", estimated(error));
         let leading: Vec<String> = self.spectrum.weighted.iter().take(4).map(|&value| rounded(value, 3)).collect();
@@ -98,7 +103,7 @@ impl Fit {
             model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
             self.species().map(|species| ("species", species)),
             motion.map(|(label, text)| (label, text.into())),
-            (model.coupling == Coupling::Neighbours).then(|| ("coupling", neighbours.into())),
+            (model.coupling == Coupling::Neighbours).then(|| ("coupling", neighbours)),
             model.cutoff.map(|cutoff| ("cutoff", rounded(cutoff, 4))),
             (model.unsettled > 0).then_some(("left out", unsettled)),
             nu.map(|nu| ("ν", nu)),

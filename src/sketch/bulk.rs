@@ -6,15 +6,14 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Seen;
-use super::{Block, quadrature};
-use crate::Coupling;
-use crate::model::{Share, Terms};
+use super::{Block, moves, quadrature};
+use crate::model::{Share, Terms, Tracking};
 use crate::pairs::Pass;
+use crate::{Coupling, Frame, since};
 
 /// The fewest and the most frames of a stretch in bulk.
 pub(super) const LENGTHS: (usize, usize) = (8, 128);
@@ -32,13 +31,18 @@ pub(super) struct Bulk {
     pub kinds: [Vec<Seen>; 5],
     /// First frames that were counted already, at the end of another stretch.
     pub repeated: u64,
+    /// The frame after each of the `kinds`, except the last frames.
+    #[serde(deserialize_with = "since::two")]
+    pub next: [Vec<Arc<Frame>>; 5],
 }
 
 impl Bulk {
     pub fn add(&mut self, stretch: &[Seen]) {
         for (k, seen) in stretch.iter().enumerate() {
             let inside = k.min(stretch.len() - 1 - k);
-            self.kinds[if k == 0 { 0 } else { inside.min(3) + 1 }].push(seen.clone());
+            let kind = if k == 0 { 0 } else { inside.min(3) + 1 };
+            self.kinds[kind].push(seen.clone());
+            self.next[kind].extend(stretch.get(k + 1).map(|next| Arc::clone(&next.frame)));
         }
     }
 
@@ -55,22 +59,23 @@ impl Bulk {
             [end[1] + inner[0], end[1] + inner[0], end[2] + inner[1] + inner[0], end[3] + self.dt - inner[3], self.dt];
         let jobs: Vec<(usize, &[Seen])> =
             (0..5).flat_map(|kind| self.kinds[kind].chunks(JOB).map(move |job| (kind, job))).collect();
-        let measure = |&(_, job): &(usize, &[Seen])| {
-            let (frame, extent) = (&*job[0].frame, &*job[0].extent);
-            let pass = Pass {
-                frame,
-                extent,
-                terms: &self.terms,
-                coupling: share.weight,
-                partners: None,
-                track_every: None,
-                level: Level::new(),
+        let measure = |&(kind, job): &(usize, &[Seen])| {
+            let (terms, first) = (&*self.terms, self.kinds[kind].element_offset(&job[0]).unwrap_or(0));
+            let steps = |(k, seen): (usize, &Seen)| {
+                let next = self.next[kind].get(k).filter(|_| terms.tracking == Tracking::Steps)?;
+                Some(moves::steps(&seen.frame, None, Some(next), 1, terms.pair.grid.unit()))
             };
-            pass.run_over(&job.iter().map(|seen| (&*seen.frame, &*seen.extent)).collect::<Vec<_>>())
+            let moves: Vec<_> = (first..).zip(job).map(steps).collect();
+            let passes = job.iter().zip(&moves).map(|(seen, moves)| Pass {
+                moves: moves.as_ref(),
+                ..Pass::new(&seen.frame, &seen.extent, terms, share.weight)
+            });
+            Pass::run_over(&passes.collect::<Vec<_>>())
         };
-        let (mut block, mut pairs) = (Block::zeros(self.terms.len()), 0);
+        let (mut block, mut pairs) = (Block::zeros(self.terms.shape()), 0);
         for (&(kind, job), sums) in jobs.iter().zip(jobs.par_iter().map(measure).collect::<Vec<_>>()) {
             block.integrate(&sums.gram, &sums.laplacian, weights[kind]);
+            block.start(&sums.gram, &sums.laplacian, if kind == 1 { 0.0 } else { self.dt });
             block.change += [-1.0, 1.0, 0.0, 0.0, 0.0][kind] * &sums.energy;
             block.count(&sums, share, job.len(), self.dt, if kind < 2 { 0.5 } else { 1.0 });
             pairs += sums.pairs;

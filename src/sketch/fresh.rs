@@ -66,7 +66,7 @@ pub(super) fn population(pass: Pass, sums: &FrameSums, seed: [u64; 3]) -> Vec<Bl
         let share = Share::new(Coupling::Mean, partners.map_or(size - 1, |(partners, _)| partners), size, None);
         let mut sums = Pass { frame, extent: &Extent::of(frame), coupling: share.weight, partners, ..pass }.run();
         share.correct(&mut sums, pass.terms);
-        let (part, mut error) = (per_particle(&sums, size), Block::zeros(pass.terms.len()));
+        let (part, mut error) = (per_particle(&sums, size), Block::zeros(pass.terms.shape()));
         // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by 1/count.
         let weight = (size as f64 / (count - size) as f64).sqrt();
         error.integrate(&(&part.gram - &whole.gram), &(&part.laplacian - &whole.laplacian), weight);
@@ -78,7 +78,7 @@ pub(super) fn population(pass: Pass, sums: &FrameSums, seed: [u64; 3]) -> Vec<Bl
 }
 
 fn per_particle(sums: &FrameSums, count: usize) -> Block {
-    let mut block = Block::zeros(sums.energy.nrows());
+    let mut block = Block::zeros(sums.gram.shape());
     block.integrate(&sums.gram, &sums.laplacian, (count as f64).recip());
     block.change = &sums.energy / count as f64;
     block

@@ -1,10 +1,9 @@
 //! A frame with its sums.
 
-use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Task;
-use super::{Block, Steps, fresh};
+use super::{Block, Steps, fresh, moves};
 use crate::model::Share;
 use crate::pairs::{FrameSums, Pass};
 use crate::{Coupling, Model, Sampling};
@@ -24,19 +23,17 @@ pub(super) struct Measured {
 impl Measured {
     /// `last` says that no frame follows in its stretch.
     pub fn new(task: Task, model: Model, coupling: Coupling, last: bool) -> Self {
-        let (frame, moving) = (&*task.frame, model.sampling == Sampling::Trajectory);
+        let (frame, moving) = (&*task.frame, model.sampling == Sampling::Trajectory && !model.inertial);
         let more = if moving && (last || !task.continues) { AT_ENDS } else { 1 };
         let partners = model.partners_among(frame.len(), more, task.terms.cutoff.is_some());
         let fresh = model.sampling == Sampling::Independent;
         let share = Share::new(coupling, partners, frame.len(), (!fresh).then_some(task.population));
+        let moves = moves::of(&task);
         let pass = Pass {
-            frame,
-            extent: &task.extent,
-            terms: &task.terms,
-            coupling: share.weight,
             partners: (partners + 1 < frame.len()).then_some((partners, [model.seed, task.run, task.index])),
             track_every: (task.followed && moving).then(|| Steps::stride(frame, &task.terms)),
-            level: Level::new(),
+            moves: moves.as_ref(),
+            ..Pass::new(frame, &task.extent, &task.terms, share.weight)
         };
         let mut sums = pass.run();
         share.correct(&mut sums, &task.terms);

@@ -7,9 +7,12 @@
 mod album;
 mod block;
 mod bulk;
+mod change;
 mod file;
 mod fresh;
+mod inertial;
 mod measured;
+mod moves;
 mod need;
 mod origin;
 mod plan;
@@ -34,11 +37,11 @@ use origin::Origin;
 pub(crate) use records::Record;
 pub(crate) use segment::Segment;
 pub use sketcher::Sketcher;
-pub(crate) use steps::{Steps, TURNS};
+pub(crate) use steps::{CloseLook, Steps, TURNS};
 use thinned::Thinned;
 
 use crate::model::Terms;
-use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, since};
+use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping, since};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
@@ -105,6 +108,11 @@ impl Sketch {
         self.model
     }
 
+    /// Says what happens between two frames, in place of the model. The sums serve either way.
+    pub fn assume(&mut self, stepping: Stepping) {
+        self.model.stepping = Some(stepping);
+    }
+
     /// Whether this model gathers the same sums, Monte Carlo error aside.
     pub fn is_of(&self, model: Model) -> bool {
         self.model.agrees_with(model, self.periodic)
@@ -126,9 +134,12 @@ impl Sketch {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if !self.model.agrees_with(other.model, self.periodic || other.periodic) {
             return Err(Error::new(
-                "the sketches differ in their sampling, kernel, coupling, cutoff or confinement",
+                "the sketches differ in their sampling, order, kernel, coupling, cutoff, confinement, walls or window",
                 "Gather both with the same model, and with --independent if the frames are fresh samples",
             ));
+        }
+        if self.model.stepping.zip(other.model.stepping).is_some_and(|(ours, theirs)| ours != theirs) {
+            return Err(Error::new("one sketch is of steps and the other of continuous motion", "Fit them separately"));
         }
         let shared = origin::shared_runs(&self.origins, &other.origins)?;
         let earlier_runs = self.census.runs() - shared;
@@ -137,12 +148,13 @@ impl Sketch {
             self.album.merge(&other.album);
         }
         self.origins.extend_from_slice(&other.origins);
+        self.model.stepping = self.model.stepping.or(other.model.stepping);
         self.periodic |= other.periodic;
         self.recognised |= other.recognised;
         other.notes.iter().for_each(|note| self.note(note));
         self.pairs += other.pairs;
         self.bulks += other.bulks;
-        self.reblock(self.blocking.max(other.blocking));
+        self.reblock(self.blocking.and(other.blocking));
         let mut numbers = Vec::new();
         for theirs in &other.segments {
             let at = self.segment(&theirs.terms, theirs.pace, theirs.turnover);
@@ -183,7 +195,7 @@ impl Sketch {
 
     /// The block for the `index`-th frame or interval of a run.
     fn block(&mut self, segment: usize, run: u64, index: u64) -> &mut Block {
-        self.reblock(self.blocking.max(Blocking::holding(index)));
+        self.reblock(self.blocking.and(Blocking::holding(index, &self.segments[segment].terms)));
         self.segments[segment].block(self.blocking.key(run, index))
     }
 

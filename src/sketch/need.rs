@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::basis::{Grid, Splines};
 use crate::frame::Extent;
-use crate::model::{Angular, Field, Mode, Terms};
+use crate::model::{Angular, Field, Mode, Taper, Terms, Tracking};
 use crate::{Confinement, Frame, Model, Sampling};
 
 /// A new grid leaves the cloud this much room to grow.
@@ -17,6 +17,8 @@ const CORNER: f64 = 1.0 / 6.0;
 /// It errs on the long side: too long costs time, but too short gives a wrong force.
 const NEIGHBOURS: f64 = 200.0;
 const PAIRS: f64 = 4e6;
+/// In a window, it is at most this share of the width, so that most particles have all their partners in view.
+const IN_VIEW: f64 = 1.0 / 6.0;
 /// Cells of the finest width that fit in the span, at most. Beyond it the solver slows more than the fit gains.
 const FINEST: f64 = 512.0;
 /// The modes of a general confinement, and those of a field that only tests the fit.
@@ -46,18 +48,22 @@ impl Need {
         let (diameter, count, dimension) = (2.0 * extent.radius, frame.len() as f64, frame.dimension as f64);
         let limit = frame.largest_cutoff();
         // The radius of a ball that would hold every particle at their mean density.
-        let side = |axis: usize| frame.cell().map(|cell| cell.sides()[axis]).filter(|side| side.is_finite());
         let open = (0..frame.dimension).filter(|&axis| !frame.is_periodic(axis));
-        let log_volume: f64 = (0..frame.dimension).filter_map(side).map(f64::ln).sum();
-        let log_volume =
-            open.clone().next().map_or(log_volume, |_| log_volume + open.clone().count() as f64 * diameter.ln());
+        let log_volume = match frame.cell() {
+            Some(cell) => cell.sides().iter().map(|&side| if side.is_finite() { side } else { diameter }.ln()).sum(),
+            None => dimension * diameter.ln(),
+        };
         let whole = ((log_volume - log_unit_ball(frame.dimension)) / dimension).exp();
 
         // Short of the limit, so that a box may breathe a little under a barostat.
         let chosen =
             || (whole * (NEIGHBOURS.max(2.0 * PAIRS / count) / count).powf(dimension.recip())).min(0.98 * limit);
-        let cutoff = model.cutoff.or_else(|| frame.cell().map(|_| chosen()));
+        let in_view = model.window.map(|window| IN_VIEW * window.narrowest());
+        let cutoff =
+            model.cutoff.or_else(|| frame.cell().map(|_| chosen()).into_iter().chain(in_view).reduce(f64::min));
         let neighbours = count * cutoff.map_or(1.0, |cutoff| (cutoff / whole).powf(dimension).min(1.0));
+        // Each species has its own splines, and its own share of the neighbours.
+        let neighbours = neighbours / frame.species().map_or(1, |species| species.names().len()) as f64;
         // Many neighbours pay for many cells, and lie close enough to need them. A cutoff that the user gave is on
         // the kernel's own scale; any other span may be far wider than the kernel. Fresh samples resolve little.
         let resolution = match (model.sampling, model.cutoff) {
@@ -90,10 +96,18 @@ impl Need {
     }
 
     /// New terms that meet the need; `None` if there is no distance to cover.
-    pub fn terms(self, model: Model, frame: &Frame, centre: &[f64], followed: bool) -> Option<Terms> {
-        let (span, (periodic, modes)) = (self.span(ROOM), modes(model, frame, followed));
+    pub fn terms(
+        self,
+        model: Model,
+        frame: &Frame,
+        centre: &[f64],
+        tracking: Tracking,
+        sources: &[String],
+    ) -> Option<Terms> {
+        let tapered = model.is_bounded() || model.is_averaged();
+        let (span, (periodic, modes)) = (self.span(ROOM), modes(model, frame, tracking != Tracking::None));
         let radial = || Splines::new(Grid::resolving((ROOM * self.reach).min(self.limit), 0.0));
-        let centre = (model.confinement == Confinement::General).then(|| centre.to_vec());
+        let centre = (model.confinement == Confinement::General || tapered).then(|| centre.to_vec());
         (span > 0.0).then(|| Terms {
             pair: Splines::new(Grid::resolving(span, self.resolution)),
             cutoff: self.cutoff,
@@ -105,6 +119,10 @@ impl Need {
             }),
             radial: (model.confinement == Confinement::Radial).then(radial),
             field: Field { modes, periodic, centre, scale: self.scale },
+            sources: sources.to_vec(),
+            tracking,
+            taper: tapered.then(|| Taper::new(model, frame.dimension, self.cutoff, self.diameter)),
+            averaged: model.is_averaged(),
         })
     }
 

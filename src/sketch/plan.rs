@@ -8,15 +8,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::bulk::{Bulk, LENGTHS, TINY};
-use super::fresh;
+use super::inertial::{self, Lookback};
+use super::moves::AROUND;
 use super::need::Need;
+use super::{Steps, fresh};
 use crate::frame::Extent;
-use crate::model::Terms;
-use crate::{Confinement, Frame, Model, Sampling};
+use crate::model::{Terms, Tracking};
+use crate::{Confinement, Frame, Model, Sampling, Species, since};
 
 /// Tiny frames are seen in detail up to this many, and one in so many after that: without identities, when each says
 /// little about ν, and with them.
 const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
+
+/// Steps get a close look up to this many coordinates, which give the error of measurement to 1% of a step's
+/// variance, and one in so many after that.
+const CLOSELY: (u64, u64) = (1 << 16, 32);
 
 /// A frame to be measured.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,6 +43,14 @@ pub(super) struct Task {
     pub continues: bool,
     /// Whether the frame was measured already, at the end of another stretch.
     pub repeated: bool,
+    /// The frames just before and after it, where its particles are followed into them.
+    #[serde(deserialize_with = "since::two")]
+    pub before: Vec<Arc<Frame>>,
+    #[serde(deserialize_with = "since::two")]
+    pub after: Vec<Arc<Frame>>,
+    /// Whether the interval before it gets a close look.
+    #[serde(deserialize_with = "since::two")]
+    pub close: bool,
 }
 
 /// A frame as it came.
@@ -53,7 +67,7 @@ pub(super) struct Queued {
 pub(super) struct Seen {
     run: u64,
     index: u64,
-    counted: bool,
+    pub counted: bool,
     pub frame: Arc<Frame>,
     pub extent: Arc<Extent>,
     need: Need,
@@ -72,7 +86,7 @@ impl Seen {
         }
     }
 
-    fn is_followed_by(&self, next: &Self) -> bool {
+    pub fn is_followed_by(&self, next: &Self) -> bool {
         (self.run, self.index + 1) == (next.run, next.index)
     }
 }
@@ -94,16 +108,47 @@ pub(super) struct Planner {
     reached: Option<(u64, u64)>,
     /// Intervals planned in detail, and in bulk.
     intervals: [u64; 2],
+    /// A task that waits to learn whether another frame follows.
+    #[serde(deserialize_with = "since::two")]
+    waiting: Option<Task>,
+    /// The frame before the next interval.
+    #[serde(deserialize_with = "since::two")]
+    earlier: Option<Seen>,
+    /// Coordinates whose steps were tracked, and those of them that had a close look.
+    #[serde(deserialize_with = "since::two")]
+    tracked: [u64; 2],
+    /// All species, once some frame has had several.
+    #[serde(deserialize_with = "since::two")]
+    sources: Vec<String>,
+    #[serde(deserialize_with = "since::two")]
+    lookback: Lookback,
+    /// For the user.
+    #[serde(skip)]
+    pub remark: Option<String>,
 }
 
 impl Planner {
-    pub fn plan(&mut self, model: Model, followed: bool, mut seen: Vec<Seen>) -> Plan {
+    /// A task may be held back until the next call.
+    pub fn plan(&mut self, model: Model, followed: bool, species: &[String], mut seen: Vec<Seen>) -> Plan {
         let (mut plan, followed) = (Plan::default(), followed && model.sampling == Sampling::Trajectory);
+        let mixed = |seen: &Seen| seen.frame.species().is_some_and(|species| species.names().len() > 1);
+        if !model.angular && (!self.sources.is_empty() || seen.iter().any(mixed)) {
+            self.sources = species.to_vec();
+        }
         if model.sampling == Sampling::Equilibrium {
-            let tasks =
-                seen.into_iter().filter_map(|now| Some(task(self.terms(model, &now, now.need, false)?, now, false)));
+            let tasks = seen
+                .into_iter()
+                .filter_map(|now| Some(task(self.terms(model, &now, now.need, Tracking::None)?, now, false)));
             return Plan { tasks: tasks.filter(|task| task.counted).collect(), bulks: Vec::new() };
         }
+        if model.inertial {
+            let mut lookback = std::mem::take(&mut self.lookback);
+            self.remark = lookback
+                .advance(seen, |frames, tracking| plan.tasks.extend(self.accelerating(model, frames, tracking)));
+            self.lookback = lookback;
+            return plan;
+        }
+        plan.tasks.extend(self.waiting.take());
         seen.splice(..0, self.previous.take());
         let mut rest = &seen[..];
         while rest.len() > 1 {
@@ -118,30 +163,49 @@ impl Planner {
             rest = &rest[even.max(2) - 1..];
         }
         self.previous = seen.pop();
+        self.waiting = plan.tasks.pop_if(|last| last.followed);
         plan
     }
 
+    /// The task that was held back, now that no frame follows.
+    pub fn finish(&mut self) -> Option<Task> {
+        self.waiting.take()
+    }
+
+    fn accelerating(&mut self, model: Model, frames: &[Seen], tracking: Tracking) -> Option<Task> {
+        let (before, now, after) = (&frames[..AROUND[0]], &frames[AROUND[0]], &frames[AROUND[0] + 1..]);
+        let [before, after] =
+            [before, after].map(|some| some.iter().map(|seen| Arc::clone(&seen.frame)).collect::<Vec<_>>());
+        let task = task(self.terms(model, now, now.need, tracking)?, now.clone(), true);
+        let all = inertial::population(&before[AROUND[0] - 1], &now.frame, &after[0]);
+        Some(Task { population: if model.is_averaged() { task.population } else { all }, before, after, ..task })
+    }
+
     fn interval(&mut self, model: Model, followed: bool, before: &Seen, now: &Seen, tasks: &mut Vec<Task>) {
-        let need = before.need.and(now.need);
+        let (need, tracking) = (before.need.and(now.need), tracking(followed));
+        let earlier = self.earlier.replace(before.clone()).filter(|earlier| followed && earlier.is_followed_by(before));
         if !before.is_followed_by(now) {
             // The first frame of a run that is sliced chooses the terms, as it does for the whole run.
             return drop(
-                (!before.counted && before.index == 0).then(|| self.terms(model, before, before.need, followed)),
+                (!before.counted && before.index == 0).then(|| self.terms(model, before, before.need, tracking)),
             );
         }
         let ends =
             if followed { [before.shared_with(now), now.shared_with(before)] } else { [before.clone(), now.clone()] };
         let fewest = if model.sampling == Sampling::Independent { fresh::SMALLEST } else { 2 };
         let usable = ends.iter().all(|end| end.frame.len() >= fewest);
-        let Some(terms) = usable.then(|| self.terms(model, before, need, followed)).flatten() else { return };
-        // A particle that one of the two frames lacks was most likely there all along.
-        let union = before.frame.len() + now.frame.len() - ends[0].frame.len();
+        let Some(terms) = usable.then(|| self.terms(model, before, need, tracking)).flatten() else { return };
+        let union = population(&terms, [&before.frame, &now.frame, &ends[0].frame]);
         let [first, second] = ends.map(|end| {
             let task = task(Arc::clone(&terms), end, followed);
             Task { population: if followed { union } else { task.population }, ..task }
         });
         let repeated = self.reached.replace((now.run, now.index)) == Some((before.run, before.index));
-        let second = Task { continues: true, ..second };
+        let close = followed && self.tracked[1] < CLOSELY.0 + self.tracked[0] / CLOSELY.1;
+        let rows = (first.frame.positions.len() / Steps::stride(&first.frame, &terms)) as u64;
+        self.tracked = [self.tracked[0] + rows, self.tracked[1] + u64::from(close) * rows];
+        let [behind, ahead] = [&first, &second].map(|end| Vec::from_iter(followed.then(|| Arc::clone(&end.frame))));
+        let second = Task { continues: true, before: behind, close, ..second };
         let same = |last: Task| {
             let ids = (last.frame.ids() == first.frame.ids(), last.population == first.population);
             last.followed == followed
@@ -149,7 +213,10 @@ impl Planner {
                 && (Arc::ptr_eq(&last.terms, &terms) || last.terms == terms)
         };
         if !(self.last.replace(second.clone()).is_some_and(same) && repeated) {
-            tasks.push(Task { repeated, ..first });
+            tasks.push(Task { repeated, before: Vec::from_iter(earlier.map(|seen| seen.frame)), ..first });
+        }
+        if let Some(start) = tasks.last_mut() {
+            start.after = ahead;
         }
         tasks.push(second);
         self.intervals[0] += 1;
@@ -158,8 +225,10 @@ impl Planner {
     fn bulk(&mut self, model: Model, followed: bool, stretch: &[Seen], bulks: &mut Vec<Bulk>) -> bool {
         let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
         let need = stretch.iter().fold(first.need, |need, seen| need.and(seen.need));
-        let Some(mut terms) =
-            self.terms(model, first, need, followed).filter(|terms| terms.suit_bulk()).map(Arc::unwrap_or_clone)
+        let Some(mut terms) = self
+            .terms(model, first, need, self::tracking(followed))
+            .filter(|terms| terms.suit_bulk())
+            .map(Arc::unwrap_or_clone)
         else {
             return false;
         };
@@ -169,7 +238,13 @@ impl Planner {
         let dt = (last.frame.time - first.frame.time) / (stretch.len() - 1) as f64;
         let alike = |bulk: &Bulk| bulk.particles() == first.frame.len() && is_same(bulk.dt, dt) && *bulk.terms == terms;
         let at = bulks.iter().position(alike).unwrap_or_else(|| {
-            bulks.push(Bulk { terms: Arc::new(terms), dt, kinds: Default::default(), repeated: 0 });
+            bulks.push(Bulk {
+                terms: Arc::new(terms),
+                dt,
+                kinds: Default::default(),
+                repeated: 0,
+                next: Default::default(),
+            });
             bulks.len() - 1
         });
         bulks[at].add(stretch);
@@ -180,13 +255,20 @@ impl Planner {
     }
 
     /// `None` if there is nothing to learn: no pair, or none apart.
-    fn terms(&mut self, model: Model, seen: &Seen, need: Need, followed: bool) -> Option<Arc<Terms>> {
+    fn terms(&mut self, model: Model, seen: &Seen, need: Need, tracking: Tracking) -> Option<Arc<Terms>> {
         if seen.frame.len() < 2 {
             return None;
         }
-        match self.terms.iter().position(|terms| need.is_met_by(terms, &seen.extent.centre)) {
+        let (sources, centre) = (&self.sources, &seen.extent.centre);
+        // Frames without species among frames with several are kept apart, and refused when the sketch is solved.
+        let own = seen.frame.species().filter(|_| !model.angular).map(Species::names);
+        let sources = own.map_or(&[][..], |own| if sources.is_empty() { own } else { sources });
+        let suits = |terms: &Arc<Terms>| {
+            terms.tracking == tracking && terms.sources == sources && need.is_met_by(terms, centre)
+        };
+        match self.terms.iter().position(suits) {
             Some(found) => self.terms[..=found].rotate_right(1),
-            None => self.terms.insert(0, Arc::new(need.terms(model, &seen.frame, &seen.extent.centre, followed)?)),
+            None => self.terms.insert(0, Arc::new(need.terms(model, &seen.frame, centre, tracking, sources)?)),
         }
         Some(Arc::clone(&self.terms[0]))
     }
@@ -204,7 +286,31 @@ fn task(terms: Arc<Terms>, Seen { run, index, counted, frame, extent, .. }: Seen
         followed,
         continues: false,
         repeated: false,
+        before: Vec::new(),
+        after: Vec::new(),
+        close: false,
     }
+}
+
+fn tracking(followed: bool) -> Tracking {
+    if followed { Tracking::Steps } else { Tracking::None }
+}
+
+/// How many particles interact, given two frames and the particles that they share.
+///
+/// One that a frame lacks was most likely there all along, unless it is at an edge, where particles do come and go.
+/// An average over the neighbours that were seen needs no scaling up.
+fn population(terms: &Terms, frames: [&Frame; 3]) -> usize {
+    let is_inside =
+        |frame: &Frame, particle: usize| terms.taper.as_ref().is_none_or(|taper| taper.weight(frame, particle) > 0.0);
+    let inside = |frame: &Frame| (0..frame.len()).filter(|&particle| is_inside(frame, particle)).count();
+    let [before, now, shared] = frames;
+    if terms.averaged || before.len() + now.len() == 2 * shared.len() {
+        return shared.len();
+    }
+    let new = (0..now.len()).filter(|&particle| now.row_in(before, particle).is_none() && is_inside(now, particle));
+    let (lost, both) = (inside(before) - inside(shared) + new.count(), inside(shared).max(1));
+    shared.len() + (shared.len() * lost + both / 2) / both
 }
 
 /// How many of the leading frames are tiny and evenly spaced, and hold the same particles.
@@ -221,6 +327,6 @@ fn even_stretch(seen: &[Seen]) -> usize {
     1 + seen.windows(2).take(LENGTHS.1 - 1).take_while(alike).count()
 }
 
-fn is_same(a: f64, b: f64) -> bool {
+pub(super) fn is_same(a: f64, b: f64) -> bool {
     (a - b).abs() <= 1e-7 * a
 }

@@ -25,7 +25,7 @@ impl Record {
     /// `frames` come with their weights in the time rule.
     pub(super) fn new(segment: usize, frames: &[(&Measured, f64)], change: &faer::Col<f64>) -> Self {
         let terms = &frames[0].0.task.terms;
-        let (size, field) = (terms.len(), &terms.field);
+        let (size, field) = (terms.shape().0, &terms.field);
         let has_energy = |mode: &usize| field.periodic.get(*mode) != Some(&true);
         let mut modes: Vec<usize> = (0..field.modes.len()).filter(has_energy).collect();
         // With nearly as many modes as coordinates, their covariance changes too fast to whiten them. Whole degrees are
@@ -34,21 +34,25 @@ impl Record {
             modes.retain(|&mode| field.modes[mode].is_linear() || field.modes[mode].degree < field.modes[over].degree);
             modes.truncate(MODES);
         }
-        let column = |m: usize| terms.field_columns().start + modes[m];
+        // A mode's test function takes in the particles of all species.
+        let column = |m: usize| terms.to_test() + terms.field_columns().start + modes[m];
+        let total = |m: usize, entry: &dyn Fn(usize) -> f64| {
+            terms.receivers().map(|first| entry(first + column(m))).sum::<f64>()
+        };
         let mut residuals = Mat::from_fn(size + 2, modes.len(), |k, m| match k.checked_sub(size) {
             None => frames.iter().map(|(frame, weight)| weight * frame.sums.gram[(k, column(m))]).sum(),
-            Some(0) => frames.iter().map(|(frame, weight)| -weight * frame.sums.laplacian[column(m)]).sum(),
-            Some(_) => change[column(m)],
+            Some(0) => frames.iter().map(|(frame, weight)| -weight * total(m, &|k| frame.sums.laplacian[k])).sum(),
+            Some(_) => total(m, &|k| change[k]),
         });
         // Gram–Schmidt in the noise's covariance, which is part of the same matrix.
         let mut kept: Vec<usize> = Vec::new();
         for m in 0..modes.len() {
-            let whole = residuals[(column(m), m)];
+            let whole = total(m, &|k| residuals[(k, m)]);
             for &lower in &kept {
-                let shared = residuals[(column(m), lower)];
+                let shared = total(m, &|k| residuals[(k, lower)]);
                 (0..size + 2).for_each(|k| residuals[(k, m)] -= shared * residuals[(k, lower)]);
             }
-            let own = residuals[(column(m), m)];
+            let own = total(m, &|k| residuals[(k, m)]);
             if own > DEPENDENT * whole.abs() {
                 residuals.col_as_slice_mut(m).iter_mut().for_each(|x| *x /= own.sqrt());
                 kept.push(m);

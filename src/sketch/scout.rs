@@ -27,10 +27,14 @@ impl Scout {
     }
 
     pub fn push(&mut self, model: Model, frame: &Arc<Frame>) {
-        let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(FRAME)) else {
+        // The range of an average over the neighbours is part of the model.
+        let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(FRAME) && !model.is_averaged())
+        else {
             return self.allowance = 0;
         };
-        let reach = (REACH * cutoff).min(frame.largest_cutoff());
+        let reach = (REACH * cutoff)
+            .min(frame.largest_cutoff())
+            .min(model.window.map_or(f64::MAX, |window| window.narrowest() / 3.0));
         let model = Model { angular: false, ..model.cutoff(reach) };
         let sketcher = self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default())));
         // A box that has shrunk too far for the scout ends its work, and no more.

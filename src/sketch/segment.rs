@@ -27,7 +27,7 @@ pub(crate) struct Segment {
 
 impl Segment {
     pub fn new(terms: &Arc<Terms>, pace: f64, turnover: bool) -> Self {
-        let (steps, windows) = (Steps::zeros(terms.len()), Windows::default());
+        let (steps, windows) = (Steps::zeros(terms.len(), terms.kinds()), Windows::default());
         Self { terms: Arc::clone(terms), pace, turnover, blocks: BTreeMap::new(), steps, windows }
     }
 
@@ -36,7 +36,7 @@ impl Segment {
     }
 
     pub fn block(&mut self, key: Key) -> &mut Block {
-        self.blocks.entry(key).or_insert_with(|| Block::zeros(self.terms.len()))
+        self.blocks.entry(key).or_insert_with(|| Block::zeros(self.terms.shape()))
     }
 
     pub fn add(&mut self, other: &Self, rekey: impl Fn(Key) -> Key) {

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
+use super::moves::AROUND;
 use super::origin::Origin;
 use super::plan::{Plan, Planner, Queued, Seen};
 use super::scout::Scout;
+use super::steps::Interval;
 use super::stretch::Stretch;
 use super::{Sketch, Steps};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling};
@@ -89,7 +91,8 @@ impl Sketcher {
         if counted && self.census.runs() == 1 {
             self.sketch.album.offer(index, &frame);
         }
-        if index == 0 || (self.slice.start.saturating_sub(1)..self.slice.end.saturating_add(2)).contains(&index) {
+        let margin = if self.sketch.model.inertial { AROUND[0] as u64 } else { 1 };
+        if index == 0 || (self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2)).contains(&index) {
             self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
             self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
         }
@@ -106,6 +109,11 @@ impl Sketcher {
         self.scout.end_run();
     }
 
+    /// Whether it was made for this model.
+    pub fn is_for(&self, model: Model) -> bool {
+        self.sketch.model == if self.sketch.recognised { model.sampling(Sampling::Independent) } else { model }
+    }
+
     /// Works off the frames that wait, so that finishing a clone need not.
     pub fn catch_up(&mut self) {
         // The first frames are held until there are enough to tell whether they are fresh samples.
@@ -118,6 +126,7 @@ impl Sketcher {
     /// The sketch of every frame pushed. To look at it and go on, finish a clone.
     pub fn finish(mut self) -> Sketch {
         self.work();
+        self.plan.tasks.extend(self.planner.finish());
         self.work();
         self.stretch.close(&mut self.sketch);
         self.sketch.census.end_run();
@@ -145,7 +154,7 @@ impl Sketcher {
             (std::mem::take(&mut self.queue), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
         let (mut model, coupling) = (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic()));
         let first = census.frames() == 0;
-        let (planner, slice) = (&mut self.planner, &self.slice);
+        let (planner, slice, species) = (&mut self.planner, &self.slice, &self.census.species);
         let prepare = || {
             let survey = || queue.iter().for_each(|queued| note(&mut census, queued, slice));
             let see = |model| {
@@ -160,9 +169,10 @@ impl Sketcher {
                 model.sampling = Sampling::Independent;
                 seen = see(model);
             }
-            planner.plan(model, census.is_followed(), seen)
+            planner.plan(model, census.is_followed(), species, seen)
         };
         (self.plan, ()) = rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch));
+        self.planner.remark.take().iter().for_each(|remark| self.sketch.note(remark));
         self.sketch.recognised |= model != self.sketch.model;
         (self.sketch.census, self.sketch.model, self.queued) = (census, model, 0);
     }
@@ -186,7 +196,8 @@ fn is_fresh(model: Model, census: &Census) -> bool {
     let plain =
         model.sampling == Sampling::Trajectory && model.coupling_in(false) == Coupling::Mean && !census.is_periodic();
     let free = matches!(model.confinement, Confinement::None | Confinement::Drift) && !model.angular;
-    plain && free && census.data().particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh()
+    let unsaid = !model.inertial && model.stepping.is_none() && !model.is_bounded();
+    plain && free && unsaid && census.data().particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh()
 }
 
 fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch) {
@@ -199,18 +210,19 @@ fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut S
             let held = frames.len();
             frames
                 .par_extend(tasks.par_iter().map(|task| Arc::new(Measured::new(task.clone(), model, coupling, false))));
-            let steps = |k: usize| {
-                (frames[k].task.continues && frames[k].task.followed && frames[k - 1].task.counted).then(|| {
-                    let earlier = frames[k - 1].task.continues.then(|| &*frames[k - 2].task.frame);
-                    Steps::between(earlier, &frames[k - 1], &frames[k])
-                })
-            };
-            let steps: Vec<Option<Steps>> = (held..frames.len()).into_par_iter().map(steps).collect();
-            frames
-                .into_iter()
-                .skip(held)
-                .zip(steps)
-                .for_each(|(measured, steps)| stretch.push(measured, steps, sketch));
+            let tracked = |&[start, end]: &Interval| end.task.continues && end.task.followed && start.task.counted;
+            let intervals: Vec<Interval> =
+                frames[held.max(1) - 1..].windows(2).map(|ends| [&*ends[0], &*ends[1]]).filter(tracked).collect();
+            let groups: Vec<&[Interval]> = intervals
+                .chunk_by(|&a, &b| Steps::go_together(a, b))
+                .flat_map(|group| group.chunks(MEASURED / 2))
+                .collect();
+            let steps: Vec<Steps> = groups.par_iter().map(|group| Steps::over(group)).collect();
+            for (&[start, end], steps) in groups.iter().map(|group| &group[0]).zip(steps) {
+                let segment = sketch.segment(&end.task.terms, end.task.frame.time - start.task.frame.time, false);
+                sketch.segments[segment].steps.add(&steps);
+            }
+            frames.into_iter().skip(held).for_each(|measured| stretch.push(measured, sketch));
         }
     };
     for (bulk, (block, pairs)) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use faer::Col;
 use serde::{Deserialize, Serialize};
 
+use super::change::change;
 use super::fresh::Samples;
 use super::measured::Measured;
 use super::plan::Task;
-use super::{Record, Sketch, Steps, quadrature};
-use crate::{Confinement, Sampling};
+use super::{Record, Sketch, quadrature};
+use crate::{Confinement, Frame, Sampling};
 
 /// Positions of one frame that may be kept for reporting a general confinement.
 const PLACES: usize = 64;
@@ -27,7 +27,7 @@ impl Stretch {
         self.frames.iter()
     }
 
-    pub fn push(&mut self, now: Arc<Measured>, steps: Option<Steps>, sketch: &mut Sketch) {
+    pub fn push(&mut self, now: Arc<Measured>, sketch: &mut Sketch) {
         let Task { ref frame, ref terms, run, index, counted, continues, repeated, .. } = now.task;
         if counted && !repeated {
             sketch.pairs += now.sums.pairs;
@@ -44,12 +44,8 @@ impl Stretch {
             sketch.displacements.offer(run, index, || (now.sums.displacements.len(), now.sums.displacements.clone()));
         }
         match sketch.model.sampling {
-            Sampling::Equilibrium => {
-                let segment = sketch.segment(terms, 1.0, false);
-                let block = sketch.block(segment, run, index);
-                block.integrate(&now.sums.gram, &now.sums.laplacian, 1.0);
-                block.count(&now.sums, now.share, 1, 1.0, 1.0);
-            }
+            Sampling::Equilibrium => add_alone(&now, 1.0, sketch),
+            _ if terms.is_inertial() => add_alone(&now, now.task.after[0].time - frame.time, sketch),
             Sampling::Independent if !counted && self.frames.back().is_none_or(|last| !last.task.counted) => {}
             Sampling::Independent => {
                 self.samples.push(self.frames.pop_back().filter(|_| continues).as_deref(), &now, sketch);
@@ -58,10 +54,6 @@ impl Stretch {
             Sampling::Trajectory => {
                 if !continues {
                     self.close(sketch);
-                }
-                if let Some((steps, before)) = steps.zip(self.frames.back()) {
-                    let segment = sketch.segment(terms, frame.time - before.task.frame.time, false);
-                    sketch.segments[segment].steps.add(&steps);
                 }
                 self.frames.push_back(now);
                 let skipped = self.frames.len() == 3 && is_prepared(&self.frames[0], &self.frames[1]);
@@ -93,20 +85,27 @@ impl Stretch {
         }
         let frames =
             [first.checked_sub(1).map(|k| &self.frames[k]), Some(start), Some(end), self.frames.get(first + 2)];
+        // Through a window particles come and go where the taper is zero, and nothing jumps.
+        let jumps = |before: &Frame, after: &Frame| sketch.model.window.is_none() && !before.has_numbers_of(after);
         let (length, turnover) =
-            (end.task.frame.time - start.task.frame.time, end.task.frame.len() != start.task.frame.len());
+            (end.task.frame.time - start.task.frame.time, jumps(&start.task.frame, &end.task.frame));
         // A and D jump with the number of particles, and a jump has no curvature.
         let adjoining = |k: usize| {
             let (before, after) = (&frames[k]?.task.frame, &frames[k + 1]?.task.frame);
-            (!turnover && before.len() == after.len()).then_some(after.time - before.time)
+            (!turnover && !jumps(before, after)).then_some(after.time - before.time)
         };
         let weighted = frames.into_iter().zip(quadrature::weights(adjoining(0), length, adjoining(2)));
         let weighted: Vec<(&Measured, f64)> =
             weighted.filter_map(|(frame, weight)| Some((&**frame?, weight))).collect();
 
-        let (Task { terms, run, index, followed, .. }, change) = (&start.task, change(start, end));
+        let (Task { terms, run, index, followed, .. }, change) = (&start.task, change(start, end, turnover));
         let segment = sketch.segment(terms, length, turnover);
+        // Across a missing frame a stepped model has taken two steps.
+        let one_step = !followed || length < 1.5 * sketch.segments[segment].pace;
         let block = sketch.block(segment, *run, *index);
+        if one_step {
+            block.start(&start.sums.gram, &start.sums.laplacian, length);
+        }
         weighted.iter().for_each(|(frame, weight)| block.integrate(&frame.sums.gram, &frame.sums.laplacian, *weight));
         [start, end].iter().for_each(|frame| block.count(&frame.sums, frame.share, 1, length, 0.5));
         let ends =
@@ -124,6 +123,14 @@ impl Stretch {
     }
 }
 
+/// Adds a frame that is a sample on its own, and stands for so much time.
+fn add_alone(frame: &Measured, dt: f64, sketch: &mut Sketch) {
+    let segment = sketch.segment(&frame.task.terms, dt, false);
+    let block = sketch.block(segment, frame.task.run, frame.task.index);
+    block.integrate(&frame.sums.gram, &frame.sums.laplacian, dt);
+    block.count(&frame.sums, frame.share, 1, dt, 1.0);
+}
+
 /// Whether a run begins on a lattice or on one spot. D of such a frame says nothing about the interval after it,
 /// because its pairs all sit at a few distances, which they leave at once.
 fn is_prepared(first: &Measured, second: &Measured) -> bool {
@@ -133,36 +140,4 @@ fn is_prepared(first: &Measured, second: &Measured) -> bool {
     };
     first.task.index == 0
         && ((sharp(first) && !sharp(second)) || 3.0 * first.task.extent.spread < second.task.extent.spread)
-}
-
-/// The change of E, taken per pair or per particle, so that losing a particle at random does not lower it on average.
-fn change(start: &Measured, end: &Measured) -> Col<f64> {
-    let (terms, before, now) = (&start.task.terms, &start.task.frame, &end.task.frame);
-    let sizes = [start, end].map(|frame| {
-        let count = frame.task.frame.len() as f64;
-        [frame.share.weight * count * frame.share.partners as f64, count]
-    });
-    let mut change = Col::from_fn(terms.len(), |k| {
-        let [early, late] = sizes.map(|sizes| sizes[usize::from(k >= terms.between_columns().end)]);
-        early.midpoint(late) * (end.sums.energy[k] / late - start.sums.energy[k] / early)
-    });
-    // Some columns have no E: the odd part of a general kernel, and a drift along a periodic axis. With identities,
-    // the work Σ F·ΔX takes the place of its change.
-    let odd: Vec<usize> = terms.odd_columns().collect();
-    if start.task.followed && (now.cell().is_some() || !odd.is_empty()) {
-        let mut step = vec![0.0; now.dimension];
-        for particle in 0..now.len() {
-            now.step(particle, before.position(particle), &mut step);
-            for (&column, (axis, step)) in
-                odd.iter().flat_map(|column| step.iter().enumerate().map(move |step| (column, step)))
-            {
-                let at = (particle * now.dimension + axis) * terms.len() + column;
-                change[column] += f64::from(start.sums.forces[at].midpoint(end.sums.forces[at])) * step;
-            }
-            for ((column, step), &periodic) in terms.field_columns().zip(&step).zip(&terms.field.periodic) {
-                change[column] += if periodic { *step } else { 0.0 };
-            }
-        }
-    }
-    change
 }

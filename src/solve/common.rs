@@ -1,17 +1,15 @@
-//! The terms that cover all segments, and each segment's stand-ins for them.
+//! The terms that cover all segments, with one set of pair splines for each kernel.
 
 use std::ops::Range;
 
 use faer::Mat;
 
 use super::density::Density;
-use super::general;
-use super::linalg::congruent;
-use super::system::Equations;
-use crate::basis::{Grid, Splines};
+use super::linalg::block_diagonal;
+use crate::basis::{Grid, Histogram, Splines};
 use crate::model::Terms;
-use crate::sketch::{Block, Steps, TURNS};
-use crate::{Confinement, Sampling, Sketch};
+use crate::sketch::Block;
+use crate::{Confinement, Error, Result, Sampling, Sketch};
 
 /// The finest common grid, in doublings. It is reached when a cloud changes its size some ten-thousandfold.
 const MAX_OCTAVES: u32 = 16;
@@ -21,6 +19,9 @@ pub(super) struct Common {
     /// The laws of the pair distances, and of the distances from the origin under a radial confinement.
     pub pairs: Density,
     pub radii: Option<Density>,
+    pub kernels: Vec<Pairing>,
+    /// Whether what one species does to another is what that does to it.
+    pub reciprocal: bool,
     /// The share of all pairs that lie within the span.
     pub within: f64,
     /// The column of each test function. The first and last spline are not among them: test functions must vanish at
@@ -32,112 +33,169 @@ pub(super) struct Common {
     pub outside: Range<usize>,
 }
 
+/// The pairs of one kernel.
+pub(super) struct Pairing {
+    /// Who is pulled, and who pulls.
+    pub between: Option<[String; 2]>,
+    pub density: Density,
+    /// Their share of the pairs of all kernels.
+    pub share: f64,
+}
+
+/// A segment's terms, and the sum of its blocks.
+type Total<'a> = (&'a Terms, &'a Block);
+
 impl Common {
-    /// Each segment's terms come with its number of samples.
-    pub fn new(all: &[(&Terms, f64)], pairs: Density, radii: Option<Density>, within: f64, sketch: &Sketch) -> Self {
-        let (each, samples) =
-            (|| all.iter().map(|(terms, _)| *terms), all.iter().map(|(_, samples)| samples).sum::<f64>());
-        let common = |curve: usize| {
-            let grid = move |terms: &Terms| Some(terms.curves().nth(curve)?.1.grid);
-            // A rare segment must be covered, but need not be resolved.
-            let usual = all
-                .iter()
-                .filter(|(_, own)| *own >= samples / (10 * all.len()) as f64)
-                .filter_map(|(terms, _)| grid(terms));
-            let (span, unit) = (
-                each().filter_map(grid).map(|grid| grid.span).reduce(f64::max)?,
-                usual.map(Grid::unit).reduce(f64::min)?,
-            );
-            Some(Splines::new(Grid { span, octaves: Grid::resolving(span, span / unit).octaves.min(MAX_OCTAVES) }))
+    pub fn new(all: &[Total], sketch: &Sketch) -> Result<Self> {
+        let pairs =
+            density(all, |(terms, total)| Some((terms.pair.grid, total.histograms[0].clone()))).ok_or_else(|| {
+                let (cause, remedy) = match sketch.model.is_bounded() {
+                    true => (
+                        "no two particles come within the cutoff away from the edges",
+                        "Check --walls, --window and --cutoff against the units of the positions",
+                    ),
+                    false => (
+                        "no two particles ever come within the cutoff",
+                        "Give a longer --cutoff, in the units of the positions, or leave it out",
+                    ),
+                };
+                Error::new(cause, remedy)
+            })?;
+        let radii = density(all, |(terms, total)| Some((terms.radial.as_ref()?.grid, total.histograms[1].clone())));
+        let seen = |(terms, total): &Total| {
+            total.histograms[0].0.iter().take(terms.pair.grid.cells()).map(|[count, ..]| count).sum::<f64>()
         };
-        let fullest =
-            all.iter().max_by(|a, b| a.0.field.modes.len().cmp(&b.0.field.modes.len()).then(a.1.total_cmp(&b.1)));
-        let terms = Terms {
-            pair: common(0).expect("there are pairs"),
-            cutoff: each().filter_map(|terms| terms.cutoff).reduce(f64::max),
-            angular: each().filter_map(|terms| terms.angular).max_by(|a, b| a.span.total_cmp(&b.span)),
-            radial: common(1),
-            field: fullest.expect("there are pairs").0.field.clone(),
-        };
+        let within = all.iter().map(seen).sum::<f64>() / all.iter().map(|(_, total)| total.sizes[2]).sum::<f64>();
+        let steps_tell = sketch.census.is_followed() && sketch.model.sampling == Sampling::Trajectory;
+        let kernels = pairings(all, &pairs, &sketch.census.species, !steps_tell)?;
+        let terms = covering(all, &kernels);
 
         let occupied = |((first, splines), density): ((usize, &Splines), &Density)| {
             let [low, high] = density.hull().map(|r| splines.grid.locate(r).0);
             first + low.max(1)..first + (high + 4).min(splines.len() - 1)
         };
-        let mut rows: Vec<usize> = terms.curves().zip([&pairs].into_iter().chain(&radii)).flat_map(occupied).collect();
-        let (steps_tell, odd) = (
-            sketch.census.is_followed() && sketch.model.sampling == Sampling::Trajectory,
-            terms.odd_columns().collect::<Vec<_>>(),
-        );
+        let densities = kernels.iter().map(|kernel| &kernel.density).chain(&radii);
+        let mut rows: Vec<usize> = terms.curves().zip(densities).flat_map(occupied).collect();
+        let odd: Vec<usize> = terms.odd_columns().collect();
         rows.extend(
-            (terms.pair.len()..terms.between_columns().end).filter(|column| steps_tell || !odd.contains(column)),
+            (terms.pair_columns().end..terms.between_columns().end)
+                .filter(|column| steps_tell || !odd.contains(column)),
         );
-        let (curves, field, model) = (rows.len(), terms.field_columns(), sketch.model);
+        rows.extend(terms.is_inertial().then_some(terms.move_columns().start));
+        let (curves, field) = (rows.len(), terms.field_columns());
         let unknown = |column: &usize| terms.field.periodic.get(column - field.start) == Some(&true) && !steps_tell;
         rows.extend(field.clone().filter(|column| !unknown(column)));
 
         let linear = field.start..field.start + terms.field.periodic.len();
-        let (fitted, outside) = match model.confinement {
+        let (fitted, outside) = match sketch.model.confinement {
             Confinement::None => (curves, field.start..field.start),
             Confinement::Radial => (curves, terms.radial_columns()),
-            // Without identities, a drift along a periodic axis shows only in the phases of the waves.
-            Confinement::Drift if linear.clone().any(|column| unknown(&column)) => (rows.len(), linear),
+            // Without identities, a drift along a periodic axis or under a taper shows only in the other modes.
+            Confinement::Drift
+                if linear.clone().any(|column| unknown(&column)) || (terms.has_twins() && !steps_tell) =>
+            {
+                (rows.len(), linear)
+            }
             Confinement::Drift => (curves + linear.len(), linear),
             Confinement::General => (rows.len(), field),
         };
-        Self { terms, pairs, radii, within, rows, fitted, outside }
+        Ok(Self { terms, pairs, radii, kernels, reciprocal: !steps_tell, within, rows, fitted, outside })
     }
 
-    /// The terms made of splines, each with its first column and the law of its distances.
+    /// The terms made of splines, each with its first column and the law of its distances: the kernels, and then any
+    /// radial confinement.
     pub fn curves(&self) -> impl Iterator<Item = ((usize, &Splines), &Density)> {
-        self.terms.curves().zip([&self.pairs].into_iter().chain(&self.radii))
+        self.terms.curves().zip(self.kernels.iter().map(|kernel| &kernel.density).chain(&self.radii))
+    }
+
+    pub fn radial(&self) -> Option<((usize, &Splines), &Density)> {
+        self.curves().nth(self.kernels.len())
+    }
+
+    /// P: the mean over all pairs of the products of the pair splines. It is zero for angular columns.
+    pub fn mass(&self) -> Mat<f64> {
+        let parts = self.kernels.iter().map(|kernel| kernel.share * self.terms.pair.products(&kernel.density.nodes));
+        let angular = self.terms.angular.map(|angular| Mat::zeros(angular.len(), angular.len()));
+        block_diagonal(&parts.chain(angular).collect::<Vec<_>>())
+    }
+
+    /// The column of the friction, at order 2.
+    pub fn friction(&self) -> Option<usize> {
+        self.terms.is_inertial().then_some(self.terms.move_columns().start)
+    }
+
+    /// The kernel for two of a segment's species; `None` if they never meet.
+    pub fn kernel_of(&self, own: &Terms, receiver: usize, source: usize) -> Option<usize> {
+        self.kernels.iter().position(|kernel| {
+            kernel.between.as_ref().is_none_or(|[a, b]| {
+                let names = (&own.sources[receiver], &own.sources[source]);
+                names == (a, b) || (self.reciprocal && names == (b, a))
+            })
+        })
     }
 }
 
-/// A segment's stand-ins for the common columns and test functions, as columns of its own coefficients.
-pub(super) struct Map {
-    pub trial: Mat<f64>,
-    pub test: Mat<f64>,
+/// The distances between two of a segment's species, whichever is pulled.
+pub(super) fn between(terms: &Terms, total: &Block, [a, b]: [usize; 2]) -> Histogram {
+    let mut both = total.between.get(a * terms.kinds() + b).unwrap_or(&total.histograms[0]).clone();
+    total.between.get(b * terms.kinds() + a).filter(|_| a != b).into_iter().for_each(|other| both.add(other, 1.0));
+    both
 }
 
-impl Map {
-    pub fn new(own: &Terms, common: &Common, weight: f64) -> Self {
-        let project = |inner: bool| {
-            let (mut map, skip) = (Mat::zeros(own.len(), common.terms.len()), usize::from(inner));
-            let mut place = |row: usize, column: usize, part: Mat<f64>| {
-                map.submatrix_mut(row, column, part.nrows(), part.ncols()).copy_from(part)
-            };
-            for ((row, ours), (column, theirs)) in own.curves().zip(common.terms.curves()) {
-                place(row + skip, column + skip, ours.projection(theirs, inner));
-            }
-            if let Some((ours, theirs)) = own.angular.zip(common.terms.angular) {
-                place(own.pair.len(), common.terms.pair.len(), general::projection(ours, theirs));
-            }
-            place(
-                own.field_columns().start,
-                common.terms.field_columns().start,
-                own.field.projection(&common.terms.field),
-            );
-            map
-        };
-        let tests = project(true);
-        Self {
-            trial: project(false),
-            test: Mat::from_fn(own.len(), common.rows.len(), |k, row| weight * tests[(k, common.rows[row])]),
-        }
-    }
+fn density(all: &[Total], histogram: impl Fn(&Total) -> Option<(Grid, Histogram)>) -> Option<Density> {
+    let part = |part: &Total| histogram(part).map(|(grid, histogram)| (grid, histogram, part.1.samples / part.1.time));
+    Some(Density::new(all.iter().filter_map(part).collect())).filter(|density| !density.nodes.is_empty())
+}
 
-    pub fn equations(&self, block: &Block) -> Equations {
-        let test = self.test.transpose();
-        let gram = test * &block.gram * &self.trial;
-        Equations { gram, laplacian: test * &block.laplacian, change: test * &block.change, samples: block.samples }
+/// Runs that each have a single species share one kernel, whatever they call it.
+fn pairings(all: &[Total], pairs: &Density, species: &[String], reciprocal: bool) -> Result<Vec<Pairing>> {
+    if all.iter().all(|(terms, _)| terms.kinds() == 1) {
+        return Ok(vec![Pairing { between: None, density: pairs.clone(), share: 1.0 }]);
     }
+    if all.iter().any(|(terms, _)| terms.sources.is_empty()) {
+        return Err(Error::new(
+            "some frames have several species, and others do not say which they have",
+            "Give the species of all, or pool them with --species none",
+        ));
+    }
+    let ordered = (0..species.len()).flat_map(|a| (if reciprocal { a } else { 0 }..species.len()).map(move |b| [a, b]));
+    let pairing = |pair: [usize; 2]| {
+        let density = density(all, |(terms, total)| {
+            let [a, b] = pair.map(|k| terms.sources.iter().position(|name| *name == species[k]));
+            Some((terms.pair.grid, between(terms, total, [a?, b?])))
+        })?;
+        let share = density.total() / pairs.total() / if reciprocal || pair[0] == pair[1] { 1.0 } else { 2.0 };
+        Some(Pairing { between: Some(pair.map(|k| species[k].clone())), density, share })
+    };
+    Ok(ordered.filter_map(pairing).collect())
+}
 
-    pub fn steps(&self, steps: &Steps) -> Steps {
-        let ((rows, columns), more) = (self.trial.shape(), TURNS.len() + 1);
-        let mut map = Mat::zeros(rows + more, columns + more);
-        map.submatrix_mut(0, 0, rows, columns).copy_from(&self.trial);
-        (0..more).for_each(|k| map[(rows + k, columns + k)] = 1.0);
-        Steps { moments: congruent(steps.moments.as_ref(), map.as_ref()), ..*steps }
+fn covering(all: &[Total], kernels: &[Pairing]) -> Terms {
+    let (each, samples) =
+        (|| all.iter().map(|(terms, _)| *terms), all.iter().map(|(_, total)| total.samples).sum::<f64>());
+    let common = |grid: fn(&Terms) -> Option<Grid>| {
+        // A rare segment must be covered, but need not be resolved.
+        let usual = all
+            .iter()
+            .filter(|(_, total)| total.samples >= samples / (10 * all.len()) as f64)
+            .filter_map(|(terms, _)| grid(terms));
+        let (span, unit) =
+            (each().filter_map(grid).map(|grid| grid.span).reduce(f64::max)?, usual.map(Grid::unit).reduce(f64::min)?);
+        Some(Splines::new(Grid { span, octaves: Grid::resolving(span, span / unit).octaves.min(MAX_OCTAVES) }))
+    };
+    let (fullest, _) = all
+        .iter()
+        .max_by(|a, b| a.0.field.modes.len().cmp(&b.0.field.modes.len()).then(a.1.samples.total_cmp(&b.1.samples)))
+        .expect("there are pairs");
+    Terms {
+        pair: common(|terms| Some(terms.pair.grid)).expect("there are pairs"),
+        cutoff: each().filter_map(|terms| terms.cutoff).reduce(f64::max),
+        angular: each().filter_map(|terms| terms.angular).max_by(|a, b| a.span.total_cmp(&b.span)),
+        radial: common(|terms| Some(terms.radial.as_ref()?.grid)),
+        sources: kernels.iter().filter_map(|kernel| Some(kernel.between.as_ref()?.join(" from "))).collect(),
+        tracking: each()
+            .max_by_key(|terms| terms.move_columns().len())
+            .map_or(fullest.tracking, |terms| terms.tracking),
+        ..Terms::clone(fullest)
     }
 }

@@ -2,13 +2,13 @@
 
 use faer::{Col, Mat};
 
-use super::common::Common;
+use super::common::{Common, Pairing};
 use super::density::Density;
 use super::general;
 use super::posterior::Posterior;
 use crate::basis::Splines;
 use crate::model::Placed;
-use crate::{Cell, Confinement, Error, Forces, Kernel, Outside, Result, Sketch, Vector};
+use crate::{Cell, Confinement, Error, Estimate, Forces, Kernel, Outside, Result, Sketch, Vector};
 
 /// Points in each cell: enough that linear interpolation errs less than the splines do.
 const PER_CELL: usize = 8;
@@ -22,11 +22,29 @@ const UNRESOLVED: f64 = 0.05;
 /// Displacements at which a general kernel is given, unless others are asked for.
 const SHOWN: usize = 500;
 
+/// The kernel of each ordered pair of species, or the only one.
+pub(super) fn kernels(common: &Common, posterior: &Posterior) -> Result<Vec<Kernel>> {
+    let mut kernels = Vec::new();
+    for (own, Pairing { between, .. }) in common.curves().zip(&common.kernels) {
+        let kernel = Kernel { between: between.clone(), ..curve(own, posterior)? };
+        let reverse = between
+            .clone()
+            .filter(|[a, b]| common.reciprocal && a != b)
+            .map(|[a, b]| Kernel { between: Some([b, a]), ..kernel.clone() });
+        kernels.extend([kernel].into_iter().chain(reverse));
+    }
+    Ok(kernels)
+}
+
+/// The friction, at order 2.
+pub(super) fn friction(common: &Common, posterior: &Posterior) -> Option<Estimate> {
+    let column = common.friction()?;
+    let open: f64 = posterior.others.iter().map(|shift| shift[column].abs() / Z).sum();
+    Some(Estimate { value: posterior.mean[column], sd: posterior.covariance[(column, column)].max(0.0).sqrt() + open })
+}
+
 /// The curve whose splines begin at column `first`.
-pub(super) fn curve(
-    ((first, splines), density): ((usize, &Splines), &Density),
-    posterior: &Posterior,
-) -> Result<Kernel> {
+fn curve(((first, splines), density): ((usize, &Splines), &Density), posterior: &Posterior) -> Result<Kernel> {
     let (grid, [near, far]) = (splines.grid, density.hull());
     let within = |cell| (0..PER_CELL).map(move |k| grid.edge(cell) + grid.width(cell) * k as f64 / PER_CELL as f64);
     let r: Vec<f64> = (0..grid.cells()).flat_map(within).take_while(|&r| r < far * (1.0 - 1e-9)).chain([far]).collect();
@@ -45,7 +63,7 @@ pub(super) fn curve(
     let width = |r: f64| {
         let (variance, (cell, t)) = (combine(r, &|k| combine(r, &|l| posterior.covariance[(k, l)])), grid.locate(r));
         let unresolved = UNRESOLVED * ((1.0 - t) * kink(cell) + t * kink(cell + 1));
-        Z * (variance.max(0.0) + unresolved.powi(2) + (PRECISION * size).powi(2)).sqrt()
+        Z * (variance.max(0.0) + unresolved.powi(2) + ((PRECISION + posterior.bias) * size).powi(2)).sqrt()
     };
     let (phi, width): (Vec<f64>, Vec<f64>) = r.iter().map(|&r| (force(r), width(r))).unzip();
     if !phi.iter().chain(&width).all(|value| value.is_finite()) {
@@ -60,13 +78,16 @@ pub(super) fn curve(
         potential[k - 1] =
             potential[k] - (r[k] - r[k - 1]) * (phi[k - 1] + 4.0 * force(r[k - 1].midpoint(r[k])) + phi[k]) / 6.0;
     }
+    let others = |r: f64, side: fn(f64, f64) -> f64| {
+        posterior.others.iter().map(|shift| side(combine(r, &|k| shift[k]), 0.0)).sum::<f64>()
+    };
     let seen =
         |value: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near * (1.0 - 1e-9)).then(|| value(k))).collect();
     Ok(Kernel {
         between: None,
         phi: seen(&|k| phi[k]),
-        low: seen(&|k| phi[k] - width[k]),
-        high: seen(&|k| phi[k] + width[k]),
+        low: seen(&|k| phi[k] - width[k] + others(r[k], f64::min)),
+        high: seen(&|k| phi[k] + width[k] + others(r[k], f64::max)),
         potential: seen(&|k| potential[k]),
         rho: r.iter().map(|&r| density.at(r)).collect(),
         observed: r.iter().map(|&r| density.is_observed(r)).collect(),
@@ -78,8 +99,13 @@ pub(super) fn curve(
 fn banded(design: &Mat<f64>, first: usize, posterior: &Posterior) -> Vector {
     let mean: Col<f64> = design * posterior.mean.subrows(first, design.ncols());
     let spread = design * posterior.covariance.submatrix(first, first, design.ncols(), design.ncols());
+    let shifts: Vec<Col<f64>> =
+        posterior.others.iter().map(|shift| design * shift.subrows(first, design.ncols())).collect();
     let edge = |z: f64| {
-        (0..mean.nrows()).map(|a| mean[a] + z * (spread.row(a) * design.row(a).transpose()).max(0.0).sqrt()).collect()
+        let others = |a: usize| shifts.iter().map(|shift| shift[a]).filter(|shift| shift * z > 0.0).sum::<f64>();
+        (0..mean.nrows())
+            .map(|a| mean[a] + z * (spread.row(a) * design.row(a).transpose()).max(0.0).sqrt() + others(a))
+            .collect()
     };
     Vector { value: edge(0.0), low: edge(-Z), high: edge(Z) }
 }
@@ -127,12 +153,9 @@ pub(super) fn outside(sketch: &Sketch, common: &Common, posterior: &Posterior) -
     Ok(match sketch.model.confinement {
         Confinement::None => None,
         Confinement::Drift => Some(Outside::Drift { velocity: force(Mat::identity(axes, axes)) }),
-        Confinement::Radial => common
-            .curves()
-            .nth(1)
-            .map(|radial| curve(radial, posterior))
-            .transpose()?
-            .map(|pull| Outside::Radial { pull }),
+        Confinement::Radial => {
+            common.radial().map(|radial| curve(radial, posterior)).transpose()?.map(|pull| Outside::Radial { pull })
+        }
         Confinement::General => {
             let places: Vec<(&[f64], Option<&Cell>)> =
                 sketch.places.iter().flat_map(|frame| frame.particles().map(|x| (x, frame.cell()))).collect();

@@ -5,6 +5,7 @@ use crate::basis::{Grid, Histogram, Node};
 /// A distance is observed if this many pairs lie within two cells of it.
 const ENOUGH: f64 = 10.0;
 
+#[derive(Clone)]
 pub(super) struct Density {
     /// Each histogram, with the pairs that a unit of its weight stands for.
     parts: Vec<(Grid, Histogram, f64)>,
@@ -68,8 +69,11 @@ impl Density {
             let lean = (t - 0.5).abs() * grid.width(cell) / grid.width(cell).midpoint(grid.width(other));
             height(cell) + lean * (height(other) - height(cell))
         };
-        let total: f64 = self.parts.iter().map(|(_, histogram, _)| histogram.total()).sum();
-        self.covering(r).map(part).sum::<f64>() / total
+        self.covering(r).map(part).sum::<f64>() / self.total()
+    }
+
+    pub fn total(&self) -> f64 {
+        self.parts.iter().map(|(_, histogram, _)| histogram.total()).sum()
     }
 
     pub fn is_observed(&self, r: f64) -> bool {

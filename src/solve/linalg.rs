@@ -65,3 +65,25 @@ pub(super) fn range_whitener(matrix: MatRef<'_, f64>, least: f64) -> Result<Mat<
 pub(super) fn congruent(matrix: MatRef<'_, f64>, map: MatRef<'_, f64>) -> Mat<f64> {
     map.transpose() * matrix * map
 }
+
+/// The moments of the later variables after least squares on the `first` few, and how many of those count.
+pub(super) fn unexplained(moments: MatRef<'_, f64>, first: usize) -> Result<(Mat<f64>, usize)> {
+    let (regressors, between, _, rest) = moments.split_at(first, first);
+    // The sums come from single precision.
+    let explained = range_whitener(regressors, 1e-6)?.transpose() * between;
+    Ok((rest - explained.transpose() * &explained, explained.nrows()))
+}
+
+pub(super) fn block_diagonal(blocks: &[Mat<f64>]) -> Mat<f64> {
+    let mut whole = Mat::zeros(blocks.iter().map(Mat::nrows).sum(), blocks.iter().map(Mat::ncols).sum());
+    blocks.iter().fold((0, 0), |(row, column), block| {
+        whole.submatrix_mut(row, column, block.nrows(), block.ncols()).copy_from(block);
+        (row + block.nrows(), column + block.ncols())
+    });
+    whole
+}
+
+/// R with RRᵀ = M, for a positive semidefinite M whose diagonal may span many orders of magnitude.
+pub(super) fn root(matrix: MatRef<'_, f64>) -> Result<Mat<f64>> {
+    Ok(matrix * range_whitener(matrix, 1e-12)?)
+}

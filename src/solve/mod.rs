@@ -1,38 +1,40 @@
 //! The default solver: treat b = νD − ΔE as data with a covariance, put Gaussian priors on φ, and average their
 //! posteriors by their evidence. It sees only the sketch.
 
+mod choice;
 mod common;
 mod curve;
 mod density;
 mod general;
 mod given;
+mod lateness;
 mod linalg;
+mod map;
 mod noise;
 mod nu;
 mod posterior;
 mod prior;
+mod regression;
 mod replicates;
 mod sampling;
 mod select;
 mod settle;
+mod solution;
 mod solver;
 mod system;
 mod theory;
+mod tracks;
 mod verdict;
 
 pub use given::Given;
 
 use crate::fit::{FORMAT, Fitted};
-use crate::{Array, Diffusion, Error, Fit, Result, Sampling, Sketch, Study};
-use nu::{Estimate, Motion};
+use crate::model::untracked;
+use crate::{Array, Bounds, Diffusion, Error, Estimate, Fit, Result, Sampling, Sketch, Study};
+use choice::{Choice, Chooser};
 use select::Selection;
-use solver::{Solution, Solver, Weighing};
-use system::System;
 use theory::Normal;
 use verdict::Case;
-
-/// Fresh samples fix ν only if E changes by this many standard deviations.
-const CHANGING: f64 = 5.0;
 
 impl Sketch {
     /// Finds the pair force, its band and a verdict, on the threads of the current rayon pool.
@@ -54,18 +56,29 @@ impl Sketch {
         let sampling = self.model.sampling;
         given.check(sampling)?;
         self.check_content()?;
-        theory::check(study, self)?;
+        theory::check(study, self, export)?;
         let Selection { parts, unsettled, restless, warnings } = Selection::of(self);
-        let system = System::new(&parts, self)?;
-        let (solution, per_nu) = self.solution(&system, given)?;
+        let Choice { system, solution, found } =
+            Chooser { sketch: self, model: self.model, parts: &parts, given, thorough: true }.choose()?;
 
         let (common, estimated) = (&system.common, solution.estimated);
-        let mut kernel = curve::curve(((0, &common.terms.pair), &common.pairs), &solution.pair)?;
-        let verdict =
-            Case { sketch: self, system: &system, solution: &solution, kernel: &kernel, given, per_nu, restless }
-                .verdict();
-        let findings = Normal::new(&system, &solution, sampling).study(study, self, &mut kernel, export)?;
-        let radial = (findings.solved.size.is_some()).then_some(&kernel);
+        let mut kernels = curve::kernels(common, &solution.pair)?;
+        let verdict = Case {
+            sketch: self,
+            system: &system,
+            solution: &solution,
+            kernels: &kernels,
+            given,
+            found: &found,
+            restless,
+        }
+        .verdict();
+        let findings = Normal::new(&system, &solution, sampling).study(study, self, &mut kernels[0], export)?;
+        let radial = (findings.solved.size.is_some()).then_some(&kernels[0]);
+        let ends = |bounds: Option<Bounds>| {
+            let ends = bounds?.ends(self.data().dimension).ok()?;
+            Some(ends.into_iter().map(|ends| ends.map(|end| end.is_finite().then_some(end))).collect())
+        };
         let fit = Fit {
             format: FORMAT,
             data: self.data(),
@@ -73,22 +86,25 @@ impl Sketch {
                 sampling,
                 coupling: self.coupling(),
                 cutoff: common.terms.cutoff,
-                order: 1,
-                stepping: crate::Stepping::Continuous,
-                walls: None,
-                window: None,
+                order: 1 + u8::from(self.model.inertial),
+                stepping: found.stepping,
+                walls: ends(self.model.walls),
+                window: ends(self.model.window),
+                counts_self: found.counts_self,
                 general: self.model.angular,
                 kt: given.kt,
                 unsettled,
-                per_nu,
+                per_nu: found.per_nu,
             },
             nu: Diffusion {
                 value: if estimated { Some(solution.nu) } else { given.nu },
                 sd: solution.estimate.filter(|_| estimated).map(|estimate| estimate.sd),
                 estimated,
             },
-            friction: None,
-            localisation: None,
+            friction: curve::friction(common, &solution.pair),
+            localisation: found
+                .blur
+                .map(|blur| Estimate { value: blur.value.sqrt(), sd: blur.sd / (2.0 * blur.value.sqrt()) }),
             at: curve::forces(self, common, &solution.pair, radial, study.at.as_deref()),
             confinement: curve::outside(self, common, solution.outside.as_ref().unwrap_or(&solution.pair))?,
             solver: findings.solved,
@@ -96,36 +112,11 @@ impl Sketch {
             hypothesis: findings.tested,
             verdict,
             warnings: [self.warnings(), warnings].concat(),
-            kernels: vec![kernel],
+            kernels,
             diagnostics: findings.diagnostics,
             album: self.album.clone(),
         };
         Ok((fit, findings.arrays))
-    }
-
-    /// The solution, and whether it is φ/ν: in a stationary state seen at long intervals, that is all there is.
-    fn solution(&self, system: &System, given: Given) -> Result<(Solution, bool)> {
-        let stationary = |nu: f64| Solver::new(system, self.model, false)?.solve(Some(nu), None, true);
-        if self.model.sampling == Sampling::Equilibrium {
-            return Ok((stationary(given.kt.unwrap_or(1.0))?, false));
-        }
-        let (solver, motion) = (Solver::new(system, self.model, true)?, Motion::of(self, system));
-        let solution = match &solver.weighing {
-            _ if given.nu.is_some() => Some(solver.solve(given.nu, motion.as_ref(), true)?),
-            Weighing::Replicates(replicates) if replicates.change_seen()? > CHANGING => {
-                let data = self.data();
-                solver.solve_fresh(
-                    replicates,
-                    system.common.terms.field.scale.powi(2) * data.runs as f64 / data.duration,
-                )?
-            }
-            Weighing::Blocks(_) if motion.is_some() && !self.census.motion.frames_are_unrelated() => {
-                Some(solver.solve(None, motion.as_ref(), true)?)
-                    .filter(|found| !found.estimate.is_some_and(Estimate::is_lost))
-            }
-            _ => None,
-        };
-        solution.map_or_else(|| Ok((stationary(1.0)?, true)), |solution| Ok((solution, false)))
     }
 
     fn check_content(&self) -> Result<()> {
@@ -140,6 +131,13 @@ impl Sketch {
             (
                 "each run has a single frame, so there is no motion",
                 "Give more frames, or use --equilibrium if they sample one",
+            )
+        } else if self.model.needs_tracks() && !self.census.is_followed() {
+            return Err(untracked());
+        } else if self.segments.is_empty() && self.model.inertial {
+            (
+                "order 2 needs six evenly spaced frames in a row, and there are none",
+                "Give longer runs, with few frames missing",
             )
         } else if self.segments.is_empty() {
             (

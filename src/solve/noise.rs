@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
-use super::linalg::{congruent, modes, whitener};
+use super::common::Pairing;
+use super::density::Density;
+use super::linalg::{block_diagonal, congruent, modes, whitener};
 use super::posterior::Whitened;
 use super::prior::Prior;
 use super::sampling::SamplingNoise;
 use super::system::{Equations, System};
 use crate::Result;
-use crate::basis::Node;
+use crate::basis::{Node, Splines};
 use crate::sketch::Key;
 
 /// The relative accuracy of sums gathered in single precision.
@@ -20,6 +22,8 @@ const ROUNDING: f64 = 1e-7;
 const SMOOTHING: usize = 4;
 /// Rounds of reweighting in the fit to the blocks.
 const ROUNDS: usize = 4;
+/// Blocks are joined for that fit until their equations have about this many entries.
+const STACKED: usize = 1 << 20;
 
 pub(super) struct Noise<'a> {
     system: &'a System,
@@ -54,13 +58,15 @@ impl<'a> Noise<'a> {
     /// The equations for this ν, with the noise that the residuals of `c` show.
     pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<Whitened> {
         let (mut covariance, mut joints) = (self.predicted(nu), Mat::zeros(self.modes.ncols(), self.modes.ncols()));
-        if self.system.sampling.iter().any(SamplingNoise::is_thinned) {
+        if self.system.is_thinned() {
             let in_modes = |form: &dyn Fn(&SamplingNoise) -> Mat<f64>| {
                 congruent(self.system.sampled(form).as_ref(), self.modes.as_ref())
             };
             let drift = self.system.force_squared(c) / self.system.coordinates;
-            covariance += in_modes(&|noise| noise.thinned(nu, drift, self.related));
-            joints = f64::from(self.related) * 2.0 * self.blocks.len() as f64 * in_modes(&SamplingNoise::at_joints);
+            // A regression has neither D nor E.
+            let (nu, ends) = if self.system.regressed { (0.0, false) } else { (nu, self.related) };
+            covariance += in_modes(&|noise| noise.thinned(nu, drift, ends));
+            joints = f64::from(ends) * 2.0 * self.blocks.len() as f64 * in_modes(&SamplingNoise::at_joints);
         }
         if !self.related {
             covariance += congruent(self.stiffness(nu, c).as_ref(), self.modes.as_ref());
@@ -69,7 +75,9 @@ impl<'a> Noise<'a> {
             let total = &self.system.total;
             total.gram.row(row).iter().zip(c.iter()).map(|(a, c)| (a * c).abs()).sum::<f64>() + total.change[row].abs()
         });
-        for (mode, seen) in self.scatter(nu, c).into_iter().enumerate() {
+        let scatter = self.scatter(nu, c);
+        for mode in 0..self.modes.ncols() {
+            let seen = scatter.get(mode).copied().unwrap_or(0.0);
             let rounding = ROUNDING
                 * self.modes.col(mode).iter().zip(terms.col(0).iter()).map(|(u, term)| u.abs() * term).sum::<f64>();
             covariance[(mode, mode)] =
@@ -84,13 +92,17 @@ impl<'a> Noise<'a> {
     /// the total would then seem to hold no signal.
     pub fn start(&self, nu: f64, factor: &Mat<f64>) -> Result<Col<f64>> {
         let (count, rank, predicted) = (self.modes.ncols(), factor.ncols(), self.predicted(nu));
-        let blocks: Vec<(Mat<f64>, Col<f64>)> = self
-            .blocks
-            .values()
-            .map(|block| (self.evened(block) * &block.gram * factor, self.evened(block) * block.data(nu)))
-            .collect();
+        let all: Vec<&Equations> = self.blocks.values().collect();
+        let joined = |some: &[&Equations]| {
+            let mut sum = some[0].clone();
+            some[1..].iter().for_each(|block| sum.add(block));
+            let evened = self.evened(&sum) * (some.len() as f64).sqrt();
+            (evened * (&sum.gram * factor), evened * sum.data(nu))
+        };
+        let blocks: Vec<(Mat<f64>, Col<f64>)> =
+            all.chunks((all.len() * count * rank).div_ceil(STACKED).clamp(1, all.len() / 4 + 1)).map(joined).collect();
         let mut fitted = Col::zeros(rank);
-        for _ in 0..ROUNDS {
+        for _ in (0..ROUNDS).filter(|_| !blocks.is_empty()) {
             let mut squares = Col::<f64>::zeros(count);
             for (design, data) in &blocks {
                 squares
@@ -114,16 +126,22 @@ impl<'a> Noise<'a> {
 
     /// In equilibrium a pair's term has the variance kT²B′² + kT·wφ′B². In a steep core the second part is the larger.
     fn stiffness(&self, kt: f64, c: &Col<f64>) -> Mat<f64> {
-        let (common, splines) = (&self.system.common, &self.system.common.terms.pair);
-        let stiff = |node: &Node| {
-            let slope: f64 =
-                splines.slopes(node.r).iter().zip(splines.values(node.r).0..).map(|(slope, k)| slope * c[k]).sum();
-            Node { weight: node.weight * kt * self.system.stiffness * slope.max(0.0), ..*node }
+        let (common, rows) = (&self.system.common, &self.system.common.rows);
+        let part = |(((first, splines), density), kernel): (((usize, &Splines), &Density), &Pairing)| {
+            let stiff = |node: &Node| {
+                let slope: f64 = splines
+                    .slopes(node.r)
+                    .iter()
+                    .zip(splines.values(node.r).0..)
+                    .map(|(slope, k)| slope * c[first + k])
+                    .sum();
+                Node { weight: kernel.share * node.weight * kt * self.system.stiffness * slope.max(0.0), ..*node }
+            };
+            splines.products(&density.nodes.iter().map(stiff).collect::<Vec<_>>())
         };
-        let (products, rows) =
-            (splines.products(&common.pairs.nodes.iter().map(stiff).collect::<Vec<_>>()), &common.rows);
+        let products = block_diagonal(&common.curves().zip(&common.kernels).map(part).collect::<Vec<_>>());
         Mat::from_fn(rows.len(), rows.len(), |k, l| {
-            if rows[k].max(rows[l]) < splines.len() { products[(rows[k], rows[l])] } else { 0.0 }
+            if rows[k].max(rows[l]) < products.nrows() { products[(rows[k], rows[l])] } else { 0.0 }
         })
     }
 
@@ -133,12 +151,11 @@ impl<'a> Noise<'a> {
     }
 
     fn predicted(&self, nu: f64) -> Mat<f64> {
-        let sampling = self.system.sampled(|noise| noise.covariance(nu, self.related));
+        let sampling = self.system.between_frames(nu, self.related);
         let mut covariance = congruent(sampling.as_ref(), self.modes.as_ref());
-        self.variation
-            .iter()
-            .enumerate()
-            .for_each(|(m, variation)| covariance[(m, m)] += f64::from(self.related) * 2.0 * nu * variation);
+        self.variation.iter().enumerate().for_each(|(m, variation)| {
+            covariance[(m, m)] += f64::from(self.related) * (2.0 * nu + self.system.lasting) * variation
+        });
         covariance
     }
 
@@ -153,8 +170,11 @@ impl<'a> Noise<'a> {
         let variance = |mode: usize| {
             // Samples of an equilibrium that are closer than its memory err together. The noise of motion has no memory.
             let near = &correlations[mode.saturating_sub(SMOOTHING)..squares.len().min(mode + SMOOTHING + 1)];
-            let correlation =
-                if self.related { 0.0 } else { (near.iter().sum::<f64>() / near.len() as f64).clamp(0.0, 0.95) };
+            let correlation = if self.related && self.system.lasting == 0.0 {
+                0.0
+            } else {
+                (near.iter().sum::<f64>() / near.len() as f64).clamp(0.0, 0.95)
+            };
             unbiased * squares[mode] * (1.0 + correlation) / (1.0 - correlation)
         };
         (0..squares.len()).map(variance).collect()

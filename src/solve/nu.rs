@@ -43,8 +43,9 @@ impl Estimate {
 
 /// What the noise of the motion is measured by.
 pub(super) enum Motion<'a> {
-    /// The steps of particles with identities.
-    Steps(&'a Steps),
+    /// The steps of particles with identities, and the part of their ν that is an error of measurement, with its
+    /// standard deviation.
+    Steps(&'a Steps, [f64; 2]),
     /// The residuals of the slow modes: each row times (c, ν, 1, 0) has the variance 2ν, and ends in its degree.
     Records(Mat<f64>),
 }
@@ -52,7 +53,7 @@ pub(super) enum Motion<'a> {
 impl<'a> Motion<'a> {
     pub fn of(sketch: &Sketch, system: &'a System) -> Option<Self> {
         if sketch.census.is_followed() {
-            return (system.steps.count > 0.0).then_some(Self::Steps(&system.steps));
+            return (system.steps.count > 0.0).then_some(Self::Steps(&system.steps, [0.0; 2]));
         }
         let records: Vec<_> =
             sketch.records.iter().filter_map(|record| Some((record, system.trials.get(&record.segment)?))).collect();
@@ -71,12 +72,14 @@ impl<'a> Motion<'a> {
     pub fn improve(&self, nu: f64, c: &Col<f64>, by_nu: &Col<f64>) -> Estimate {
         let extended = |c: &Col<f64>, more: &[f64]| c.iter().chain(more).copied().collect::<Col<f64>>();
         match self {
-            Self::Steps(steps) => {
+            Self::Steps(steps, [blur, doubt]) => {
                 let (moments, last) = (&steps.moments * extended(c, &[0.0, 0.0, 0.0, 1.0]), steps.moments.nrows() - 1);
                 let residual =
-                    (extended(c, &[0.0, 0.0, 0.0, 1.0]).transpose() * &moments / (2.0 * steps.count)).max(0.0);
+                    (extended(c, &[0.0, 0.0, 0.0, 1.0]).transpose() * &moments / (2.0 * steps.count) - blur).max(0.0);
                 let feedback = extended(by_nu, &[0.0; 4]).transpose() * &moments / steps.count;
-                Estimate::newton(nu, residual, steps.moments[(last, last)] / (2.0 * steps.count), feedback, steps.count)
+                let raw = steps.moments[(last, last)] / (2.0 * steps.count) - blur;
+                let found = Estimate::newton(nu, residual, raw, feedback, steps.count);
+                Estimate { sd: found.sd.hypot(*doubt), ..found }
             }
             Self::Records(rows) => {
                 let (residuals, changes) =

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::linalg::{congruent, eigen};
+use super::linalg::{congruent, eigen, root};
 use super::prior::Prior;
 use crate::Result;
 
@@ -38,43 +38,83 @@ pub(super) struct Posterior {
     pub noise: f64,
     /// The logarithm of the probability of the whitened data, up to a constant.
     pub evidence: f64,
+    /// How far the mean would move under each choice that the data leave open.
+    pub others: Vec<Col<f64>>,
+    /// A further error at every distance, as a share of the size of the force.
+    pub bias: f64,
 }
 
-impl Whitened {
-    /// The posterior of all unknowns, when `solve` finds that of the `target` ones alone, and `nuisance` times white
-    /// noise is added to them. The nuisance is marginalised first, as more noise, and recovered afterwards.
-    pub fn with_nuisance(
-        &self,
-        target: Range<usize>,
-        nuisance: MatRef<'_, f64>,
-        solve: impl Fn(&Self) -> Result<Posterior>,
-    ) -> Result<Posterior> {
-        let (rows, size, seen) = (self.design.nrows(), self.design.ncols(), &self.design * nuisance);
+/// Equations for some of the unknowns, when `nuisance` times white noise is added to all. The nuisance is marginalised
+/// first, as more noise, and recovered afterwards.
+pub(super) struct Marginal<'a> {
+    whole: &'a Whitened,
+    target: Range<usize>,
+    pub problem: Whitened,
+    /// The nuisance in the modes that the equations see, how they see them, and each one's variance afterwards.
+    modes: Mat<f64>,
+    seen: Mat<f64>,
+    variances: Col<f64>,
+}
+
+impl<'a> Marginal<'a> {
+    pub fn new(whole: &'a Whitened, target: Range<usize>, nuisance: MatRef<'_, f64>) -> Result<Self> {
+        let seen = &whole.design * nuisance;
         let (eigenvalues, vectors) = eigen((seen.transpose() * &seen).as_ref())?;
         let weights = |weight: fn(f64) -> f64| eigenvalues.iter().map(|&value| weight(value)).collect::<Col<f64>>();
         let (seen, modes) = (seen * &vectors, nuisance * vectors);
         let shrunk = &seen * weights(|value| (1.0 + value + (1.0 + value).sqrt()).recip()).as_diagonal();
-        let whitener = Mat::<f64>::identity(rows, rows) - shrunk * seen.transpose();
-        let design = self.design.subcols(target.start, target.len());
-        let own =
-            solve(&Self { design: &whitener * design, data: &whitener * &self.data, by_nu: &whitener * &self.by_nu })?;
-
-        let spread = &modes * weights(|value| (1.0 + value).recip()).as_diagonal();
-        let gain = &spread * seen.transpose();
-        let lift = Mat::from_fn(size, target.len(), |row, k| f64::from(row == target.start + k)) - &gain * design;
-        Ok(Posterior {
-            mean: &lift * own.mean + &gain * &self.data,
-            by_nu: &lift * own.by_nu + &gain * &self.by_nu,
-            covariance: congruent(own.covariance.as_ref(), lift.transpose()) + own.noise * spread * modes.transpose(),
-            noise: own.noise,
-            evidence: own.evidence,
-        })
+        let whiten = |part: MatRef<'_, f64>| part - &shrunk * (seen.transpose() * part);
+        let [data, by_nu] = [&whole.data, &whole.by_nu].map(|part| whiten(part.as_mat()).col(0).to_owned());
+        let problem = Whitened { design: whiten(whole.design.subcols(target.start, target.len())), data, by_nu };
+        Ok(Self { whole, target, problem, modes, seen, variances: weights(|value| (1.0 + value).recip()) })
     }
 
-    pub fn average(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Posterior> {
+    /// The posterior of all unknowns, from that of the target.
+    pub fn lift(&self, own: Posterior) -> Posterior {
+        let Self { whole, target, .. } = self;
+        let spread = &self.modes * self.variances.as_diagonal();
+        let gain = &spread * self.seen.transpose();
+        let lift = Mat::from_fn(whole.design.ncols(), target.len(), |row, k| f64::from(row == target.start + k))
+            - &gain * whole.design.subcols(target.start, target.len());
+        Posterior {
+            mean: &lift * own.mean + &gain * &whole.data,
+            by_nu: &lift * own.by_nu + &gain * &whole.by_nu,
+            covariance: congruent(own.covariance.as_ref(), lift.transpose())
+                + own.noise * spread * self.modes.transpose(),
+            ..own
+        }
+    }
+}
+
+impl Whitened {
+    /// The priors with all their amplitudes, and the logarithm of their joint evidence.
+    fn weigh(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<(Vec<Diagonal>, f64)> {
         let priors: Vec<Diagonal> = priors.map(|prior| Diagonal::new(self, prior)).collect::<Result<_>>()?;
         let log_total =
             log_sum(priors.iter().flat_map(|prior| &prior.amplitudes).map(|amplitude| amplitude.log_evidence));
+        Ok((priors, log_total))
+    }
+
+    /// One Gaussian prior, as a factor: the mean of these by their evidence.
+    pub fn likely_prior(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Mat<f64>> {
+        let ((priors, log_total), size) = (self.weigh(priors)?, self.design.ncols());
+        let mut covariance = Mat::zeros(size, size);
+        for prior in priors {
+            let weights =
+                || prior.amplitudes.iter().map(|amplitude| ((amplitude.log_evidence - log_total).exp(), amplitude));
+            let total: f64 = weights().map(|(weight, _)| weight).sum();
+            if total > NEGLIGIBLE {
+                // The amplitudes have a heavy tail, so theirs is a geometric mean.
+                let log: f64 =
+                    weights().map(|(weight, amplitude)| weight * (amplitude.ratio * amplitude.noise).ln()).sum();
+                covariance += total * (log / total).exp() * &prior.factor * prior.factor.transpose();
+            }
+        }
+        root(covariance.as_ref())
+    }
+
+    pub fn average(&self, priors: impl ParallelIterator<Item = Prior>) -> Result<Posterior> {
+        let (priors, log_total) = self.weigh(priors)?;
         let parts: Vec<(f64, Posterior)> = priors.par_iter().filter_map(|prior| prior.posterior(log_total)).collect();
 
         let size = self.design.ncols();
@@ -84,6 +124,8 @@ impl Whitened {
             by_nu: Col::zeros(size),
             noise: 0.0,
             evidence: log_total,
+            others: Vec::new(),
+            bias: 0.0,
         };
         let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
         for (weight, part) in &parts {
@@ -108,7 +150,7 @@ impl Posterior {
     /// The posterior of `map` times the unknowns.
     pub fn mapped(&self, map: MatRef<'_, f64>) -> Self {
         let covariance = congruent(self.covariance.as_ref(), map.transpose());
-        Self { mean: map * &self.mean, by_nu: map * &self.by_nu, covariance, ..*self }
+        Self { mean: map * &self.mean, by_nu: map * &self.by_nu, covariance, others: Vec::new(), ..*self }
     }
 }
 
@@ -181,8 +223,16 @@ impl Diagonal {
         let (mean, by_nu) = (gain.as_diagonal() * &self.data, gain.as_diagonal() * &self.by_nu);
         Some((
             total,
-            Posterior { mean, by_nu, covariance, noise: noises.sum(), evidence: log_total + total.ln() }
-                .mapped((&self.factor * &self.vectors).as_ref()),
+            Posterior {
+                mean,
+                by_nu,
+                covariance,
+                noise: noises.sum(),
+                evidence: log_total + total.ln(),
+                others: Vec::new(),
+                bias: 0.0,
+            }
+            .mapped((&self.factor * &self.vectors).as_ref()),
         ))
     }
 }

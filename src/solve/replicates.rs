@@ -87,7 +87,11 @@ impl Replicates {
 fn tests(system: &System) -> Mat<f64> {
     let (common, field) = (&system.common, system.common.terms.field_columns());
     let mut tests: Vec<Col<f64>> = Vec::new();
-    for (((first, splines), density), count) in common.curves().zip(TESTS) {
+    // The replicates can tell the covariance of only so many.
+    let each = ((TESTS[0] as f64 / (common.kernels.len() as f64).sqrt()) as usize).max(4);
+    for (((first, splines), density), count) in
+        common.curves().zip(common.kernels.iter().map(|_| each).chain([TESTS[1]]))
+    {
         // Cubic splines on knots of equal probability, without the one that is not zero at r = 0.
         let (sites, cells) = (splines.sites(), count - 2);
         let inner = (1..cells).map(|k| density.quantile(k as f64 / cells as f64));

@@ -2,6 +2,7 @@
 
 use super::settle::first_settled;
 use super::system::Part;
+use crate::model::Tracking;
 use crate::sketch::Segment;
 use crate::{Sampling, Sketch};
 
@@ -23,6 +24,9 @@ impl<'a> Selection<'a> {
         let mut warnings = Vec::new();
         if sketch.recognised {
             warnings.push("every frame looks like a fresh sample, so they were fitted as with --independent".into());
+        }
+        if sketch.model.angular && sketch.census.species.len() > 1 {
+            warnings.push("the species were pooled, because a general kernel does not tell them apart".into());
         }
         if unsettled > 0 {
             let frames = if unsettled == 1 { "frame".into() } else { format!("{unsettled} frames") };
@@ -57,11 +61,19 @@ impl<'a> Selection<'a> {
                 .collect(),
             weight: (2.2 * usual / segment.pace).min(1.0),
         };
+        // Stored velocities make another rule, so the frames with them and those without cannot be joined.
+        let stored = |segment: &Segment| segment.terms.tracking == Tracking::Velocities;
+        let with_stored: f64 = sketch.segments.iter().filter(|segment| stored(segment)).map(samples).sum();
+        let use_stored = with_stored > all / 2.0;
+        if with_stored > 0.0 && with_stored < all {
+            let (left, which) = if use_stored { (all - with_stored, "lack") } else { (with_stored, "have") };
+            warnings.push(format!("left out {left} of {all} frames, which {which} stored velocities unlike the rest"));
+        }
         let parts = sketch
             .segments
             .iter()
             .enumerate()
-            .filter(|(_, segment)| keep_turnover || !segment.turnover)
+            .filter(|(_, segment)| (keep_turnover || !segment.turnover) && stored(segment) == use_stored)
             .map(part)
             .collect();
         Self { parts, unsettled, restless, warnings }

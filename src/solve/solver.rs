@@ -2,16 +2,19 @@
 
 use std::ops::Range;
 
-use faer::{Col, Mat};
+use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
+use super::common::Pairing;
 use super::general::Widener;
+use super::linalg::{block_diagonal, root};
 use super::noise::Noise;
 use super::nu::{self, Estimate, Motion};
-use super::posterior::{Posterior, Whitened};
+use super::posterior::{Marginal, Posterior, Whitened};
 use super::prior::{self, Prior, Smooth};
 use super::replicates::Replicates;
-use super::system::{Equations, System};
+use super::solution::Solution;
+use super::system::System;
 use crate::{Confinement, Model, Result, Sampling};
 
 /// Rounds with the pilot priors, with ν known and not.
@@ -22,6 +25,8 @@ const FAMILIES: [usize; 3] = [30, 20, 14];
 const DECAYS: [f64; 7] = [0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0];
 /// A nuisance is given this many times the size of the whole signal, so that only the data limit it.
 const BROAD: f64 = 10.0;
+/// Up to so many kernels, each chooses its prior a second time, when it knows those of all others.
+const FEW_KERNELS: usize = 9;
 /// The relative error below which a pair force counts as told apart from a well.
 const PARTED: f64 = 0.15;
 
@@ -30,41 +35,13 @@ pub(super) enum Weighing<'a> {
     Replicates(Replicates),
 }
 
-pub(super) struct Solution {
-    /// Of all columns, twice: with every prior for the pair force, and with every prior for the outside force. In
-    /// each, the other force is a nuisance.
-    pub pair: Posterior,
-    pub outside: Option<Posterior>,
-    /// The ν of these posteriors, and what the data say of it.
-    pub nu: f64,
-    pub estimate: Option<Estimate>,
-    /// Whether that estimate is the ν used.
-    pub estimated: bool,
-    /// Whether the changes of E were used.
-    pub changes: bool,
-}
-
-impl Solution {
-    pub fn residual(&self, equations: &Equations) -> Col<f64> {
-        equations.residual(self.nu, &self.pair.mean) + f64::from(!self.changes) * &equations.change
-    }
-
-    /// Moves to the estimated ν, and carries its error into the posteriors.
-    fn with_estimate(mut self, estimate: Estimate) -> Self {
-        for posterior in [&mut self.pair].into_iter().chain(&mut self.outside) {
-            posterior.mean += (estimate.value - self.nu) * &posterior.by_nu;
-            posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
-        }
-        Self { nu: estimate.value, estimate: Some(estimate), estimated: true, ..self }
-    }
-}
-
 pub(super) struct Solver<'a> {
     system: &'a System,
     model: Model,
     pub weighing: Weighing<'a>,
     changes: bool,
-    pair: Smooth<'a>,
+    /// For each kernel.
+    pairs: Vec<Smooth<'a>>,
     widener: Option<Widener>,
     pilots: Vec<Prior>,
     radial: Option<Smooth<'a>>,
@@ -84,13 +61,17 @@ impl<'a> Solver<'a> {
             Sampling::Independent => Weighing::Replicates(Replicates::new(system, changes)),
             _ => Weighing::Blocks(Noise::new(system, changes)?),
         };
-        let radial = common.curves().nth(1).map(|((_, splines), density)| Smooth::new(splines, density, None, true));
+        let radial = common.radial().map(|((_, splines), density)| Smooth::new(splines, density, None, true));
         // Fresh samples cannot show a core, and the noise in their A would pass for one.
         let cores = model.sampling != Sampling::Independent;
-        let (pair, widener) = (Smooth::new(&terms.pair, &common.pairs, model.cutoff, cores), Widener::new(common));
-        let pilot = |core| widener.iter().try_fold(pair.pilot(core), |prior, widener| widener.widen(prior, 0));
+        let smooth = |kernel: &'a Pairing| Smooth::new(&terms.pair, &kernel.density, model.cutoff, cores);
+        let (pairs, widener): (Vec<_>, _) = (common.kernels.iter().map(smooth).collect(), Widener::new(common));
+        let pilot = |core| {
+            let factor = block_diagonal(&pairs.iter().map(|pair| pair.pilot(core).factor).collect::<Vec<_>>());
+            widener.iter().try_fold(Prior { factor, weight: 1.0 }, |prior, widener| widener.widen(prior, 0))
+        };
         let pilots = [false, true].into_iter().map(pilot).collect::<Result<_>>()?;
-        Ok(Self { system, model, weighing, changes, pair, widener, pilots, radial, coefficients })
+        Ok(Self { system, model, weighing, changes, pairs, widener, pilots, radial, coefficients })
     }
 
     /// With `thorough` unset, the pilot priors alone are used.
@@ -106,23 +87,24 @@ impl<'a> Solver<'a> {
                 c = noise.start(nu, &factor)?;
             }
         }
-        let improve =
-            |nu: f64, posterior: &Posterior| motion.map(|motion| motion.improve(nu, &posterior.mean, &posterior.by_nu));
         let mut parted = false;
         for _ in 0..ROUNDS[usize::from(known.is_none())] {
             let posterior = self.pilot(&self.whiten(nu, &c)?)?;
-            nu = known.or_else(|| Some(improve(nu, &posterior)?.value)).unwrap_or(nu);
+            nu = known.or_else(|| Some(improve(motion, nu, &posterior)?.value)).unwrap_or(nu);
             (parted, c) = (self.is_parted(&posterior), posterior.mean);
         }
 
         let problem = self.whiten(nu, &c)?;
-        let pair = if thorough {
-            self.for_pairs(&problem, parted, |problem| self.every_pair_prior(problem))?
-        } else {
-            self.pilot(&problem)?
+        let pilot = self.pilot(&problem)?;
+        let pair = match thorough {
+            true if self.pairs.len() > 1 => self.every_kernel(&problem, parted)?,
+            true => self.for_pairs(&problem, parted, |problem| self.every_pair_prior(problem))?,
+            false => pilot.clone(),
         };
-        let (outside, estimate) = (self.for_outside(&problem, &self.pilots[0].factor)?, improve(nu, &pair));
-        let solution = Solution { pair, outside, nu, estimate, estimated: false, changes: self.changes };
+        let outside = if thorough { self.for_outside(&problem, &self.pilots[0].factor)? } else { None };
+        let estimate = improve(motion, nu, &pair);
+        let solution =
+            Solution { pair, outside, nu, estimate, estimated: false, changes: self.changes, pilot: pilot.mean };
         Ok(estimate.filter(|_| known.is_none()).into_iter().fold(solution, Solution::with_estimate))
     }
 
@@ -153,14 +135,52 @@ impl<'a> Solver<'a> {
     }
 
     fn every_pair_prior(&self, problem: &Whitened) -> Result<Posterior> {
-        let common = &self.system.common;
-        if let Some(widener) = &self.widener {
-            let family: Vec<Prior> = self.pair.family(FAMILIES[2], tolerance(problem).max(1e-7)).collect();
-            let widened = family.into_par_iter().enumerate().map(|(number, prior)| widener.widen(prior, number));
-            return problem.average(widened.collect::<Result<Vec<_>>>()?.into_par_iter());
-        }
-        let zones = prior::zones(&common.terms.pair, &common.pairs, problem.design.as_ref(), problem.data.as_ref());
-        problem.average(self.pair.family(FAMILIES[0], tolerance(problem)).chain(zones))
+        let Some(widener) = &self.widener else { return problem.average(self.priors(0, problem)) };
+        let family: Vec<Prior> = self.pairs[0].family(FAMILIES[2], tolerance(problem).max(1e-7)).collect();
+        let widened = family.into_par_iter().enumerate().map(|(number, prior)| widener.widen(prior, number));
+        problem.average(widened.collect::<Result<Vec<_>>>()?.into_par_iter())
+    }
+
+    /// All priors for one radial kernel, whose own equations these are.
+    fn priors(&self, kernel: usize, problem: &Whitened) -> impl ParallelIterator<Item = Prior> {
+        let (common, design) = (&self.system.common, problem.design.as_ref());
+        let zones = prior::zones(&common.terms.pair, &common.kernels[kernel].density, design, problem.data.as_ref());
+        self.pairs[kernel].family(FAMILIES[0], tolerance(problem)).chain(zones)
+    }
+
+    /// There are too many ways to combine the priors of several kernels. So each gets the mean of those that suit it,
+    /// first with the other kernels left free and then with theirs, and one joint posterior is found under these.
+    fn every_kernel(&self, problem: &Whitened, parted: bool) -> Result<Posterior> {
+        self.for_pairs(problem, parted, |problem| {
+            let free = |(kernel, pair): (usize, &Smooth)| {
+                let own = problem.design.subcols(
+                    self.system.common.terms.source_columns(kernel).start,
+                    self.system.common.terms.pair.len(),
+                );
+                let factors: Vec<_> = [false, true]
+                    .into_iter()
+                    .filter_map(|core| broad(own, &problem.data, pair.pilot(core).factor))
+                    .collect();
+                let factor = side_by_side(&[&factors[..], &[Mat::zeros(own.ncols(), 1)]].concat());
+                root((&factor * factor.transpose()).as_ref())
+            };
+            let mut factors: Vec<Mat<f64>> = self.pairs.iter().enumerate().map(free).collect::<Result<_>>()?;
+            for kernel in (0..factors.len()).cycle().take(if factors.len() > FEW_KERNELS {
+                factors.len()
+            } else {
+                2 * factors.len()
+            }) {
+                factors[kernel] = Mat::zeros(factors[kernel].nrows(), 1);
+                let own = Marginal::new(
+                    problem,
+                    self.system.common.terms.source_columns(kernel),
+                    block_diagonal(&factors).as_ref(),
+                )?
+                .problem;
+                factors[kernel] = own.likely_prior(self.priors(kernel, &own))?;
+            }
+            problem.average(rayon::iter::once(Prior { factor: block_diagonal(&factors), weight: 1.0 }))
+        })
     }
 
     /// A linear pair force and a harmonic well can stand in for each other. The priors would settle that by which is
@@ -172,7 +192,7 @@ impl<'a> Solver<'a> {
         solve: impl Fn(&Whitened) -> Result<Posterior>,
     ) -> Result<Posterior> {
         let well = matches!(self.model.confinement, Confinement::Radial | Confinement::General);
-        let linear = (well && !parted && self.model.cutoff.is_none()).then(|| self.placed(0, &self.pair.linear()));
+        let linear = (well && !parted && self.model.cutoff.is_none()).then(|| self.linear());
         self.solve_for(
             problem,
             self.system.common.terms.between_columns(),
@@ -181,17 +201,27 @@ impl<'a> Solver<'a> {
         )
     }
 
+    /// φ(r) = r for every kernel, as a factor over all unknowns.
+    fn linear(&self) -> Mat<f64> {
+        let (own, pairs) = (self.pairs[0].linear(), self.system.common.terms.pair_columns());
+        self.placed(0, &Mat::from_fn(pairs.len(), 1, |k, _| own[(k % own.nrows(), 0)]))
+    }
+
     /// Whether the pair force is well known, even with its linear part free.
     fn is_parted(&self, pilot: &Posterior) -> bool {
-        let common = &self.system.common;
-        let masses = common.pairs.masses(&common.terms.pair.sites());
+        let (common, sites) = (&self.system.common, self.system.common.terms.pair.sites());
+        let masses: Vec<f64> = common
+            .kernels
+            .iter()
+            .flat_map(|kernel| kernel.density.masses(&sites).into_iter().map(|mass| kernel.share * mass))
+            .collect();
         let sum = |term: &dyn Fn(usize) -> f64| masses.iter().enumerate().map(|(k, mass)| mass * term(k)).sum::<f64>();
         sum(&|k| pilot.covariance[(k, k)]) < PARTED * PARTED * sum(&|k| pilot.mean[k].powi(2))
     }
 
     fn for_outside(&self, problem: &Whitened, pair_pilot: &Mat<f64>) -> Result<Option<Posterior>> {
         let (terms, columns) = (&self.system.common.terms, self.system.common.outside.clone());
-        let (pair, start) = ([self.placed(0, pair_pilot), self.placed(0, &self.pair.linear())], columns.start);
+        let (pair, start) = ([self.placed(0, pair_pilot), self.linear(), self.friction()], columns.start);
         match (self.model.confinement, &self.radial) {
             (Confinement::Radial, Some(radial)) => {
                 let nuisances = pair.into_iter().chain([self.placed(start, &radial.linear())]);
@@ -225,16 +255,14 @@ impl<'a> Solver<'a> {
             data: problem.data.clone(),
             by_nu: problem.by_nu.clone(),
         };
-        let broad = |factor: Mat<f64>| {
-            let seen = (&problem.design * &factor).norm_l2() / (factor.ncols() as f64).sqrt();
-            (seen > 0.0).then(|| BROAD * problem.data.norm_l2().max(BROAD) / seen * factor)
-        };
+        let broad = |factor| broad(problem.design.as_ref(), &problem.data, factor);
         let nuisances: Vec<Mat<f64>> =
             nuisances.into_iter().filter_map(broad).chain([self.placed(0, &Mat::zeros(0, 1))]).collect();
-        Ok(problem.with_nuisance(target, side_by_side(&nuisances).as_ref(), solve)?.mapped(self.coefficients.as_ref()))
+        let marginal = Marginal::new(&problem, target, side_by_side(&nuisances).as_ref())?;
+        Ok(marginal.lift(solve(&marginal.problem)?).mapped(self.coefficients.as_ref()))
     }
 
-    /// One flexible prior for the outside force, as a factor over all unknowns.
+    /// One flexible prior for the outside force and the friction, as a factor over all unknowns.
     fn outside_pilot(&self) -> Mat<f64> {
         let common = &self.system.common;
         let factor = match (self.model.confinement, &self.radial) {
@@ -242,7 +270,16 @@ impl<'a> Solver<'a> {
             (Confinement::General, _) => prior::field(&common.terms.field, 0.5).factor,
             _ => Mat::identity(common.outside.len(), common.outside.len()),
         };
-        self.placed(common.outside.start, &factor)
+        side_by_side(&[self.placed(common.outside.start, &factor), self.friction()])
+    }
+
+    /// A friction that gives a force of order one. It has no column at order 1.
+    fn friction(&self) -> Mat<f64> {
+        let System { common, square, moves, .. } = self.system;
+        let factor = |column: usize| {
+            self.placed(column, &Mat::full(1, 1, (moves[0] / square[(column, column)].abs().max(1e-200)).sqrt()))
+        };
+        common.friction().map_or_else(|| self.placed(0, &Mat::new()), factor)
     }
 
     fn placed(&self, first: usize, factor: &Mat<f64>) -> Mat<f64> {
@@ -250,6 +287,16 @@ impl<'a> Solver<'a> {
         whole.subrows_mut(first, factor.nrows()).copy_from(factor);
         whole
     }
+}
+
+fn improve(motion: Option<&Motion>, nu: f64, posterior: &Posterior) -> Option<Estimate> {
+    motion.map(|motion| motion.improve(nu, &posterior.mean, &posterior.by_nu))
+}
+
+/// A nuisance's factor, so large that only the data limit it; `None` if they do not see it.
+fn broad(design: MatRef<'_, f64>, data: &Col<f64>, factor: Mat<f64>) -> Option<Mat<f64>> {
+    let seen = (design * &factor).norm_l2() / (factor.ncols() as f64).sqrt();
+    (seen > 0.0).then(|| BROAD * data.norm_l2().max(BROAD) / seen * factor)
 }
 
 /// What is left out of a prior must be far below what the data can see.

@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use faer::{Col, Mat};
 
-use super::curve::{Z, curve};
+use super::choice::{Chooser, Found};
+use super::curve::{Z, kernels};
 use super::linalg::{congruent, range_whitener};
 use super::noise::lagged;
-use super::nu::Motion;
 use super::select::Selection;
-use super::solver::{Solution, Solver};
+use super::solution::Solution;
 use super::system::System;
 use crate::report::rounded;
 use crate::sketch::{Key, TURNS};
-use crate::{Confinement, Given, Kernel, Result, Sampling, Sketch, Status, Verdict};
+use crate::{Confinement, Given, Kernel, Result, Sampling, Sketch, Status, Stepping, Verdict};
 
 /// Standard deviations that count as beyond chance.
 const SURE: f64 = 4.5;
@@ -24,6 +24,8 @@ const SURE: f64 = 4.5;
 const UNEXPLAINED: f64 = 0.02;
 /// A fit is weak if its standard deviation is more than this share of its size.
 const VAGUE: f64 = 0.3;
+/// γ·dt from which on motion counts as overdamped.
+const DAMPED: f64 = 0.8;
 /// A band around zero is weak, and no finding, if it rests on fewer positions than this.
 const FEW: f64 = 500.0;
 
@@ -31,16 +33,22 @@ pub(super) struct Case<'a> {
     pub sketch: &'a Sketch,
     pub system: &'a System,
     pub solution: &'a Solution,
-    pub kernel: &'a Kernel,
+    pub kernels: &'a [Kernel],
     pub given: Given,
-    pub per_nu: bool,
+    pub found: &'a Found,
     pub restless: bool,
 }
 
 impl Case<'_> {
     pub fn verdict(&self) -> Verdict {
-        // Edges, or frames that are unrelated, upset every other test, and are the cause to name.
-        let causes: Vec<String> = [self.edges(), self.far_apart()].into_iter().flatten().collect();
+        // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to name.
+        let causes: Vec<String> = [
+            self.edges(),
+            self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.memory().filter(|_| self.found.persists)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         let tests = [
             Self::short_cutoff,
             Self::rotation,
@@ -52,8 +60,10 @@ impl Case<'_> {
             Self::scatter,
         ];
         let misfits = if causes.is_empty() { tests.iter().filter_map(|test| test(self)).collect() } else { causes };
-        let weak: Vec<String> =
-            [self.entangled().or_else(|| self.vague()), self.only_ratio()].into_iter().flatten().collect();
+        let weak: Vec<String> = [self.entangled().or_else(|| self.vague()), self.only_ratio(), self.blurred()]
+            .into_iter()
+            .flatten()
+            .collect();
         let status = match (misfits.is_empty(), weak.is_empty()) {
             (false, _) => Status::Misfit,
             (true, false) => Status::Weak,
@@ -63,22 +73,31 @@ impl Case<'_> {
     }
 
     fn is_moving(&self) -> bool {
-        self.sketch.model.sampling == Sampling::Trajectory && !self.per_nu
+        self.sketch.model.sampling == Sampling::Trajectory && !self.found.per_nu
     }
 
     fn edges(&self) -> Option<String> {
         let (census, data) = (&self.sketch.census, self.sketch.data());
-        let mixed = self.per_nu || self.sketch.model.sampling == Sampling::Equilibrium;
-        let diffused =
-            if mixed { f64::INFINITY } else { (2.0 * self.solution.nu * data.duration / data.runs as f64).sqrt() };
+        let mixed = self.found.per_nu || self.sketch.model.sampling == Sampling::Equilibrium;
+        let diffused = if mixed || self.sketch.model.inertial {
+            f64::INFINITY
+        } else {
+            (2.0 * self.solution.nu * data.duration / data.runs as f64).sqrt()
+        };
         let open = census
             .edges
             .widths()
             .enumerate()
             .filter(|&(axis, _)| data.sides.as_ref().is_none_or(|sides| sides[axis].is_none()));
         let jumps = |axis: usize, width: f64| self.is_moving() && data.ids && census.motion.jumps_across(axis, width);
+        let taper = self.system.common.terms.taper.as_ref();
+        let known = |axis: usize| {
+            taper.is_some_and(|taper| census.edges.reached(axis).iter().all(|&x| taper.excludes(axis, x)))
+        };
         let hard: Vec<(usize, f64)> = open
-            .filter(|&(axis, width)| jumps(axis, width) || census.edges.is_hard(axis, data.particles.max, diffused))
+            .filter(|&(axis, width)| {
+                jumps(axis, width) || (!known(axis) && census.edges.is_hard(axis, data.particles.max, diffused))
+            })
             .collect();
         let side = |axis: usize| match (
             hard.iter().find(|edge| edge.0 == axis),
@@ -92,23 +111,40 @@ impl Case<'_> {
         if sides.iter().all(|side| *side == sides[0]) {
             sides.truncate(1);
         }
-        let (sides, walls) = (sides.join(","), "Walls are not modelled, and read as a false attraction");
+        let ends = |axis: usize| match hard.iter().any(|edge| edge.0 == axis) {
+            true => census.edges.reached(axis).map(|end| rounded(end, 3)).join(":"),
+            false => ":".into(),
+        };
+        let ends: Vec<String> = (0..if data.dimension > 3 { 1 } else { data.dimension }).map(ends).collect();
+        let (sides, walls) =
+            (sides.join(","), format!("--walls {}, or --window if they are the edges of the view", ends.join(",")));
         match (hard.is_empty(), hard.iter().any(|&(axis, width)| jumps(axis, width)), data.ids && !mixed) {
             (true, ..) => None,
             (_, true, _) => Some(format!(
                 "Particles jump from one edge to the other, as in a periodic box. Try --box {sides}, or the exact sides."
             )),
-            (_, _, true) => Some(format!(
-                "Particles never pass certain edges, as between walls. {walls}; --confinement general takes up part of it."
-            )),
+            (_, _, true) => {
+                Some(format!("Particles never pass certain edges, which reads as a false attraction. Try {walls}."))
+            }
             _ => Some(format!(
-                "Particles never pass certain edges. If they are in a periodic box, try --box {sides}, or the exact sides. {walls}."
+                "Particles never pass certain edges, which reads as a false attraction. Try --box {sides}, or the exact sides, if they are periodic; else {walls}."
             )),
         }
     }
 
+    /// Accelerations come from differences, which must follow both the vibrations and the friction.
+    fn too_coarse(&self) -> Option<String> {
+        let (system, c) = (self.system, &self.solution.pair.mean);
+        if c[system.common.friction()?].abs() * system.dt > DAMPED || self.found.forgets {
+            return Some("The velocities are forgotten within a frame, so there is no inertia to see. Leave out --order 2, or record more often.".into());
+        }
+        (system.stiffness_of(c) * system.dt.powi(2) > 1.0 && !self.found.stepping.is_stepped(false)).then(|| {
+            "The forces change too much within a frame to give accelerations. Record more often, or try --equilibrium for a thermal system.".into()
+        })
+    }
+
     fn far_apart(&self) -> Option<String> {
-        let lost = self.per_nu
+        let lost = self.found.per_nu
             || self
                 .solution
                 .estimate
@@ -120,36 +156,30 @@ impl Case<'_> {
 
     fn short_cutoff(&self) -> Option<String> {
         let cutoff = self.system.common.terms.cutoff?;
-        let size = mean_square(self.kernel, |_, phi, _| phi).sqrt();
         let short = match &self.sketch.scout {
-            Some(scout) => {
-                let kernel = self.scouted(scout).ok()?;
+            Some(scout) => self.scouted(scout).ok()?.iter().any(|kernel| {
                 let beyond =
-                    mean_square(
-                        &kernel,
-                        |r, phi, sd| if r > 1.15 * cutoff { (phi.abs() - 3.0 * sd).max(0.0) } else { 0.0 },
-                    );
-                beyond > 0.1 * UNEXPLAINED * mean_square(&kernel, |_, phi, _| phi)
-            }
+                    |r: f64, phi: f64, sd: f64| if r > 1.15 * cutoff { (phi.abs() - 3.0 * sd).max(0.0) } else { 0.0 };
+                mean_square(kernel, beyond) > 0.1 * UNEXPLAINED * mean_square(kernel, |_, phi, _| phi)
+            }),
             // Nothing was seen beyond it, so only a force that is still strong there can give it away.
-            None => {
-                self.kernel.at(0.97 * cutoff).zip(self.kernel.band(0.97 * cutoff)).is_some_and(|(phi, (low, high))| {
-                    self.sketch.model.cutoff.is_none() && phi.abs() - SURE * (high - low) / (2.0 * Z) > 0.2 * size
-                })
-            }
+            None => self.kernels.iter().filter(|_| self.sketch.model.cutoff.is_none()).any(|kernel| {
+                let (size, end) = (mean_square(kernel, |_, phi, _| phi).sqrt(), 0.97 * cutoff);
+                kernel
+                    .at(end)
+                    .zip(kernel.band(end))
+                    .is_some_and(|(phi, (low, high))| phi.abs() - SURE * (high - low) / (2.0 * Z) > 0.2 * size)
+            }),
         };
         short.then(|| format!("The force reaches beyond the cutoff of {}. Try a longer --cutoff.", rounded(cutoff, 4)))
     }
 
-    fn scouted(&self, scout: &Sketch) -> Result<Kernel> {
-        let system = System::new(&Selection::of(scout).parts, scout)?;
-
-        let solution = Solver::new(&system, scout.model, self.solution.changes)?.solve(
-            Some(self.solution.nu),
-            Motion::of(scout, &system).as_ref(),
-            false,
-        )?;
-        curve(((0, &system.common.terms.pair), &system.common.pairs), &solution.pair)
+    fn scouted(&self, scout: &Sketch) -> Result<Vec<Kernel>> {
+        let given = if self.is_moving() { Given::default().nu(self.solution.nu) } else { self.given };
+        let stepping = if self.found.stepping.is_stepped(false) { Stepping::Discrete } else { Stepping::Continuous };
+        let (model, parts) = (scout.model.stepping(stepping), Selection::of(scout).parts);
+        let choice = Chooser { sketch: scout, model, parts: &parts, given, thorough: false }.choose()?;
+        kernels(&choice.system.common, &choice.solution.pair)
     }
 
     fn rotation(&self) -> Option<String> {
@@ -229,19 +259,30 @@ impl Case<'_> {
     fn trap(&self) -> Option<String> {
         let (wander, data) = (&self.sketch.census.motion.wander, self.sketch.data());
         let free = matches!(self.sketch.model.confinement, Confinement::None | Confinement::Drift);
+        let blur = self.found.blur.map_or(0.0, |blur| blur.value / self.system.dt);
+        let sharp = |(level, &[squares, count]): (i32, &[f64; 2])| {
+            [(squares - 2.0 * count * blur / 2f64.powi(level)).max(0.0), count]
+        };
+        let wander: Vec<[f64; 2]> = (0..).zip(wander).map(sharp).collect();
         let rate = |[squares, count]: [f64; 2]| squares / count / 2.0;
         let first =
             wander.first().map(|&first| rate(first)).filter(|rate| (0.4..2.5).contains(&(rate / self.solution.nu)))?;
         let held =
             |&lag: &[f64; 2]| rate(lag) < 0.7 * first && deviations(lag[1] * rate(lag) / first, lag[1]) < -SURE + 0.5;
-        (self.is_moving() && free && data.particles.min == data.particles.max && data.lost == 0 && wander.iter().any(held)).then(|| {
-            "The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.".into()
+        (self.is_moving() && free && self.system.common.terms.taper.is_none() && !self.sketch.model.inertial && data.particles.min == data.particles.max && data.lost == 0 && wander.iter().any(held)).then(|| {
+            let blurred = if data.ids { "" } else { " Positions that are measured with error look alike; with identities, that is allowed for." };
+format!("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.{blurred}")
         })
     }
 
     /// The noise of the model has no memory.
     fn memory(&self) -> Option<String> {
         let (estimate, steps) = (self.solution.estimate.filter(|_| self.is_moving())?, &self.system.steps);
+        if self.sketch.model.inertial {
+            return self.found.persists.then(|| {
+                "Much of the acceleration is unexplained, and carries on from frame to frame, as with alignment, self-propulsion or a force that was left out. Try --confinement, or --box if there is one.".into()
+            });
+        }
         let (correlation, count) = if steps.jerks[1] > 0.0 {
             (1.0 - steps.jerks[0] / steps.jerks[1] / (2.0 * estimate.residual), steps.jerks[1])
         } else {
@@ -251,10 +292,11 @@ impl Case<'_> {
         };
         let allowed = 0.1 + estimate.feedback.powi(2) + 1.3 * SURE / count.sqrt();
         let (share, data) = (estimate.residual / estimate.raw, self.sketch.data());
-        if correlation > allowed && correlation * share > 2.5 * UNEXPLAINED {
-            Some("What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion or a force that was left out. The model is overdamped (order 1); for a thermal system try --equilibrium.".into())
+        if self.found.persists || (correlation > allowed && correlation * share > 2.5 * UNEXPLAINED) {
+            Some("What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion or a force that was left out. Try --order 2, or for a thermal system --equilibrium.".into())
         } else {
-            (correlation < -allowed && share > 0.5 && (data.ids || data.particles.min == data.particles.max)).then(|| {
+            // With a close look at the steps, that error has been taken out.
+            (steps.close.is_none() && correlation < -allowed && share > 0.5 && (data.ids || data.particles.min == data.particles.max)).then(|| {
                 "Successive steps undo each other, as when positions are measured with error, which inflates ν. Try every few frames, with --frames ::4.".into()
             })
         }
@@ -300,33 +342,42 @@ impl Case<'_> {
     }
 
     fn vague(&self) -> Option<String> {
-        let observed = self.kernel.observed.iter().any(|&observed| observed);
-        let [size, sd] = [|_, phi, _| phi, |_, _, sd| sd]
-            .map(|part: fn(f64, f64, f64) -> f64| mean_square(self.kernel, part).sqrt());
-        let found = mean_square(self.kernel, |_, phi, sd| f64::from(phi.abs() > 3.0 * sd)) > 0.05;
         let (data, samples) = (self.sketch.data(), self.system.total.samples);
         let few = samples * (data.particles.max as f64) < FEW || (data.pairs.unwrap_or(0) as f64) < FEW;
         let unsure = self.solution.estimated
-            && self.solution.estimate.is_some_and(|estimate| estimate.sd > 0.15 * estimate.value && sd > size);
-        (!observed
-            || (sd > VAGUE * size && (found || few || unsure) && !self.sketch.model.angular)
-            || (few && self.sketch.model.angular))
-            .then(|| {
-                let next = if self
-                    .solution
-                    .estimate
-                    .is_some_and(|estimate| self.given.nu.is_none() && estimate.sd > 0.15 * estimate.value)
-                {
-                    ", or give --nu"
-                } else {
-                    ""
-                };
-                format!("The band is about as wide as the force is large. Add frames, runs or particles{next}.")
-            })
+            && self.solution.estimate.is_some_and(|estimate| estimate.sd > 0.15 * estimate.value);
+        let is_vague = |kernel: &&Kernel| {
+            let [size, sd] =
+                [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt());
+            let found = mean_square(kernel, |_, phi, sd| f64::from(phi.abs() > 3.0 * sd)) > 0.05;
+            let wide = if self.sketch.model.angular {
+                few
+            } else {
+                sd > VAGUE * size && (found || few || (unsure && sd > size))
+            };
+            wide || !kernel.observed.contains(&true)
+        };
+        let which =
+            self.kernels.iter().find(is_vague)?.between.as_ref().map(|[a, b]| format!(", for what {b} does to {a}"));
+        let next = match self.found.stepping {
+            _ if unsure => ", or give --nu",
+            Stepping::Either if !self.solution.pair.others.is_empty() => ", or give --discrete or --continuous",
+            _ => "",
+        };
+        Some(format!(
+            "The band is about as wide as the force is large{}. Add frames, runs or particles{next}.",
+            which.unwrap_or_default()
+        ))
+    }
+
+    fn blurred(&self) -> Option<String> {
+        (self.found.blur.is_some() && self.solution.pair.bias > VAGUE / 2.0).then(|| {
+            "The error of measurement is as large as the detail of the force, which is therefore blurred. Measure the positions more precisely.".into()
+        })
     }
 
     fn only_ratio(&self) -> Option<String> {
-        self.per_nu.then(|| {
+        self.found.per_nu.then(|| {
             "The frames show no change from which to tell ν, so only φ/ν is known. Give --nu for φ itself.".into()
         })
     }
@@ -336,7 +387,11 @@ impl Case<'_> {
 fn mean_square(kernel: &Kernel, part: impl Fn(f64, f64, f64) -> f64) -> f64 {
     let term = |k: usize| {
         let (r, phi) = (kernel.r[k], kernel.phi[k].filter(|_| kernel.observed[k])?);
-        Some(kernel.rho[k] * (r - kernel.r[k - 1]) * part(r, phi, (kernel.high[k]? - phi) / Z).powi(2))
+        Some(
+            kernel.rho[k]
+                * (r - kernel.r[k - 1])
+                * part(r, phi, (kernel.high[k]? - kernel.low[k]?) / (2.0 * Z)).powi(2),
+        )
     };
     (1..kernel.r.len()).filter_map(term).sum()
 }

@@ -1,6 +1,6 @@
 //! Bands and the error of ν hold the truth as often as they claim, over many small simulations.
 
-use pairlaw::{Fit, Given};
+use pairlaw::{Fit, Given, Model, Stepping};
 use rayon::prelude::*;
 
 use crate::world::*;
@@ -51,7 +51,11 @@ fn with_nu_estimated_with_and_without_identities() {
     // Near equilibrium φ is proportional to ν, so the band needs ν's error.
     let world = World { phi: |r| r, nu: 1.0, frames: 100, substeps: 10, ..SWARM };
     for (with_ids, precision) in [(true, 0.02), (false, 0.08)] {
-        let fits = many(world, |frames| fit(if with_ids { frames } else { shuffled(&frames) }, Given::default()));
+        // A stepped model with another ν would give the very same frames.
+        let model = Model::default().stepping(Stepping::Continuous);
+        let fits = many(world, |frames| {
+            sketch(model, &[if with_ids { frames } else { shuffled(&frames) }]).solve(Given::default()).unwrap()
+        });
         assert_calibrated(&fits, world.phi);
         let errors: Vec<f64> = fits.iter().map(|fit| (fit.nu.value.unwrap() - world.nu) / fit.nu.sd.unwrap()).collect();
         let spread = (errors.iter().map(|z| z * z).sum::<f64>() / errors.len() as f64).sqrt();

@@ -2,17 +2,23 @@
 
 mod bands;
 mod command;
+mod edges;
 mod equilibrium;
 mod exact;
 mod formats;
 mod fresh;
+mod inertia;
 mod invariance;
 mod outside;
 mod refusals;
 mod report;
 mod scale;
 mod sketches;
+mod society;
+mod species;
+mod stepped;
 mod streams;
 mod theory;
+mod tracks;
 mod verdicts;
 mod world;

@@ -139,7 +139,7 @@ fn every_model_has_its_equation_and_its_constants() {
     let (fit, estimate) = (swarm(), json!({"value": 0.25, "sd": 0.01}));
     let sum = "Σ_j φ(r_ij) (X_i − X_j)/r_ij";
     let cases = [
-        (json!({}), format!("dX_i = −(1/N) {sum} dt + √(2ν) dB_i"), "continuous: "),
+        (json!({"stepping": "continuous"}), format!("dX_i = −(1/N) {sum} dt + √(2ν) dB_i"), "continuous: "),
         (json!({"stepping": "either"}), format!("dX_i = −(1/N) {sum} dt + √(2ν) dB_i"), "the band covers both"),
         (
             json!({"stepping": "discrete", "coupling": "neighbours", "window": [[0, 5], [1, 2]]}),

@@ -87,7 +87,7 @@ fn walls_flat_and_round() {
         }
     };
     for frames in [FREE.run_with(1, square), FREE.run_with(1, disc)] {
-        misfit(Model::default(), &frames[1..], FREE.nu, "Walls");
+        misfit(Model::default(), &frames[1..], FREE.nu, "--walls -");
     }
 }
 
@@ -168,7 +168,9 @@ fn a_wrong_nu_and_positions_with_errors() {
             &frame.positions().iter().map(|x| x + 0.2 * (rng.random::<f64>() - 0.5)).collect::<Vec<_>>(),
         )
     };
-    assert_verdict(&fit(frames.iter().map(blur).collect(), Given::default()), Status::Misfit, "measured with error");
+    // With identities the error is estimated instead.
+    let blurred = shuffled(&frames.iter().map(blur).collect::<Vec<_>>());
+    assert_verdict(&fit(blurred, Given::default()), Status::Misfit, "measured with error");
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod space;
 use faer::{Col, Mat};
 
 use super::linalg::{congruent, whitener};
-use super::solver::Solution;
+use super::solution::Solution;
 use super::system::System;
 use super::verdict::deviations;
 use crate::{
@@ -80,7 +80,7 @@ impl<'a> Normal<'a> {
             .collect();
         let errors = Mat::from_fn(tests.ncols(), errors.len(), |k, block| errors[block][k]);
         let seen = &errors * errors.transpose() / if fresh { errors.ncols() as f64 } else { 1.0 };
-        let predicted = system.sampled(|noise| noise.covariance(solution.nu, solution.changes))
+        let predicted = system.between_frames(solution.nu, solution.changes)
             + f64::from(solution.changes) * 2.0 * solution.nu * &system.variation;
         let mut covariance = if fresh { seen.clone() } else { congruent(predicted.as_ref(), tests.as_ref()) };
         (0..seen.nrows()).for_each(|k| covariance[(k, k)] = covariance[(k, k)].max(seen[(k, k)]));
@@ -142,7 +142,7 @@ impl<'a> Normal<'a> {
         let (common, (values, vectors)) = (&self.system.common, gram.spectrum(&self.square, &gram.weighted)?);
         let modes = &gram.fine * &vectors;
         let parts = match common.terms.angular {
-            None => modes.transpose() * (common.within * common.terms.pair.products(&common.pairs.nodes) * fine),
+            None => modes.transpose() * (common.within * common.mass() * fine),
             Some(_) => (modes.transpose() * (&self.square * fine))
                 .iter()
                 .zip(&values)
@@ -208,9 +208,11 @@ impl<'a> Normal<'a> {
 
     fn test(&self, formula: &Formula, gram: &Gram) -> Result<Tested> {
         let common = &self.system.common;
-        let typed = project(common, |distances| Mat::from_fn(distances.len(), 1, |row, _| formula.at(distances[row])))
-            .col(0)
-            .to_owned();
+        let typed = project(&common.terms.pair, &common.pairs, |distances| {
+            Mat::from_fn(distances.len(), 1, |row, _| formula.at(distances[row]))
+        })
+        .col(0)
+        .to_owned();
         let size: f64 =
             common.pairs.nodes.iter().map(|node| common.within * node.weight * formula.at(node.r).powi(2)).sum();
         if !(typed.is_all_finite() && size.is_finite()) {
@@ -249,41 +251,48 @@ fn largest(basis: Basis) -> usize {
 }
 
 /// Refuses choices that do not go together.
-pub(super) fn check(study: &Study, sketch: &Sketch) -> Result<()> {
+pub(super) fn check(study: &Study, sketch: &Sketch, export: bool) -> Result<()> {
+    let other = study.method != Method::Auto || study.space.is_some() || study.formula.is_some();
+    let species = sketch.segments.iter().any(|segment| segment.terms.kinds() > 1);
     let space = study.space.unwrap_or_default();
     let degree = if let Basis::Spline(degree) = space.basis { degree } else { 0 };
-    let (cause, remedy): (String, _) =
-        if sketch.model.angular && (study.method != Method::Auto || study.space.is_some() || study.formula.is_some()) {
-            ("other solvers, spaces and formulas are for radial kernels".into(), "Leave them out, or --kernel general")
-        } else if degree > 3 || space.size.is_some_and(|size| size <= degree || size > largest(space.basis)) {
-            (
-                format!(
-                    "this basis has a degree of at most 3, and from {} to {} functions",
-                    degree + 1,
-                    largest(space.basis)
-                ),
-                "Give another --size",
-            )
-        } else if study
-            .lambda
-            .is_some_and(|lambda| study.method != Method::Tikhonov || !(0.0..f64::INFINITY).contains(&lambda))
-        {
-            ("λ is a number from zero on, for Tikhonov's method".into(), "Give it with --method tikhonov")
-        } else if study.rank.is_some_and(|rank| study.method != Method::Tsvd || rank == 0) {
-            ("the rank is a number from one on, for the truncated SVD".into(), "Give it with --method tsvd")
-        } else if study.method == Method::Tsvd && matches!(study.norm, Norm::H1 | Norm::Rkhs) {
-            ("the truncated SVD is weighted or unweighted".into(), "Give --norm weighted or l2")
-        } else if study
-            .at
-            .as_ref()
-            .is_some_and(|at| !at.len().is_multiple_of(sketch.data().dimension) || at.iter().any(|x| !x.is_finite()))
-        {
-            (
-                "the displacements are not finite, or not of the data's dimension".into(),
-                "Give an array of the shape [point, axis]",
-            )
-        } else {
-            return Ok(());
-        };
+    let (cause, remedy): (String, _) = if species && (other || export || study.at.is_some()) {
+        (
+            "other solvers, spaces, formulas, --at and --arrays are for one kernel, and there are several species"
+                .into(),
+            "Leave them out, or pool the species with --species none",
+        )
+    } else if sketch.model.angular && other {
+        ("other solvers, spaces and formulas are for radial kernels".into(), "Leave them out, or --kernel general")
+    } else if degree > 3 || space.size.is_some_and(|size| size <= degree || size > largest(space.basis)) {
+        (
+            format!(
+                "this basis has a degree of at most 3, and from {} to {} functions",
+                degree + 1,
+                largest(space.basis)
+            ),
+            "Give another --size",
+        )
+    } else if study
+        .lambda
+        .is_some_and(|lambda| study.method != Method::Tikhonov || !(0.0..f64::INFINITY).contains(&lambda))
+    {
+        ("λ is a number from zero on, for Tikhonov's method".into(), "Give it with --method tikhonov")
+    } else if study.rank.is_some_and(|rank| study.method != Method::Tsvd || rank == 0) {
+        ("the rank is a number from one on, for the truncated SVD".into(), "Give it with --method tsvd")
+    } else if study.method == Method::Tsvd && matches!(study.norm, Norm::H1 | Norm::Rkhs) {
+        ("the truncated SVD is weighted or unweighted".into(), "Give --norm weighted or l2")
+    } else if study
+        .at
+        .as_ref()
+        .is_some_and(|at| !at.len().is_multiple_of(sketch.data().dimension) || at.iter().any(|x| !x.is_finite()))
+    {
+        (
+            "the displacements are not finite, or not of the data's dimension".into(),
+            "Give an array of the shape [point, axis]",
+        )
+    } else {
+        return Ok(());
+    };
     Err(Error::new(cause, remedy))
 }

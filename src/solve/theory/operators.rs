@@ -35,7 +35,12 @@ pub(super) fn tabulated(
     };
     let values = match common.terms.angular {
         Some(_) => general::design(&common.terms, d, &points) * &gram.fine,
-        None => functions.at(&points),
+        // With species, a function is shown as its mean over the kernels.
+        None => {
+            functions.at(&points)
+                * Mat::from_fn(1, common.kernels.len(), |_, k| common.kernels[k].share)
+                    .kron(Mat::<f64>::identity(functions.mix.ncols(), functions.mix.ncols()))
+        }
     };
     (d, points, values)
 }

@@ -5,11 +5,12 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 use rand::RngExt;
 
-use crate::basis::{Histogram, b_splines};
+use crate::basis::{Histogram, Splines, b_splines};
 use crate::pairs::stream;
-use crate::solve::common::Common;
+use crate::solve::common::{Common, Pairing};
+use crate::solve::density::Density;
 use crate::solve::general;
-use crate::solve::linalg::{congruent, modes_in_range, whitener};
+use crate::solve::linalg::{block_diagonal, congruent, modes_in_range, whitener};
 use crate::{Basis, Knots, Result, Sketch};
 
 /// Points of the rule for integrals over 𝒳.
@@ -71,18 +72,26 @@ pub(super) struct Gram {
 }
 
 impl Gram {
+    /// With species, each kernel has all the functions.
     pub fn radial(common: &Common, functions: &Functions) -> Self {
-        let ([near, far], nodes) = (common.pairs.hull(), &common.pairs.nodes);
-        let values = functions.at(&nodes.iter().map(|node| node.r).collect::<Vec<_>>());
-        let weights: Col<f64> = nodes.iter().map(|node| node.weight * common.within).collect();
+        let [near, far] = common.pairs.hull();
+        let each =
+            |part: &dyn Fn(&Pairing) -> Mat<f64>| block_diagonal(&common.kernels.iter().map(part).collect::<Vec<_>>());
+        let weighted = |Pairing { density, share, .. }: &Pairing| {
+            let values = functions.at(&density.nodes.iter().map(|node| node.r).collect::<Vec<_>>());
+            let weights: Col<f64> = density.nodes.iter().map(|node| node.weight * common.within * share).collect();
+            values.transpose() * weights.as_diagonal() * &values
+        };
         let step = (far - near) / POINTS as f64;
         let even = functions.at(&(0..POINTS).map(|k| near + step * (k as f64 + 0.5)).collect::<Vec<_>>());
         let differences = even.subrows(1, POINTS - 1) - even.subrows(0, POINTS - 1);
+        let (plain, slopes) =
+            (step * even.transpose() * &even, (far - near).powi(2) / step * differences.transpose() * &differences);
         Self {
-            fine: project(common, |distances| functions.at(distances)),
-            weighted: values.transpose() * weights.as_diagonal() * &values,
-            plain: step * even.transpose() * &even,
-            slopes: (far - near).powi(2) / step * differences.transpose() * &differences,
+            fine: each(&|kernel| project(&common.terms.pair, &kernel.density, |distances| functions.at(distances))),
+            weighted: each(&weighted),
+            plain: each(&|_| plain.clone()),
+            slopes: each(&|_| slopes.clone()),
         }
     }
 
@@ -141,14 +150,13 @@ impl Gram {
 }
 
 /// The fine splines nearest to some functions in L²(ρ̄). A trace of weight everywhere settles those that no pair sees.
-pub(super) fn project(common: &Common, functions: impl Fn(&[f64]) -> Mat<f64>) -> Mat<f64> {
-    let (splines, [near, far]) = (&common.terms.pair, common.pairs.hull());
+pub(super) fn project(splines: &Splines, density: &Density, functions: impl Fn(&[f64]) -> Mat<f64>) -> Mat<f64> {
+    let [near, far] = density.hull();
     let traces = Histogram::even(splines.grid).scaled(1e-10).nodes(splines.grid);
-    let nodes: Vec<_> = common.pairs.nodes.iter().chain(&traces).copied().collect();
+    let nodes: Vec<_> = density.nodes.iter().chain(&traces).copied().collect();
     let (distances, weights): (Vec<f64>, Col<f64>) =
         (nodes.iter().map(|node| node.r).collect(), nodes.iter().map(|node| node.weight).collect());
-    let values =
-        functions(&distances.iter().map(|r| r.clamp(common.pairs.nodes[0].r.max(near), far)).collect::<Vec<_>>());
+    let values = functions(&distances.iter().map(|r| r.clamp(density.nodes[0].r.max(near), far)).collect::<Vec<_>>());
     splines
         .products(&nodes)
         .partial_piv_lu()

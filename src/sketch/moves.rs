@@ -1,0 +1,91 @@
+//! The particles' own motion about a frame, as columns beside the forces. The pair loop's one product then holds every
+//! sum that a regression of the motion on the forces needs. [`Tracking`] says what the columns are.
+
+use super::plan::Task;
+use crate::Frame;
+use crate::model::Tracking;
+use crate::pairs::Moves;
+
+/// Frames before and after the one whose acceleration is taken. The fourth-order rule needs two on either side. The
+/// acceleration two frames back shares no noise of the motion with it, and so shows the error of measurement alone.
+pub(super) const AROUND: [usize; 2] = [3, 2];
+
+pub(super) fn of(task: &Task) -> Option<Moves> {
+    let (columns, unit) = (task.terms.move_columns().len(), task.terms.pair.grid.unit());
+    match task.terms.tracking {
+        Tracking::None => None,
+        Tracking::Steps => Some(steps(
+            &task.frame,
+            task.before.last().map(|frame| &**frame),
+            task.after.first().map(|frame| &**frame),
+            columns,
+            unit,
+        )),
+        Tracking::Accelerations | Tracking::Velocities => Some(accelerations(task, columns, unit)),
+    }
+}
+
+/// A step that is not known is zero.
+pub(super) fn steps(frame: &Frame, before: Option<&Frame>, after: Option<&Frame>, columns: usize, unit: f64) -> Moves {
+    let dimension = frame.dimension;
+    let (mut values, mut step) = (vec![0.0; frame.positions.len() * columns], vec![0.0; dimension]);
+    let mut scales = vec![0.0; columns];
+    for (column, other) in [after, after, before].into_iter().enumerate().take(columns) {
+        let Some(other) = other else { continue };
+        // Both the step and its time are reversed for the frame after.
+        scales[column] = unit / (frame.time - other.time);
+        for (particle, values) in values.chunks_exact_mut(columns * dimension).enumerate() {
+            let Some(row) = frame.row_in(other, particle) else { continue };
+            frame.step(particle, other.position(row), &mut step);
+            values[column * dimension..].iter_mut().zip(&step).for_each(|(value, step)| *value = narrow(step / unit));
+        }
+    }
+    Moves { values, scales, known: Vec::new() }
+}
+
+fn accelerations(task: &Task, columns: usize, unit: f64) -> Moves {
+    let frames: Vec<&Frame> =
+        task.before.iter().chain([&task.frame]).chain(&task.after).map(|frame| &**frame).collect();
+    let (now, dimension) = (&*task.frame, task.frame.dimension);
+    let dt: [f64; 5] = std::array::from_fn(|k| frames[k + 1].time - frames[k].time);
+    let scales: Vec<f64> = (0..columns).map(|column| unit / dt[3].powi(if column < 2 { 1 } else { 2 })).collect();
+    let (mut values, mut known) = (vec![0.0; now.positions.len() * columns], vec![false; now.len()]);
+    let (mut steps, mut rows) = (vec![0.0; 5 * dimension], Vec::new());
+    for (particle, values) in values.chunks_exact_mut(columns * dimension).enumerate() {
+        rows.clear();
+        rows.extend(frames.iter().map_while(|frame| now.row_in(frame, particle)));
+        known[particle] = rows.len() == frames.len();
+        if !known[particle] {
+            continue;
+        }
+        for (k, step) in steps.chunks_exact_mut(dimension).enumerate() {
+            frames[k + 1].step(rows[k + 1], frames[k].position(rows[k]), step);
+        }
+        for axis in 0..dimension {
+            let u: [f64; 5] = std::array::from_fn(|k| steps[k * dimension + axis] / dt[k]);
+            let [earliest, early, middle, late] =
+                std::array::from_fn(|k| (u[k + 1] - u[k]) / dt[k].midpoint(dt[k + 1]));
+            let stored = |k: usize| Some(frames[k].velocities()?[rows[k] * dimension + axis]);
+            let motion = match [2, 3, 4].map(stored) {
+                // The second differences of position and of velocity err in the ratio of one to two.
+                [Some(last), Some(v), Some(next)] if task.terms.tracking == Tracking::Velocities => {
+                    let exact = 2.0 * middle - (next - last) / (dt[2] + dt[3]);
+                    [v, v, exact, (next - v) / dt[3], (u[3] - v.midpoint(next)) / dt[3], 0.0]
+                }
+                _ => {
+                    let v = (u[2] * dt[3] + u[3] * dt[2]) / (dt[2] + dt[3]) - dt[3] * (late - early) / 12.0;
+                    [v, u[2], middle - (early - 2.0 * middle + late) / 12.0, middle, early, earliest]
+                }
+            };
+            for (column, value) in motion.into_iter().enumerate() {
+                values[column * dimension + axis] = narrow(value / scales[column]);
+            }
+        }
+    }
+    Moves { values, scales, known }
+}
+
+/// Its square, added over many rows, is still finite.
+pub(super) fn narrow(value: f64) -> f32 {
+    value.clamp(-1e15, 1e15) as f32
+}

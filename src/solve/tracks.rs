@@ -1,0 +1,308 @@
+//! What tracks show beyond the force: whether the motion is stepped, and how large the error of measurement is.
+//!
+//! Each is read off what least squares on all forces leaves over, so it hardly depends on the fit.
+
+use std::collections::BTreeMap;
+
+use faer::{Col, Mat};
+
+use super::linalg::{congruent, unexplained};
+use super::solution::Solution;
+use super::system::{Equations, System};
+use crate::model::Tracking;
+use crate::sketch::TURNS;
+use crate::{Estimate, Result, Stepping};
+
+/// Standard deviations that count as beyond chance.
+const SURE: f64 = 4.0;
+/// One rule fits clearly better if it leaves less than this share of what the other does.
+const CLEARLY: f64 = 0.4;
+/// A force that was left out does not average away. This is how much of its square any one test function may take up.
+const RESEMBLING: f64 = 0.01;
+/// The share by which D of an average over the neighbours may be off.
+const AVERAGED: f64 = 0.2;
+/// The noise in a fit lends δ up to about this many variances of ε.
+const OVERFITTED: f64 = 12.0;
+/// An error of measurement below this share of the variance of the motion cannot be told from that of the time rule.
+const FAINT: f64 = 1e-3;
+
+/// At order 1. A step less the drift at its start is ε, and δ is dt times the change of the drift over the step.
+pub(super) struct Overdamped {
+    /// As in a close look.
+    counts: [f64; 3],
+    doubt: f64,
+    /// The rows that least squares leaves free, and all rows of the fit over those looked at.
+    free: f64,
+    scale: f64,
+    /// The variance that D has from being seen at the frames alone.
+    sampling: f64,
+    /// Between ε, the step before, δ, and δ without the two end splines.
+    left: Mat<f64>,
+    /// Between the step and the one before, when the mean of the forces at both ends is taken out instead.
+    middle: Mat<f64>,
+    /// The variance of ε over dt.
+    pub variance: f64,
+    /// dt times the mean rate of relaxation, which is the part of δ that follows ε alike for all particles.
+    rate: f64,
+    /// Σδ², and the same for dt times the drift, and for its part that is between pairs.
+    change: f64,
+    drift: f64,
+    between: f64,
+}
+
+impl Overdamped {
+    /// `None` if there are too few steps to tell anything.
+    pub fn new(system: &System, solution: &Solution) -> Result<Option<Self>> {
+        let c = &solution.pair.mean;
+        let Some(close) = system.steps.close.as_deref() else { return Ok(None) };
+        let (terms, size) = (&system.common.terms, close.moments.ncols());
+        let (forces, step) = (terms.field_columns().end, terms.len() + TURNS.len());
+        let mut inner = c.clone();
+        terms
+            .curves()
+            .for_each(|(first, splines)| [first, first + splines.len() - 1].into_iter().for_each(|k| inner[k] = 0.0));
+        let variables = |lean: f64| {
+            let mut map = Mat::zeros(size, forces + 4);
+            for k in 0..forces {
+                (map[(k, k)], map[(step + 1 + k, k)]) = (1.0, lean);
+                (map[(step + 1 + k, forces + 2)], map[(step + 1 + k, forces + 3)]) = (c[k], inner[k]);
+            }
+            (map[(step, forces)], map[(size - 1, forces + 1)]) = (1.0, 1.0);
+            congruent(close.moments.as_ref(), map.as_ref())
+        };
+        let (at_start, between) = (variables(-0.5), variables(0.0));
+        let ((left, used), (middle, _)) =
+            (unexplained(at_start.as_ref(), forces)?, unexplained(between.as_ref(), forces)?);
+        let rows = close.counts[0];
+        let squared =
+            |size: usize| c.subrows(0, size).transpose() * between.submatrix(0, 0, size, size) * c.subrows(0, size);
+        let tests: Col<f64> = system.common.rows.iter().map(|&column| inner[column]).collect();
+        let (free, scale) = (rows - used as f64, system.coordinates / system.dt / rows);
+        Ok((free > rows / 2.0).then(|| Self {
+            counts: close.counts,
+            doubt: close.doubt,
+            free,
+            scale,
+            sampling: 4.0 * tests.transpose() * system.between_frames(solution.nu, true) * &tests / scale,
+            variance: left[(0, 0)].max(0.0) / free,
+            rate: close.laplacian.transpose() * &inner / rows * (free / rows),
+            change: at_start[(forces + 2, forces + 2)],
+            drift: squared(forces),
+            between: squared(terms.between_columns().end),
+            left,
+            middle,
+        }))
+    }
+
+    /// The product of two of ε (0) and the δs (2, 3), when each δ has lost the part that follows ε.
+    fn product(&self, a: usize, b: usize) -> f64 {
+        let [from_a, from_b] = [a, b].map(|k| if k == 0 { 0.0 } else { self.rate });
+        self.left[(a, b)] - from_a * self.left[(0, b)] - from_b * self.left[(a, 0)]
+            + from_a * from_b * self.left[(0, 0)]
+    }
+
+    /// The variance of the error in a position. It makes each step undo a part of the one before.
+    pub fn blur(&self) -> Option<Estimate> {
+        let [rows, lagged, per_time] = self.counts;
+        // Under the wrong rule the drift would leave a correlation, but never one that is too negative under both.
+        let undone = -self.left[(0, 1)].max(self.middle[(0, 1)]);
+        let (chance, share) =
+            ((self.left[(1, 1)] * self.variance).sqrt(), (undone / (lagged * self.variance)).min(0.5));
+        // Continuous motion undoes steps too, where some directions are much stiffer than others.
+        let stiff = self.product(2, 2) / 2.0 * (1.0 - 2.0 * share).powi(2) * lagged / rows;
+        // The drift takes back a little of the error itself.
+        let scale = (per_time * (1.0 - 2.0 * (1.0 - share) * self.rate).clamp(0.5, 1.0)).recip();
+        let value = (scale * undone).min(self.variance / 2.0 * lagged / per_time);
+        (lagged > 0.0 && undone > SURE * chance + stiff + FAINT * self.drift / 2.0)
+            .then(|| Estimate { value, sd: (scale * chance).hypot(value * self.rate / 3.0) })
+    }
+
+    /// See [`System::lasting`]. It is zero unless much of the motion is left over, and carries on from step to step.
+    pub fn lasting(&self) -> f64 {
+        let correlation = self.left[(0, 1)] / (self.left[(0, 0)] * self.left[(1, 1)]).sqrt();
+        let much = self.left[(0, 0)].min(self.middle[(0, 0)]) > 0.1 * self.between;
+        if much && correlation > 0.25 + SURE / self.counts[1].sqrt() {
+            RESEMBLING * correlation * self.left[(0, 0)] * self.scale
+        } else {
+            0.0
+        }
+    }
+
+    /// For a regression of the steps on the mean of the drift at their two ends: the share by which the trapezoid rule
+    /// weakens the force, and a bound on what the noise that they share does. `None` if the steps are mostly noise.
+    pub fn errors_of_regression(&self) -> Option<[f64; 2]> {
+        let noise = self.middle[(0, 0)] / self.between;
+        (noise < 1.0).then(|| [self.change / self.between / 12.0, self.rate.abs() * noise / 4.0])
+    }
+
+    /// The equations of that regression.
+    pub fn regression(&self, system: &System) -> System {
+        let (rows, size) = (&system.common.rows, system.common.terms.len());
+        let close = system.steps.close.as_deref().expect("it was looked at");
+        let total = Equations {
+            gram: Mat::from_fn(rows.len(), size, |row, k| close.moments[(rows[row], k)]),
+            laplacian: rows.iter().map(|&k| close.laplacian[k]).collect(),
+            change: rows.iter().map(|&k| close.moments[(k, size + TURNS.len())]).collect(),
+            samples: system.total.samples,
+        };
+        let variation = Mat::from_fn(rows.len(), rows.len(), |row, k| total.gram[(row, rows[k])]);
+        // What is left over, beyond noise, is that rule's error. It is much like a pair force.
+        let correlation = (self.middle[(0, 1)] / (self.middle[(0, 0)] * self.middle[(1, 1)]).sqrt()).abs();
+        let lasting = (0.1 * correlation + self.free.recip()) * self.middle[(0, 0)].max(1e-7 * self.drift);
+        System { total, variation, blocks: BTreeMap::new(), regressed: true, lasting, ..system.clone() }
+    }
+
+    /// That error's share of the variance of a step, at each of its two ends.
+    fn share(&self, blur: f64) -> f64 {
+        if blur > 0.0 { blur * self.counts[2] / (self.counts[1] * self.variance) } else { 0.0 }
+    }
+
+    /// The share by which that error weakens the force, since each is taken at a place slightly off.
+    pub fn weakening(&self, blur: f64) -> f64 {
+        (self.share(blur) * self.change / self.between.max(f64::MIN_POSITIVE)).min(1.0)
+    }
+
+    /// Where the steps are mostly noise, the force is read off the width of the clusters, which that error widens.
+    /// This is about half the share by which it does.
+    pub fn widening(&self, blur: f64) -> f64 {
+        let share = self.share(blur);
+        if self.left[(0, 0)] > self.between {
+            (self.rate.abs() * share / (1.0 - 2.0 * share).max(1e-3)).min(0.5)
+        } else {
+            0.0
+        }
+    }
+
+    /// Whether the drift changes enough within a step for the two rules to differ.
+    pub fn matters(&self) -> bool {
+        self.change * self.scale > self.variance
+    }
+
+    /// In a stepped model the noise comes last, and ε knows nothing of δ beyond what D says. In continuous motion ε has
+    /// between half and all of δ. `exact` says that D is known, and is not that of an average.
+    pub fn stepping(&self, blur: f64, exact: bool) -> Stepping {
+        let continuous = self.middle[(0, 0)] / self.free;
+        let size = self.product(2, 3) - OVERFITTED * self.variance;
+        // An error of measurement counts as far as δ comes from noise.
+        let share = self.share(blur) * (self.left[(0, 0)] * self.rate / size).abs().min(1.0);
+        let doubt = if exact {
+            self.doubt / self.counts[0] * (self.product(3, 3) / self.left[(0, 0)]).sqrt()
+        } else {
+            AVERAGED * self.rate.abs()
+        };
+        let sd =
+            (2.0 * self.variance * self.product(3, 3) + self.sampling).sqrt().hypot(doubt * self.left[(0, 0)]) / size;
+        // An error of measurement adds its share, more or less.
+        let [part, sd] = [-self.product(0, 3) / size - share, sd + sd.signum() * share / 2.0]
+            .map(|value| value / (1.0 - 2.0 * share));
+        match () {
+            _ if self.variance < CLEARLY * continuous => Stepping::Discrete,
+            _ if continuous < CLEARLY * self.variance => Stepping::Continuous,
+            // Steps that carry on from one to the next are smooth motion of some other kind.
+            _ if self.lasting() > 0.0 => Stepping::Continuous,
+            _ if sd > 0.0 && part < 0.25 && part + 3.0 * sd < 0.5 => Stepping::Discrete,
+            _ if sd > 0.0 && part > 0.25 && part > 3.0 * sd + OVERFITTED * self.variance / size => Stepping::Continuous,
+            _ => Stepping::Either,
+        }
+    }
+}
+
+/// Whether a particle is one of its own neighbours, by which way leaves less noise; `None` if the data cannot tell.
+/// Also gives the variance of that noise. The system holds the plain sums of a stepped model.
+pub(super) fn counts_self(system: &System) -> Result<(Option<bool>, f64)> {
+    let first = system.common.terms.move_columns().start;
+    let ((left, _), whole) = (unexplained(system.square.as_ref(), first)?, system.square.submatrix(first, first, 2, 2));
+    let rows = [0, 1].map(|k| system.moves[k] / system.dt);
+    let [without, with] = [left[(0, 0)] / rows[0], (left[(0, 0)] + 2.0 * left[(0, 1)] + left[(1, 1)]) / rows[1]]
+        .map(|left| left.max(1e-200));
+    let spread = (whole[(1, 1)] / whole[(0, 0)] - (whole[(0, 1)] / whole[(0, 0)]).powi(2)).max(1e-6);
+    Ok((
+        ((without / with).ln().abs() > SURE * (8.0 * spread / rows[0]).sqrt()).then_some(with < without),
+        without.min(with),
+    ))
+}
+
+/// At order 2. What is left of the second differences of position has a known correlation from one frame to the next:
+/// none in a stepped model, 1/4 in continuous motion, and −2/3 from errors of measurement, which alone reach two frames.
+pub(super) struct Inertial {
+    /// Between the acceleration of a step and the two moves after it, with the forces and a velocity taken out: that
+    /// of the step before, and that of continuous motion.
+    left: [Mat<f64>; 2],
+    /// What the continuous rule leaves, and the whole acceleration.
+    continuous: f64,
+    whole: f64,
+    /// With stored velocities, the share of the acceleration by which a step slips against their mean.
+    slip: Option<f64>,
+    /// The product of a step with the one two before, with which it shares no position, and the square of a step.
+    memory: [f64; 2],
+    rows: f64,
+    dt: f64,
+}
+
+impl Inertial {
+    /// The system holds the plain sums, laid out for continuous motion.
+    pub fn new(system: &System) -> Result<Self> {
+        let (terms, square, dt) = (&system.common.terms, &system.square, system.dt);
+        let first = terms.move_columns().start;
+        let without = |moves: &[usize]| {
+            let columns: Vec<usize> = (0..first).chain(moves.iter().map(|k| first + k)).collect();
+            let moments = Mat::from_fn(columns.len(), columns.len(), |k, l| square[(columns[k], columns[l])]);
+            Ok(unexplained(moments.as_ref(), first + 1)?.0)
+        };
+        let (left, whole) = ([without(&[1, 3, 4, 5])?, without(&[0, 3, 4, 5])?], square[(first + 3, first + 3)]);
+        let slip = (terms.tracking == Tracking::Velocities).then(|| square[(first + 3, first + 4)] / whole);
+        let [next, earlier] = [[1.0, dt, 0.0], [1.0, 0.0, -dt]].map(Col::from_iter);
+        let steps = Mat::from_fn(3, 3, |k, l| square[(first + [1, 3, 4][k], first + [1, 3, 4][l])]);
+        let memory = [&earlier, &next].map(|other| next.transpose() * &steps * other);
+        Ok(Self { memory, left, continuous: without(&[0, 2])?[(0, 0)], whole, slip, rows: system.moves[0] / dt, dt })
+    }
+
+    /// The sum of products at each lag with these weights, and its standard deviation.
+    fn lagged(&self, left: &Mat<f64>, weights: [f64; 3]) -> (f64, f64) {
+        let (weights, own) = (Col::from_iter(weights), left[(0, 0)].max(1e-7 * self.whole));
+        (left.row(0) * &weights, (2.0 * own * (weights.transpose() * left * &weights) / self.rows).sqrt())
+    }
+
+    pub fn stepping(&self) -> Stepping {
+        let (stepped, lags) = (self.left[0][(0, 0)], [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);
+        let [(next, sd), (second, second_sd)] = lags.map(|weights| self.lagged(&self.left[0], weights));
+        let white = next.abs() < 3.0 * sd + 0.01 * stepped && second.abs() < 3.0 * second_sd + 0.01 * stepped;
+        match self.slip {
+            // A step made with the velocity at one of its ends slips by half.
+            Some(slip) if slip.abs() > 0.25 => Stepping::Discrete,
+            Some(_) => Stepping::Continuous,
+            // Where noise is all that is left, the continuous rule leaves 1.3 to 1.7 times as much.
+            _ if self.continuous > 2.5 * stepped => Stepping::Discrete,
+            _ if self.continuous < 0.8 * stepped || next > (SURE * sd).max(0.05 * stepped) => Stepping::Continuous,
+            _ if white && sd < 0.04 * stepped => Stepping::Discrete,
+            _ => Stepping::Either,
+        }
+    }
+
+    /// The variance of the error in a position. The weights cancel the noise of the motion, and whatever is the same
+    /// at all lags, as friction is.
+    pub fn blur(&self, stepped: bool) -> Option<Estimate> {
+        let (left, scale) = (&self.left[1], self.dt.powi(3) / self.rows);
+        let (sum, sd) = self.lagged(left, if stepped { [0.0, -0.2, 0.2] } else { [0.04, -0.16, 0.12] });
+        let least = SURE * sd + 0.005 * left[(0, 0)] + FAINT * FAINT * self.whole;
+        (self.slip.is_none() && sum > least)
+            .then(|| Estimate { value: scale * sum.min(left[(0, 0)] / 6.0), sd: scale * sd })
+    }
+
+    /// Whether a step says next to nothing of the one after next, as in overdamped motion.
+    pub fn forgets(&self) -> bool {
+        let blur = self.blur(false).map_or(0.0, |blur| 2.0 * blur.value * self.rows / self.dt);
+        self.slip.is_none() && self.memory[0] < 0.2 * (self.memory[1] - blur).max(0.1 * blur)
+    }
+
+    /// See [`System::lasting`]. It is zero unless much of the acceleration is left over, and lasts for two frames,
+    /// unlike any error of measurement.
+    pub fn lasting(&self) -> f64 {
+        let left = &self.left[0];
+        let correlation = left[(0, 2)].min(left[(0, 1)]) / (left[(0, 0)] * left[(2, 2)]).sqrt();
+        let found = self.slip.is_none()
+            && correlation > 0.1 + SURE / self.rows.sqrt()
+            && correlation * left[(0, 0)] > 0.05 * self.whole;
+        if found { RESEMBLING * correlation * left[(0, 0)] } else { 0.0 }
+    }
+}

@@ -1,0 +1,85 @@
+//! A kernel for each pair of species.
+
+use pairlaw::{Frame, Given, Method, Model, Sampling, Sketch, Species, Status, Study};
+
+use crate::society::*;
+use crate::world::*;
+
+const MIXTURE: Society =
+    Society { phi: |a, b, r| (DISCS.phi)(r) / [1.0, 2.5, 1.5][a + b], species: 2, frames: 800, substeps: 5, ..LIQUID };
+/// A follows B, which flees.
+pub const CHASE: Society = Society { phi: |a, b, r| (DISCS.phi)(r) * [[1.0, -0.5], [0.7, 1.0]][a][b], ..MIXTURE };
+
+#[test]
+fn reciprocal_without_identities() {
+    let runs = MIXTURE.runs(1);
+    let moving = ANONYMOUS.fit(MIXTURE.model(), &runs);
+    let still =
+        sketch(MIXTURE.model().sampling(Sampling::Equilibrium), &runs).solve(Given::default().kt(MIXTURE.nu)).unwrap();
+    for fit in [moving, still] {
+        MIXTURE.assert_found(&fit, 0.13);
+        assert_eq!(fit.kernels[1].between, Some(["A".into(), "B".into()]));
+        assert_eq!((&fit.kernels[1].phi, fit.verdict.status), (&fit.kernels[2].phi, Status::Good));
+    }
+}
+
+#[test]
+fn chasing_and_fleeing_with_identities() {
+    for substeps in [1, 8] {
+        let society = Society { substeps, ..CHASE };
+        let fit = TRACKER.fit(society.model(), &society.runs(1));
+        society.assert_found(&fit, 0.13);
+        assert_eq!((fit.model.is_stepped(), fit.verdict.status), (substeps == 1, Status::Good));
+    }
+}
+
+#[test]
+fn three_species_in_open_space() {
+    let society = Society {
+        phi: |a, b, r| (1.0 + a as f64 - 0.3 * b as f64) * (SWARM.phi)(r),
+        species: 3,
+        particles: 120,
+        nu: 1e-6,
+        dt: 0.1,
+        frames: 8,
+        ..FLOCK
+    };
+    let runs = society.runs(6);
+    society.assert_found(&TRACKER.fit(Model::default(), &runs), 0.02);
+}
+
+#[test]
+fn sketches_merge_by_the_names_of_their_species() {
+    let pure = |name: &str, society: Society, seed| {
+        let named = |frame: Frame| frame.with_species(Species::new(&[name], &[0; 100]).unwrap()).unwrap();
+        sketch(society.model(), &[society.run(seed).into_iter().map(named).collect()])
+    };
+    let weaker = Society { phi: |_, _, r| (MIXTURE.phi)(1, 1, r), frames: 200, ..LIQUID };
+    let mut merged = pure("B", weaker, 5);
+    assert_eq!(merged.solve(Given::default()).unwrap().kernel().between, None);
+    let mixed = sketch(MIXTURE.model(), &MIXTURE.runs(1));
+    merged.merge(&Sketch::read(&mixed.to_bytes().unwrap()[..]).unwrap()).unwrap();
+    let [alone, both] = [&mixed, &merged].map(|sketch| sketch.solve(Given::default()).unwrap());
+    MIXTURE.assert_found(&both, 0.15);
+    let width = |kernel: &pairlaw::Kernel| kernel.band(0.6).map(|(low, high)| high - low).unwrap();
+    assert_below(width(&both.kernels[3]), 0.85 * width(&alone.kernels[3]));
+
+    let study = Study { method: Method::Tikhonov, ..Study::default() };
+    assert!(merged.study(Given::default(), &study).unwrap_err().remedy.contains("--species none"));
+    merged.merge(&sketch(MIXTURE.model(), &[World { frames: 9, ..DISCS }.run(1)])).unwrap();
+    assert!(merged.solve(Given::default()).unwrap_err().cause.contains("do not say which"));
+}
+
+/// A particle that changes its species makes E jump, and must not be taken for a force.
+#[test]
+fn particles_that_change_species() {
+    let society = Society { species: 2, frames: 400, ..LIQUID };
+    let relabel = |(number, frame): (usize, Frame)| {
+        let kinds: Vec<usize> = (0..100).map(|i| usize::from(4 * i < number)).collect();
+        frame.with_species(Species::new(&NAMES[..2], &kinds).unwrap()).unwrap()
+    };
+    let runs = [society.run(1).into_iter().enumerate().map(relabel).collect()];
+    for observer in [TRACKER, ANONYMOUS] {
+        society.assert_found(&observer.fit(society.model(), &runs), 0.15);
+    }
+}

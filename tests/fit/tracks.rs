@@ -1,0 +1,75 @@
+//! Positions with errors, missed detections, and all the models together.
+
+use pairlaw::{Coupling, Status};
+
+use crate::edges::{MICROSCOPE, WIDE};
+use crate::inertia::GAS;
+use crate::society::*;
+use crate::species::CHASE;
+
+#[test]
+fn an_error_that_doubles_the_variance_of_a_step_is_kept_out_of_nu() {
+    let flock = Society { nu: 0.01, dt: 0.1, frames: 200, substeps: 10, ..FLOCK };
+    let fine = Society { dt: 0.004, substeps: 4, ..LIQUID };
+    for (society, limit) in [(flock, 0.3), (fine, 0.1), (Society { substeps: 1, ..fine }, 0.1)] {
+        let error = (society.nu * society.dt).sqrt();
+        let fit = Observer { error, ..TRACKER }.fit(society.model(), &society.runs(1));
+        assert_near(fit.nu.value.unwrap(), society.nu, 0.1);
+        assert_near(fit.localisation.unwrap().value, error, 0.05);
+        assert_eq!(fit.verdict.status, Status::Good);
+        society.assert_found(&fit, limit);
+    }
+}
+
+#[test]
+fn errors_and_missed_detections_at_order_2() {
+    let fit = Observer { error: 0.005, missing: 0.05, ..TRACKER }.fit(GAS.model(), &GAS.runs(1));
+    assert_near(fit.localisation.unwrap().value, 0.005, 0.05);
+    assert_near(fit.nu.value.unwrap(), GAS.nu, 0.15);
+    GAS.assert_found(&fit, 0.05);
+}
+
+#[test]
+fn errors_and_missed_detections_of_a_stepped_model() {
+    let society = Society { substeps: 1, ..LIQUID };
+    let fit = Observer { error: 0.015, missing: 0.05, ..TRACKER }.fit(society.model(), &society.runs(1));
+    assert_near(fit.localisation.unwrap().value, 0.015, 0.25);
+    assert_near(fit.nu.value.unwrap(), society.nu, 0.05);
+    society.assert_found(&fit, 0.08);
+}
+
+#[test]
+fn inertial_species_between_walls() {
+    let society =
+        Society { phi: CHASE.phi, species: 2, space: Space::Walled(8.0), friction: Some(3.0), dt: 0.03, ..GAS };
+    let fit = Observer { velocities: true, ..TRACKER }.fit(society.model(), &society.runs(1));
+    society.assert_found(&fit, 0.1);
+    assert_near(fit.friction.unwrap().value, 3.0, 0.08);
+}
+
+#[test]
+fn noisy_tracks_of_two_species_under_a_microscope() {
+    let society = Society { phi: CHASE.phi, species: 2, frames: 1500, ..WIDE };
+    let fit = Observer { error: 0.02, missing: 0.02, ..MICROSCOPE }.fit(society.model(), &society.runs(1));
+    assert_near(fit.localisation.unwrap().value, 0.02, 0.15);
+    assert_near(fit.nu.value.unwrap(), society.nu, 0.1);
+    society.assert_found(&fit, 0.35);
+}
+
+#[test]
+fn stepped_species_that_average_their_neighbours_between_walls() {
+    let society = Society {
+        phi: |a, b, r| [[0.2, 0.3], [-0.1, 0.1]][a][b] * r - 0.3 * (1.0 - r).powi(2),
+        species: 2,
+        space: Space::Walled(8.0),
+        weight: |_, near| 1.0 / near.max(1.0),
+        nu: 1e-4,
+        dt: 0.5,
+        frames: 100,
+        substeps: 1,
+        ..LIQUID
+    };
+    let fit = TRACKER.fit(society.model().coupling(Coupling::Neighbours), &society.runs(2));
+    assert!(fit.model.is_stepped());
+    society.assert_found(&fit, 0.1);
+}
