@@ -29,7 +29,12 @@ impl Grid {
 
     /// The width of the first cell.
     pub fn unit(self) -> f64 {
-        self.span / Self::edge_in_units(self.cells())
+        self.span / self.units()
+    }
+
+    /// The span, in widths of the first cell.
+    pub fn units(self) -> f64 {
+        Self::edge_in_units(self.cells())
     }
 
     /// Where a cell begins.

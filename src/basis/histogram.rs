@@ -1,5 +1,7 @@
 //! The pair-distance histogram ρ̄, and integrals against it.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Grid;
@@ -39,6 +41,12 @@ impl Histogram {
     pub fn scaled(mut self, factor: f64) -> Self {
         self.0.as_flattened_mut().iter_mut().for_each(|sum| *sum *= factor);
         self
+    }
+
+    /// From the first entry that has pairs to the last.
+    pub fn occupied(&self) -> Option<Range<usize>> {
+        let full = |[count, ..]: &[f64; 3]| *count > 0.0;
+        Some(self.0.iter().position(full)?..self.0.iter().rposition(full)? + 1)
     }
 
     pub fn total(&self) -> f64 {

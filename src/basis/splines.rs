@@ -26,6 +26,11 @@ impl Splines {
         self.pieces.len() + 3
     }
 
+    /// The pieces, and one more for the distances beyond the span. Only the last spline is left there.
+    pub fn pieces_and_beyond(&self) -> impl Iterator<Item = [Cubic; 4]> {
+        self.pieces.iter().copied().chain([[[0.0; 4], [0.0; 4], [1.0, 0.0, 0.0, 0.0], [0.0; 4]]])
+    }
+
     /// The first of the four splines that are nonzero at `r`, and their values.
     pub fn values(&self, r: f64) -> (usize, [f64; 4]) {
         let (cell, t) = self.grid.locate(r);

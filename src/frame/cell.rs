@@ -72,6 +72,23 @@ impl Cell {
         k
     }
 
+    /// The same as `wrap` for one vector after another, and faster.
+    pub(crate) fn wrap_all(&self, vectors: &mut [f64]) {
+        if self.tilt != [0.0; 3] {
+            return vectors.chunks_exact_mut(self.sides.len()).for_each(|x| self.wrap(x));
+        }
+        // Adding this rounds to a whole number, without the call that `round` is before SSE4.
+        const WHOLE: f64 = (3u64 << 51) as f64;
+        for (axis, &side) in self.sides.iter().enumerate().filter(|(_, side)| side.is_finite()) {
+            let inverse = side.recip();
+            vectors
+                .iter_mut()
+                .skip(axis)
+                .step_by(self.sides.len())
+                .for_each(|x| *x -= side * ((*x * inverse + WHOLE) - WHOLE));
+        }
+    }
+
     /// Replaces `x` by its image in the rectangle about the origin: for a displacement, the nearest image.
     #[inline]
     pub(crate) fn wrap(&self, x: &mut [f64]) {

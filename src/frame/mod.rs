@@ -234,6 +234,20 @@ impl Frame {
         (rows.len() < ours.len()).then(|| self.select(&rows))
     }
 
+    /// Writes how far each particle is from where it is in another frame, by the nearest image; zero if it is not there.
+    pub(crate) fn steps(&self, other: &Self, steps: &mut Vec<f64>) {
+        steps.clear();
+        if self.ids == other.ids {
+            steps.extend(self.positions.iter().zip(&other.positions).map(|(now, then)| now - then));
+        } else {
+            for (particle, now) in self.particles().enumerate() {
+                let then = self.row_in(other, particle).map_or(now, |row| other.position(row));
+                steps.extend(now.iter().zip(then).map(|(now, then)| now - then));
+            }
+        }
+        self.cell.iter().for_each(|cell| cell.wrap_all(steps));
+    }
+
     /// Writes how far a particle has moved since it was at `before`, by the nearest image.
     pub(crate) fn step(&self, particle: usize, before: &[f64], step: &mut [f64]) {
         for ((step, now), before) in step.iter_mut().zip(self.position(particle)).zip(before) {

@@ -49,6 +49,15 @@ impl Mode {
         self.shape == Shape::Linear
     }
 
+    pub fn is_sine(&self) -> bool {
+        self.shape == Shape::Sine
+    }
+
+    /// Of its polynomial along an axis, or the number of its waves.
+    pub fn order(&self, axis: usize) -> i32 {
+        self.factors.iter().find(|factor| factor.0 == axis).map_or(0, |factor| factor.1)
+    }
+
     /// The linear modes of these axes, and as many whole degrees more as fit in `budget` modes.
     pub fn list(periodic: &[bool], budget: usize) -> Vec<Self> {
         let linear =
@@ -105,8 +114,6 @@ impl Field {
             |axis: usize| self.centre.as_ref().zip(other.centre.as_ref()).map_or(0.0, |(a, b)| a[axis] - b[axis]);
         let tables: Vec<_> =
             (0..self.periodic.len()).map(|a| hermite_map(self.scale / other.scale, shift(a) / other.scale)).collect();
-        let order =
-            |mode: &Mode, axis: usize| mode.factors.iter().find(|factor| factor.0 == axis).map_or(0, |factor| factor.1);
         Mat::from_fn(self.modes.len(), other.modes.len(), |row, column| {
             let (ours, theirs) = (&self.modes[row], &other.modes[column]);
             if theirs.is_linear() {
@@ -114,10 +121,10 @@ impl Field {
             }
             // Modes that follow the centre of mass have no linear part.
             let kept = if ours.is_linear() { self.centre.is_some() && !self.periodic[row] } else { true };
-            if !kept || (ours.shape == Shape::Sine) != (theirs.shape == Shape::Sine) {
+            if !kept || ours.is_sine() != theirs.is_sine() {
                 return 0.0;
             }
-            let factor = |(axis, &periodic): (usize, &bool)| match (order(ours, axis), order(theirs, axis)) {
+            let factor = |(axis, &periodic): (usize, &bool)| match (ours.order(axis), theirs.order(axis)) {
                 (a, b) if periodic => f64::from(a == b),
                 (a, b) => tables[axis][b as usize][a as usize],
             };
@@ -206,7 +213,7 @@ impl<'a> Placed<'a> {
                 wave *= if n > 0 { power } else { power.conj() };
                 self.gradient.iter_mut().zip(&self.reciprocal[axis]).for_each(|(sum, k)| *sum += f64::from(n) * k);
             }
-            let (height, slope) = if mode.shape == Shape::Sine { (wave.im, wave.re) } else { (wave.re, -wave.im) };
+            let (height, slope) = if mode.is_sine() { (wave.im, wave.re) } else { (wave.re, -wave.im) };
             let mut squared = 0.0;
             for (gradient, &periodic) in self.gradient.iter_mut().zip(periodic) {
                 squared += if periodic { gradient.powi(2) } else { 0.0 };

@@ -61,6 +61,7 @@ impl Terms {
     }
 
     /// The sets of pair splines.
+    #[inline]
     pub fn kinds(&self) -> usize {
         self.sources.len().max(1)
     }
@@ -104,16 +105,19 @@ impl Terms {
         self.cutoff.is_none() && self.angular.is_none() && self.kinds() == 1 && self.taper.is_none()
     }
 
+    #[inline]
     pub fn pair_columns(&self) -> Range<usize> {
         0..self.kinds() * self.pair.len()
     }
 
     /// Those of one set of pair splines.
+    #[inline]
     pub fn source_columns(&self, source: usize) -> Range<usize> {
         source * self.pair.len()..(source + 1) * self.pair.len()
     }
 
     /// All that depend on pairs: the splines, and any angular ones.
+    #[inline]
     pub fn between_columns(&self) -> Range<usize> {
         0..self.pair_columns().end + self.angular.map_or(0, Angular::len)
     }
@@ -126,17 +130,20 @@ impl Terms {
             .map(|(column, _)| column)
     }
 
+    #[inline]
     pub fn radial_columns(&self) -> Range<usize> {
         let start = self.between_columns().end;
         start..start + self.radial.as_ref().map_or(0, Splines::len)
     }
 
+    #[inline]
     pub fn field_columns(&self) -> Range<usize> {
         let start = self.radial_columns().end;
         start..start + self.field.modes.len()
     }
 
     /// Their entries of D count the coordinates that move.
+    #[inline]
     pub fn move_columns(&self) -> Range<usize> {
         let count = match self.tracking {
             Tracking::None => 0,

@@ -44,6 +44,7 @@ pub(super) struct AllPairs<'a> {
 }
 
 impl<'a> AllPairs<'a> {
+    /// Distances come out in multiples of the grid's unit.
     pub fn new(pass: Pass, cast: &'a Cast) -> Self {
         let Pass { frame, terms, partners, .. } = pass;
         let (mut order, side) =
@@ -72,21 +73,14 @@ impl<'a> AllPairs<'a> {
             cast,
             dimension: frame.dimension,
         };
-        all.place(pass);
-        all
-    }
-
-    /// Distances come out in multiples of the grid's unit.
-    #[inline(always)]
-    pub fn place(&mut self, Pass { frame, extent, terms, .. }: Pass) {
-        let scale = terms.pair.grid.unit().recip();
-        for place in 0..self.order.len() {
-            let (slot, particle) = (self.own_slot(place), self.order[place] as usize);
-            self.points.set(slot, frame.position(particle), &extent.centre, scale);
+        for place in 0..all.order.len() {
+            let (slot, particle) = (all.own_slot(place), all.order[place] as usize);
+            all.points.set(slot, frame.position(particle), &pass.extent.centre, terms.pair.grid.unit().recip());
             if terms.has_twins() {
-                self.points.set_along(self.dimension, slot, &self.cast.weights[particle..=particle], 0.0, 1.0);
+                all.points.set_along(frame.dimension, slot, &cast.weights[particle..=particle], 0.0, 1.0);
             }
         }
+        all
     }
 
     #[inline(always)]

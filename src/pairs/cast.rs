@@ -4,14 +4,13 @@ use super::Pass;
 
 /// What the particles' own motion puts in the last columns of F.
 pub(crate) struct Moves {
-    /// `[particle][column][axis]`, in multiples of each column's scale.
+    /// `[column][particle][axis]`, in multiples of each column's scale.
     pub values: Vec<f32>,
     pub scales: Vec<f64>,
     /// Whose motion is known; empty if that of all is.
     pub known: Vec<bool>,
 }
 
-#[derive(Default)]
 pub(super) struct Cast {
     /// The set of pair splines that each particle pulls by; empty if there is one.
     kinds: Vec<u8>,

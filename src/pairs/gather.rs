@@ -15,7 +15,7 @@ use super::scatter::{Scalars, Scatter};
 use super::turning::{Turning, TurningSums};
 use super::twins::{TwinSums, Twins};
 use crate::basis::CellSums;
-use crate::model::Tracking;
+use crate::model::{Terms, Tracking};
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
 const ROWS: usize = 192;
@@ -37,6 +37,20 @@ pub(super) struct Gathered {
 }
 
 impl Gathered {
+    pub fn zeros(terms: &Terms) -> Self {
+        Self {
+            gram: Mat::zeros(terms.width(), terms.width()),
+            distances: vec![CellSums::zeros(terms.pair.grid.cells()); terms.kinds() << u8::from(terms.has_twins())],
+            turning: TurningSums::zeros(0),
+            outside: OutsideSums::zeros(terms),
+            twins: TwinSums::zeros(0),
+            pairs: 0,
+            movers: [0.0; 2],
+            tracked: Vec::new(),
+            forces: Vec::new(),
+        }
+    }
+
     pub fn join(mut self, other: Self) -> Self {
         self.gram += other.gram;
         self.distances.iter_mut().zip(&other.distances).for_each(|(ours, theirs)| ours.add(theirs));
@@ -59,7 +73,8 @@ pub(super) struct Gatherer<'a, S: Simd> {
     pub moments: Moments<S>,
     pub scatter: Scatter<S>,
     pub turning: Option<Turning<S>>,
-    pub outside: Outside<'a>,
+    /// For the particles whose sums count, and for those that are only tracked.
+    outside: [Outside<'a>; 2],
     twins: Option<Twins<'a>>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
     waiting: Vec<f32>,
@@ -77,27 +92,15 @@ impl<'a, S: Simd> Gatherer<'a, S> {
     pub fn new(simd: S, pass: Pass<'a>, cast: &'a Cast, groups: usize, particles: usize) -> Self {
         let (terms, dimension) = (pass.terms, pass.frame.dimension);
         let stride = dimension * (ROWS / dimension).clamp(1, particles.max(1)) + 3;
-        let (accounts, outside) =
-            (terms.kinds() << u8::from(terms.has_twins()), Outside::new(terms, pass.frame, pass.extent));
-        let sums = Gathered {
-            gram: Mat::zeros(terms.width(), terms.width()),
-            distances: vec![CellSums::zeros(terms.pair.grid.cells()); accounts],
-            turning: TurningSums::zeros(0),
-            outside: outside.sums.clone(),
-            twins: TwinSums::zeros(0),
-            pairs: 0,
-            movers: [0.0; 2],
-            tracked: Vec::new(),
-            forces: Vec::new(),
-        };
+        let sums = Gathered::zeros(terms);
         Self {
             pass,
             cast,
             // Two more accounts take one particle at a time, and what is not wanted.
-            moments: Moments::new(simd, &terms.pair, dimension, groups, accounts + 2),
+            moments: Moments::new(simd, &terms.pair, dimension, groups, sums.distances.len() + 2),
             scatter: Scatter::new(simd, groups),
             turning: terms.angular.map(|angular| Turning::new(simd, angular, terms.pair.grid.unit())),
-            outside,
+            outside: [(); 2].map(|()| Outside::new(terms, pass.frame, pass.extent)),
             twins: terms.has_twins().then(|| Twins::new(pass)),
             waiting: vec![0.0; stride * terms.width()],
             stride,
@@ -182,18 +185,18 @@ impl<'a, S: Simd> Gatherer<'a, S> {
         if let Some(turning) = &mut self.turning {
             turning.take_forces(&mut forces[terms.pair.len() * stride..], stride, pass.coupling as f32);
         }
-        if inside {
-            self.outside.add(particle, forces, stride);
-            self.twins
-                .iter_mut()
-                .for_each(|twins| twins.add_outside(particle, &mut forces[moves.end * stride..], stride));
-        } else {
-            self.outside.describe(particle, forces, stride);
+        self.outside[usize::from(!inside)].add(
+            particle,
+            #[inline(always)]
+            |column, axis, force| forces[column * stride + axis] = force,
+        );
+        if let Some(twins) = self.twins.as_mut().filter(|_| inside) {
+            twins.add_outside(particle, &mut forces[moves.end * stride..], stride);
         }
         if let Some(own) = pass.moves {
-            let values = own.values[particle * moves.len() * dimension..].chunks_exact(dimension);
-            for (column, values) in moves.clone().zip(values) {
-                forces[column * stride..].iter_mut().zip(values).for_each(|(force, value)| *force = *value);
+            for (k, column) in moves.clone().enumerate() {
+                let first = k * pass.frame.positions.len() + particle * dimension;
+                (0..dimension).for_each(|axis| forces[column * stride + axis] = own.values[first + axis]);
             }
         }
         let share = if terms.averaged && self.partners > 0 { (self.partners as f32).recip() } else { 0.0 };
@@ -224,7 +227,7 @@ impl<'a, S: Simd> Gatherer<'a, S> {
         Gathered {
             turning: self.turning.map_or(self.sums.turning, |turning| turning.sums),
             twins: self.twins.map_or(self.sums.twins, |twins| twins.sums),
-            outside: self.outside.sums,
+            outside: self.outside[0].take(),
             ..self.sums
         }
     }

@@ -72,3 +72,9 @@ pub(super) fn powers<S: Simd>(fours: &Fours<S>, partner: usize) -> f32x16<S> {
     let spread = u8x64::from_fn(fours[0].simd, |byte| (byte / 16 * 4 + byte % 4) as u8);
     channels(fours, partner).swizzle_dyn_within_blocks(spread)
 }
+
+/// The lowest and the highest cell reached, before any is.
+#[inline(always)]
+pub(super) fn nowhere<S: Simd>(simd: S) -> [u32x16<S>; 2] {
+    [u32x16::splat(simd, WASTE as u32), u32x16::splat(simd, 0)]
+}

@@ -21,8 +21,10 @@ mod scatter;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod tiny;
 mod turning;
 mod twins;
+mod waves;
 mod wide;
 
 use faer::{Col, Mat};
@@ -120,23 +122,10 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// The sums over several passes of tiny frames of one size, whose terms suit bulk.
-    pub fn run_over(passes: &[Self]) -> FrameSums {
-        let cast = Cast::default();
-        passes[0].sums(vec![dispatch!(passes[0].level, simd => Pass::gather_frames(simd, passes, &cast))])
-    }
-
-    #[inline(always)]
-    fn gather_frames<S: Simd>(simd: S, passes: &[Self], cast: &'a Cast) -> Gathered {
-        let (mut search, places) = (AllPairs::new(passes[0], cast), Vec::from_iter(0..passes[0].frame.len() as u32));
-        let mut gatherer = Gatherer::new(simd, passes[0], cast, search.groups(), places.len() * passes.len());
-        for &pass in passes {
-            search.place(pass);
-            gatherer.pass = pass;
-            gatherer.outside.turn_to(pass.frame, pass.extent);
-            search.feed(simd, &places, &mut gatherer);
-        }
-        gatherer.finish()
+    /// The sums over several tiny frames of one size, whose terms suit bulk. Its own frame is one of them, and its
+    /// moves are those of all.
+    pub fn run_over(self, frames: &[(&'a Frame, &'a Extent)]) -> FrameSums {
+        self.sums(vec![dispatch!(self.level, simd => tiny::gather(simd, self, frames))])
     }
 
     #[inline(always)]

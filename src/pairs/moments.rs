@@ -12,6 +12,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, u32x16};
 
+use super::lanes::nowhere;
 use crate::basis::{CellSums, Splines};
 
 /// No grid has as many cells. The cell of this number takes the lanes that hold no partner, and as a mask it spares
@@ -38,18 +39,16 @@ impl<S: Simd> Moments<S> {
     pub fn new(simd: S, splines: &Splines, dimension: usize, groups: usize, accounts: usize) -> Self {
         let (cells, zero) = (splines.grid.cells(), f32x16::splat(simd, 0.0));
         let mut pieces = vec![[zero; 4]; cells + 1];
-        for (lanes, piece) in pieces.iter_mut().zip(&splines.pieces) {
+        for (lanes, piece) in pieces.iter_mut().zip(splines.pieces_and_beyond()) {
             for (power, lanes) in lanes.iter_mut().enumerate() {
                 *lanes = f32x16::from_fn(simd, |lane| piece[lane / 4][power] as f32);
             }
         }
-        // Beyond the span only the last spline is left, and it is constant.
-        pieces[cells][0] = f32x16::from_fn(simd, |lane| f32::from(lane / 4 == 2));
         Self {
             simd,
             dimension,
             groups,
-            span: (splines.grid.span / splines.grid.unit()).round() as f32,
+            span: splines.grid.units() as f32,
             sums: vec![zero; (WASTE + 1) * groups],
             reached: nowhere(simd),
             totals: vec![zero; accounts * (cells + 1)],
@@ -86,32 +85,37 @@ impl<S: Simd> Moments<S> {
         let scalars = f32::from(4 * groups >= self.dimension + 2);
         let written = cells.start..if cells.is_empty() { cells.start } else { (cells.end + 3).min(splines) };
         for group in 0..self.dimension.div_ceil(4) {
-            // The four splines that are open at this cell. The lowest is complete, and leaves.
-            let mut open = zero;
+            // A spline is the sum of its four cells. It is formed in two steps from the cells themselves, because a
+            // running sum would make each cell wait for the last.
+            let (mut last, mut twos) = (zero, [zero; 2]);
             let scale = f32x16::from_fn(simd, |lane| if 4 * group + lane % 4 < self.dimension { scale } else { 0.0 });
-            let mut columns = forces[4 * group + cells.start * stride..].chunks_mut(stride).take(written.len());
-            for ((sums, pieces), column) in sums.chunks_exact(groups).zip(&self.pieces[cells.clone()]).zip(&mut columns)
-            {
+            let mut complete = |added: f32x16<S>, column: &mut [f32]| {
+                let two = added + last.slide::<4>(zero);
+                column[..4].copy_from_slice(&((two + twos[0].slide::<8>(zero)) * scale).as_slice()[..4]);
+                (last, twos) = (added, [twos[1], two]);
+            };
+            let mut at = 4 * group + cells.start * stride;
+            for (sums, pieces) in sums.chunks_exact(groups).zip(&self.pieces[cells.clone()]) {
                 let (moments, _) = sums[group].as_slice().as_chunks::<4>();
                 let mut added = zero;
                 for (piece, moment) in pieces.iter().zip(moments) {
                     added = piece.mul_add(f32x16::block_splat(f32x4::load_array_ref(simd, moment)), added);
                 }
-                open = added.mul_add(scale, open.slide::<4>(zero));
-                column[..4].copy_from_slice(&open.as_slice()[..4]);
+                complete(added, &mut forces[at..]);
+                at += stride;
             }
-            for (column, last) in columns.zip(open.as_slice()[4..].chunks_exact(4)) {
-                column[..4].copy_from_slice(last);
+            for _ in cells.len()..written.len() {
+                complete(zero, &mut forces[at..]);
+                at += stride;
             }
         }
-        for (total, sums) in
-            self.totals[account * self.pieces.len()..][cells].iter_mut().zip(sums.chunks_exact_mut(groups))
-        {
+        let totals = &mut self.totals[account * self.pieces.len()..][cells];
+        for (total, sums) in totals.iter_mut().zip(sums.chunks_exact_mut(groups)) {
             *total += sums[groups - 1] * scalars;
             sums[groups - 1] = zero;
-            if groups > 1 {
-                sums.fill(zero);
-            }
+        }
+        if groups > 1 {
+            sums.fill(zero);
         }
         self.reached = nowhere(simd);
         written
@@ -127,9 +131,4 @@ impl<S: Simd> Moments<S> {
             *total = f32x16::splat(self.simd, 0.0);
         }
     }
-}
-
-#[inline(always)]
-fn nowhere<S: Simd>(simd: S) -> [u32x16<S>; 2] {
-    [u32x16::splat(simd, WASTE as u32), u32x16::splat(simd, 0)]
 }

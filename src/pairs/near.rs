@@ -52,7 +52,7 @@ impl<'a, const K: usize> NearPairs<'a, K> {
     ) -> Self {
         let (mut positions, dimension) = (frame.positions.clone(), frame.dimension);
         if let Some(cell) = frame.cell() {
-            positions.chunks_exact_mut(dimension).for_each(|x| cell.wrap(x));
+            cell.wrap_all(&mut positions);
         }
         let mut order: Vec<u32> = Vec::with_capacity(frame.len());
         let index = |source: usize| {

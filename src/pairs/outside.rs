@@ -2,13 +2,13 @@
 
 use faer::{Col, Mat};
 
+use super::waves::Waves;
 use crate::Frame;
 use crate::basis::CellSums;
 use crate::frame::Extent;
 use crate::model::{Placed, Terms};
 
 /// What some particles add to E and D of those columns.
-#[derive(Clone)]
 pub(super) struct OutsideSums {
     pub radial: CellSums,
     pub energy: Col<f64>,
@@ -16,6 +16,11 @@ pub(super) struct OutsideSums {
 }
 
 impl OutsideSums {
+    pub fn zeros(terms: &Terms) -> Self {
+        let (modes, cells) = (terms.field.modes.len(), terms.radial.as_ref().map_or(0, |radial| radial.grid.cells()));
+        Self { radial: CellSums::zeros(cells), energy: Col::zeros(modes), laplacian: Col::zeros(modes) }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.radial.add(&other.radial);
         self.energy += &other.energy;
@@ -28,17 +33,17 @@ pub(super) struct Outside<'a> {
     frame: &'a Frame,
     extent: &'a Extent,
     field: Placed<'a>,
+    waves: Option<Waves>,
     offset: Vec<f64>,
-    pub sums: OutsideSums,
+    sums: OutsideSums,
 }
 
 impl<'a> Outside<'a> {
     pub fn new(terms: &'a Terms, frame: &'a Frame, extent: &'a Extent) -> Self {
-        let (modes, cells) = (terms.field.modes.len(), terms.radial.as_ref().map_or(0, |radial| radial.grid.cells()));
-        let sums =
-            OutsideSums { radial: CellSums::zeros(cells), energy: Col::zeros(modes), laplacian: Col::zeros(modes) };
         let field = Placed::new(&terms.field, frame.cell(), &extent.centre);
-        Self { terms, frame, extent, field, offset: vec![0.0; frame.dimension], sums }
+        let waves =
+            Waves::new(&terms.field, frame.cell()).filter(|_| terms.field.modes.len() > terms.field.periodic.len());
+        Self { terms, frame, extent, field, waves, offset: vec![0.0; frame.dimension], sums: OutsideSums::zeros(terms) }
     }
 
     /// For another frame in open space. The field must not follow the centre of mass.
@@ -46,46 +51,52 @@ impl<'a> Outside<'a> {
         (self.frame, self.extent) = (frame, extent);
     }
 
-    /// Writes a particle's F like `add`, and leaves the sums alone.
-    pub fn describe(&mut self, particle: usize, forces: &mut [f32], stride: usize) {
-        let sums = self.sums.clone();
-        self.add(particle, forces, stride);
-        self.sums = sums;
+    /// The sums so far. They start again from zero.
+    pub fn take(&mut self) -> OutsideSums {
+        let mut sums = std::mem::replace(&mut self.sums, OutsideSums::zeros(self.terms));
+        if let Some(waves) = &mut self.waves {
+            waves.take(self.terms.field.scale, |mode, energy, laplacian| {
+                (sums.energy[mode], sums.laplacian[mode]) = (energy, laplacian)
+            });
+        }
+        sums
     }
 
-    /// Adds a particle, and writes its F to `forces[column * stride + axis]`, which are zero beforehand.
-    #[inline]
-    pub fn add(&mut self, particle: usize, forces: &mut [f32], stride: usize) {
-        let (x, field) = (self.frame.position(particle), &self.terms.field);
+    /// Adds a particle, and hands on the column, the axis and the value of each part of its F that may not be zero.
+    #[inline(always)]
+    pub fn add(&mut self, particle: usize, mut put: impl FnMut(usize, usize, f32)) {
+        let (x, field, first) = (self.frame.position(particle), &self.terms.field, self.terms.field_columns().start);
         if let Some(radial) = &self.terms.radial {
             self.offset.copy_from_slice(x);
             self.frame.cell().into_iter().for_each(|cell| cell.wrap(&mut self.offset));
             let r = self.offset.iter().map(|x| x * x).sum::<f64>().sqrt().max(1e-6 * radial.grid.unit());
             self.sums.radial.count(radial.grid, r);
-            let (first, values) = radial.values(r);
-            for (column, value) in (self.terms.radial_columns().start + first..).zip(values) {
-                forces[column * stride..]
-                    .iter_mut()
-                    .zip(&self.offset)
-                    .for_each(|(force, x)| *force = (value * x / r) as f32);
+            let (cell, values) = radial.values(r);
+            for (column, value) in (first - radial.len() + cell..).zip(values) {
+                self.offset.iter().enumerate().for_each(|(axis, x)| put(column, axis, (value * x / r) as f32));
             }
         }
         // One stray would swamp every polynomial.
-        if field.modes.is_empty() || self.extent.is_stray(x) {
+        if self.extent.is_stray(x) {
             return;
         }
-        let forces = &mut forces[self.terms.field_columns().start * stride..];
         for (axis, &periodic) in field.periodic.iter().enumerate() {
-            forces[axis * stride + axis] = 1.0;
-            self.sums.energy[axis] += if periodic { 0.0 } else { x[axis] };
+            put(first + axis, axis, 1.0);
+            if !periodic {
+                self.sums.energy[axis] += x[axis];
+            }
         }
-        // Measured from the centre of mass, a particle has 1/N less of its own noise.
-        let own = if field.centre.is_none() { 1.0 - 1.0 / self.extent.count as f64 } else { 1.0 };
-        self.field.visit(x, |mode, sample| {
-            self.sums.energy[mode] += sample.value;
-            self.sums.laplacian[mode] += own * sample.laplacian[0] + sample.laplacian[1];
-            forces[mode * stride..].iter_mut().zip(sample.gradient).for_each(|(force, &slope)| *force = slope as f32);
-        });
+        if let Some(waves) = &mut self.waves {
+            waves.add(x, |mode, axis, force| put(first + mode, axis, force));
+        } else if field.modes.len() > field.periodic.len() {
+            // Measured from the centre of mass, a particle has 1/N less of its own noise.
+            let own = if field.centre.is_none() { 1.0 - 1.0 / self.extent.count as f64 } else { 1.0 };
+            self.field.visit(x, |mode, sample| {
+                self.sums.energy[mode] += sample.value;
+                self.sums.laplacian[mode] += own * sample.laplacian[0] + sample.laplacian[1];
+                sample.gradient.iter().enumerate().for_each(|(axis, &slope)| put(first + mode, axis, slope as f32));
+            });
+        }
     }
 }
 

@@ -66,16 +66,16 @@ impl<'a> Twins<'a> {
     /// Adds the particle's own columns.
     pub fn add_outside(&mut self, particle: usize, forces: &mut [f32], stride: usize) {
         let (terms, first) = (self.pass.terms, self.pass.terms.field_columns().start);
-        self.outside.add(particle, forces, stride);
+        self.outside.add(particle, |column, axis, force| forces[column * stride + axis] = force);
+        let sums = self.outside.take();
         if let Some(radial) = &terms.radial {
-            let own = self.outside.sums.radial.take().contract(radial, self.gradient.len());
+            let own = sums.radial.contract(radial, self.gradient.len());
             for (k, column) in terms.radial_columns().enumerate() {
                 self.taper(column, own.energy[k], own.laplacian[k], &mut forces[column * stride..]);
             }
         }
         for (mode, column) in terms.field_columns().enumerate() {
-            let sums = &mut self.outside.sums;
-            let [value, laplacian] = [&mut sums.energy[mode], &mut sums.laplacian[mode]].map(std::mem::take);
+            let (value, laplacian) = (sums.energy[mode], sums.laplacian[mode]);
             let forces = &mut forces[column * stride..];
             match terms.field.centre.as_ref().filter(|_| mode < terms.field.periodic.len()) {
                 // With identities a drift is tested by χ along its axis. That is no gradient, and its divergence has

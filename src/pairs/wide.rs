@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16};
+use fearless_simd::{f32x4, f32x16, u8x64};
 
 use super::Search;
 use super::all::AllPairs;
 use super::gather::Gatherer;
-use super::lanes::{Fours, by_partner, channels, locate, powers, wanted};
+use super::lanes::{by_partner, locate, wanted};
 use super::moments::{Moments, WASTE};
 use super::points::LANES;
 
@@ -20,8 +20,10 @@ pub(super) const WIDE: (usize, usize) = (7, 128);
 const TOGETHER: usize = 4;
 /// Partners sorted at once.
 const TILE: usize = 1024;
-/// Groups of four axes that are added up in one pass, at most. With the particle's own they fill the registers.
+/// Groups of four axes that are added up in one pass, at most. They stay in registers.
 const PASS: usize = 13;
+/// Pairs in so many cells are close.
+const CLOSE: usize = 8;
 
 pub(super) struct WidePairs<'a> {
     all: AllPairs<'a>,
@@ -31,9 +33,9 @@ pub(super) struct WidePairs<'a> {
 }
 
 /// One particle's partners of one tile, by cell.
-struct Sorted<S: Simd> {
-    /// For each vector of partners, the powers of t over s, and the scalar channels times s.
-    staged: Vec<[Fours<S>; 2]>,
+struct Sorted {
+    /// For each partner, the powers of t over s; and one, zero and the scalar channels times s.
+    staged: Box<[[[f32; 4]; TILE]; 2]>,
     partners: Vec<[u16; TILE + LANES]>,
     counts: [u16; WASTE + 1],
 }
@@ -80,34 +82,45 @@ impl<'a> WidePairs<'a> {
     fn add<S: Simd, const N: usize>(
         &self,
         moments: &mut Moments<S>,
-        sorted: &Sorted<S>,
+        sorted: &Sorted,
         particle: usize,
         tile: usize,
         first: usize,
     ) {
         let (simd, groups, zero) = (moments.simd, moments.groups, f32x16::splat(moments.simd, 0.0));
-        let row = |particle: usize| &self.rows[particle * self.width + first..][..N];
-        let mut own = [zero; N];
-        own.iter_mut()
-            .zip(row(particle))
-            .for_each(|(own, x)| *own = f32x16::block_splat(f32x4::load_array_ref(simd, x)));
-        // Seeing that these repeat, the compiler would subtract four lanes and then spread them, at one more shuffle each.
-        let own = std::hint::black_box(own);
+        let splat = |four: &[f32; 4]| f32x16::block_splat(f32x4::load_array_ref(simd, four));
+        let (own, rows) = (&self.rows[particle * self.width + first..][..N], &self.rows[tile * self.width + first..]);
+        let spread = u8x64::from_fn(simd, |byte| (byte / 16 * 4 + byte % 4) as u8);
+        let weights = |partner: usize| splat(&sorted.staged[0][partner % TILE]).swizzle_dyn_within_blocks(spread);
         for cell in moments.occupied() {
             let (mut sums, mut scalars) = ([zero; N], zero);
-            for &partner in &sorted.partners[cell][..sorted.counts[cell].into()] {
-                let (partner, row) = (usize::from(partner), row(tile + usize::from(partner)));
-                let [weights, extra] = &sorted.staged[partner / LANES];
-                let weights = powers(weights, partner % LANES);
-                for group in 0..N {
-                    let gap = own[group] - f32x16::block_splat(f32x4::load_array_ref(simd, &row[group]));
-                    sums[group] = weights.mul_add(gap, sums[group]);
+            let partners =
+                sorted.partners[cell][..sorted.counts[cell].into()].iter().map(|&partner| usize::from(partner));
+            // Σ w·(X_i − X_j) is cheaper as X_i·Σ w − Σ w·X_j, but for close pairs that would lose its digits.
+            if cell < CLOSE {
+                for partner in partners {
+                    let (weights, row) = (weights(partner), &rows[partner * self.width..][..N]);
+                    for group in 0..N {
+                        sums[group] = weights.mul_add(splat(&own[group]) - splat(&row[group]), sums[group]);
+                    }
+                    scalars = weights.mul_add(splat(&sorted.staged[1][partner % TILE]), scalars);
                 }
-                scalars = weights.mul_add(channels(extra, partner % LANES), scalars);
+            } else {
+                for partner in partners {
+                    let (weights, row) = (weights(partner), &rows[partner * self.width..][..N]);
+                    for group in 0..N {
+                        sums[group] = weights.mul_add(splat(&row[group]), sums[group]);
+                    }
+                    scalars = weights.mul_add(splat(&sorted.staged[1][partner % TILE]), scalars);
+                }
+                let total = scalars.swizzle_dyn_within_blocks(u8x64::from_fn(simd, |byte| byte as u8 % 4));
+                for group in 0..N {
+                    sums[group] = total.mul_add(splat(&own[group]), -sums[group]);
+                }
             }
             let out = &mut moments.sums[cell * groups..][..groups];
             out[first..self.width].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
-            out[groups - 1] += if first == 0 { scalars } else { zero };
+            out[groups - 1] += scalars * f32x16::from_fn(simd, |lane| f32::from(first == 0 && lane % 4 > 0));
         }
     }
 }
@@ -126,7 +139,7 @@ impl Search for WidePairs<'_> {
         let (all, zero) = (&self.all, f32x16::splat(simd, 0.0));
         let mut sources = vec![(0..0, Vec::new()); gatherer.pass.terms.kinds()];
         let partners = vec![[0; TILE + LANES]; WASTE + 1];
-        let mut sorted = Sorted { staged: vec![[[zero; 4]; 2]; TILE / LANES], partners, counts: [0; WASTE + 1] };
+        let mut sorted = Sorted { staged: Box::new([[[0.0; 4]; TILE]; 2]), partners, counts: [0; WASTE + 1] };
         for few in places.chunks(TOGETHER) {
             let together: [usize; TOGETHER] = std::array::from_fn(|k| few[k.min(few.len() - 1)] as usize);
             for (source, (reach, squares)) in sources.iter_mut().enumerate() {
@@ -159,10 +172,10 @@ impl Search for WidePairs<'_> {
     }
 }
 
-impl<S: Simd> Sorted<S> {
+impl Sorted {
     /// Takes the squared distances to the slots from `tile` on, and keeps those `around` the particle but its `own`.
     #[inline(always)]
-    fn sort(
+    fn sort<S: Simd>(
         &mut self,
         moments: &mut Moments<S>,
         squares: impl Iterator<Item = f32x16<S>>,
@@ -172,13 +185,22 @@ impl<S: Simd> Sorted<S> {
     ) {
         let (simd, zero) = (moments.simd, f32x16::splat(moments.simd, 0.0));
         self.counts.fill(0);
-        for (vector, (squares, staged)) in squares.zip(&mut self.staged).enumerate() {
+        for (vector, squares) in squares.enumerate() {
             let start = tile + vector * LANES;
             let wanted = wanted(simd, start, around.end, own) & !wanted(simd, start, around.start, own);
             let pairs = locate(squares, moments.span, wanted, &mut moments.reached);
             let (t, weight, s) = (pairs.t, pairs.inverse, pairs.distance);
-            staged[0] = by_partner([weight, weight * t, weight * t * t, weight * t * t * t]);
-            staged[1] = by_partner([zero, zero, pairs.held * s, t * s]);
+            let fours = [
+                by_partner([weight, weight * t, weight * t * t, weight * t * t * t]),
+                by_partner([zero + 1.0, zero, pairs.held * s, t * s]),
+            ];
+            for (staged, fours) in self.staged.iter_mut().zip(fours) {
+                for (out, four) in
+                    staged[vector * LANES..][..LANES].as_flattened_mut().chunks_exact_mut(LANES).zip(fours)
+                {
+                    four.store_slice(out);
+                }
+            }
             for (lane, cell) in pairs.cells.into_iter().enumerate() {
                 let (cell, count) = (usize::from(cell) & WASTE, self.counts[usize::from(cell) & WASTE]);
                 self.partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;

@@ -1,6 +1,7 @@
 //! The sums over one stretch of time, and how time is cut into a bounded number of such blocks.
 
-use faer::{Col, Mat, MatMut, MatRef, unzip, zip};
+use faer::{Col, Mat};
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use crate::basis::Histogram;
@@ -77,16 +78,16 @@ impl Block {
 
     /// Adds A and D with a weight from the time rule.
     pub fn integrate(&mut self, gram: &Mat<f64>, laplacian: &Col<f64>, weight: f64) {
-        add_scaled(self.gram.as_mut(), gram.as_ref(), weight);
-        add_scaled(self.laplacian.as_mat_mut(), laplacian.as_mat(), weight);
+        add_scaled(&mut self.gram, gram, weight);
+        self.laplacian += weight * laplacian;
     }
 
     /// Adds those at the start of an interval of this length.
     pub fn start(&mut self, gram: &Mat<f64>, laplacian: &Col<f64>, length: f64) {
         let zeros = || Starts { gram: Mat::zeros(gram.nrows(), gram.ncols()), laplacian: Col::zeros(gram.nrows()) };
         let starts = self.starts.get_or_insert_with(|| Box::new(zeros()));
-        add_scaled(starts.gram.as_mut(), gram.as_ref(), length);
-        add_scaled(starts.laplacian.as_mat_mut(), laplacian.as_mat(), length);
+        add_scaled(&mut starts.gram, gram, length);
+        starts.laplacian += length * laplacian;
     }
 
     /// The same counts, with another A and D.
@@ -132,8 +133,10 @@ impl Block {
     }
 }
 
-fn add_scaled(sum: MatMut<'_, f64>, term: MatRef<'_, f64>, weight: f64) {
-    zip!(sum, term).for_each(|unzip!(sum, term)| *sum += weight * *term);
+fn add_scaled(sum: &mut Mat<f64>, term: &Mat<f64>, weight: f64) {
+    dispatch!(Level::new(), _ => for column in 0..term.ncols() {
+        sum.col_as_slice_mut(column).iter_mut().zip(term.col_as_slice(column)).for_each(|(sum, term)| *sum += weight * term);
+    });
 }
 
 /// A block holds one slot of time, counted from the start of the run, for the runs of one lane.

@@ -4,6 +4,7 @@
 //! detail, to give ν and to test the fit, most evenly spaced stretches are added in bulk. The time rule gives their
 //! frames only a few different weights, and all frames of one weight go through the pair loop as one job.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -20,7 +21,7 @@ pub(super) const LENGTHS: (usize, usize) = (8, 128);
 /// The most coordinates of a tiny frame.
 pub(super) const TINY: usize = 128;
 /// Frames in one job.
-const JOB: usize = 256;
+const JOB: usize = 512;
 
 /// Stretches with the same terms, particle count and time spacing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,23 +58,26 @@ impl Bulk {
         let (end, inner) = (quadrature::weights(None, self.dt, dt), quadrature::weights(dt, self.dt, dt));
         let weights =
             [end[1] + inner[0], end[1] + inner[0], end[2] + inner[1] + inner[0], end[3] + self.dt - inner[3], self.dt];
-        let jobs: Vec<(usize, &[Seen])> =
-            (0..5).flat_map(|kind| self.kinds[kind].chunks(JOB).map(move |job| (kind, job))).collect();
-        let measure = |&(kind, job): &(usize, &[Seen])| {
-            let (terms, first) = (&*self.terms, self.kinds[kind].element_offset(&job[0]).unwrap_or(0));
-            let steps = |(k, seen): (usize, &Seen)| {
-                let next = self.next[kind].get(k).filter(|_| terms.tracking == Tracking::Steps)?;
-                Some(moves::steps(&seen.frame, None, Some(next), 1, terms.pair.grid.unit()))
-            };
-            let moves: Vec<_> = (first..).zip(job).map(steps).collect();
-            let passes = job.iter().zip(&moves).map(|(seen, moves)| Pass {
-                moves: moves.as_ref(),
-                ..Pass::new(&seen.frame, &seen.extent, terms, share.weight)
-            });
-            Pass::run_over(&passes.collect::<Vec<_>>())
+        let jobs: Vec<(usize, Range<usize>)> = (0..5)
+            .flat_map(|kind| {
+                (0..self.kinds[kind].len())
+                    .step_by(JOB)
+                    .map(move |first| (kind, first..self.kinds[kind].len().min(first + JOB)))
+            })
+            .collect();
+        let measure = |(kind, job): &(usize, Range<usize>)| {
+            let frames: Vec<_> =
+                self.kinds[*kind][job.clone()].iter().map(|seen| (&*seen.frame, &*seen.extent)).collect();
+            let moves =
+                self.next[*kind].get(job.clone()).filter(|_| self.terms.tracking == Tracking::Steps).map(|next| {
+                    let intervals = frames.iter().zip(next).map(|(&(frame, _), next)| [frame, &**next]);
+                    moves::in_bulk(intervals, self.dt, self.terms.pair.grid.unit())
+                });
+            Pass { moves: moves.as_ref(), ..Pass::new(frames[0].0, frames[0].1, &self.terms, share.weight) }
+                .run_over(&frames)
         };
         let (mut block, mut pairs) = (Block::zeros(self.terms.shape()), 0);
-        for (&(kind, job), sums) in jobs.iter().zip(jobs.par_iter().map(measure).collect::<Vec<_>>()) {
+        for (&(kind, ref job), sums) in jobs.iter().zip(jobs.par_iter().map(measure).collect::<Vec<_>>()) {
             block.integrate(&sums.gram, &sums.laplacian, weights[kind]);
             block.start(&sums.gram, &sums.laplacian, if kind == 1 { 0.0 } else { self.dt });
             block.change += [-1.0, 1.0, 0.0, 0.0, 0.0][kind] * &sums.energy;

@@ -31,21 +31,23 @@ fn add_work(start: &Measured, end: &Measured, change: &mut Col<f64>) {
     if now.cell().is_none() && odd.is_empty() && !terms.has_twins() {
         return;
     }
-    let (mut step, kinds) = (vec![0.0; now.dimension], now.kinds_among(&terms.sources));
-    let linear = terms.to_test() + terms.field_columns().start;
-    for particle in 0..now.len() {
-        now.step(particle, before.position(particle), &mut step);
-        for (&column, (axis, step)) in
-            odd.iter().flat_map(|column| step.iter().enumerate().map(move |step| (column, step)))
-        {
-            let at = (particle * now.dimension + axis) * terms.len() + column;
-            change[column] += f64::from(start.sums.forces[at].midpoint(end.sums.forces[at])) * step;
-        }
-        let first = linear + kinds.get(particle).map_or(0, |&kind| usize::from(kind) * terms.width());
-        let taper =
-            terms.taper.as_ref().map(|taper| taper.weight(before, particle).midpoint(taper.weight(now, particle)));
-        for ((column, step), &periodic) in (first..).zip(&step).zip(&terms.field.periodic) {
-            change[column] += taper.unwrap_or(f64::from(periodic)) * step;
+    let (mut steps, kinds) = (Vec::new(), now.kinds_among(&terms.sources));
+    now.steps(before, &mut steps);
+    for column in odd {
+        let forces = [start, end].map(|frame| frame.sums.forces.iter().skip(column).step_by(terms.len()));
+        let [early, late] =
+            forces.map(|forces| forces.zip(&steps).map(|(&force, step)| f64::from(force) * step).sum::<f64>());
+        change[column] += early.midpoint(late);
+    }
+    let weight = |particle: usize| {
+        terms.taper.as_ref().map_or(1.0, |taper| taper.weight(before, particle).midpoint(taper.weight(now, particle)))
+    };
+    for (axis, _) in terms.field.periodic.iter().enumerate().filter(|(_, periodic)| **periodic || terms.has_twins()) {
+        for (kind, first) in terms.receivers().enumerate() {
+            let own =
+                (0..now.len()).filter(|&particle| kinds.get(particle).is_none_or(|&own| usize::from(own) == kind));
+            let work: f64 = own.map(|particle| weight(particle) * steps[particle * now.dimension + axis]).sum();
+            change[first + terms.to_test() + terms.field_columns().start + axis] += work;
         }
     }
 }

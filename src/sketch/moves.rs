@@ -14,33 +14,33 @@ pub(super) fn of(task: &Task) -> Option<Moves> {
     let (columns, unit) = (task.terms.move_columns().len(), task.terms.pair.grid.unit());
     match task.terms.tracking {
         Tracking::None => None,
-        Tracking::Steps => Some(steps(
-            &task.frame,
-            task.before.last().map(|frame| &**frame),
-            task.after.first().map(|frame| &**frame),
-            columns,
-            unit,
-        )),
+        Tracking::Steps => Some(steps(task, columns, unit)),
         Tracking::Accelerations | Tracking::Velocities => Some(accelerations(task, columns, unit)),
     }
 }
 
 /// A step that is not known is zero.
-pub(super) fn steps(frame: &Frame, before: Option<&Frame>, after: Option<&Frame>, columns: usize, unit: f64) -> Moves {
-    let dimension = frame.dimension;
-    let (mut values, mut step) = (vec![0.0; frame.positions.len() * columns], vec![0.0; dimension]);
-    let mut scales = vec![0.0; columns];
-    for (column, other) in [after, after, before].into_iter().enumerate().take(columns) {
+fn steps(Task { frame, before, after, .. }: &Task, columns: usize, unit: f64) -> Moves {
+    let (mut values, mut scales) = (vec![0.0; frame.positions.len() * columns], vec![0.0; columns]);
+    let (mut steps, inverse) = (Vec::new(), unit.recip());
+    for (column, other) in [after.first(), after.first(), before.last()].into_iter().enumerate().take(columns) {
         let Some(other) = other else { continue };
         // Both the step and its time are reversed for the frame after.
         scales[column] = unit / (frame.time - other.time);
-        for (particle, values) in values.chunks_exact_mut(columns * dimension).enumerate() {
-            let Some(row) = frame.row_in(other, particle) else { continue };
-            frame.step(particle, other.position(row), &mut step);
-            values[column * dimension..].iter_mut().zip(&step).for_each(|(value, step)| *value = narrow(step / unit));
-        }
+        frame.steps(other, &mut steps);
+        values[column * steps.len()..].iter_mut().zip(&steps).for_each(|(value, step)| *value = narrow(step * inverse));
     }
     Moves { values, scales, known: Vec::new() }
+}
+
+/// The steps from each of some frames to the next, which is `dt` later.
+pub(super) fn in_bulk<'a>(intervals: impl Iterator<Item = [&'a Frame; 2]>, dt: f64, unit: f64) -> Moves {
+    let (mut values, mut steps, inverse) = (Vec::new(), Vec::new(), unit.recip());
+    for [frame, next] in intervals {
+        next.steps(frame, &mut steps);
+        values.extend(steps.iter().map(|step| narrow(step * inverse)));
+    }
+    Moves { values, scales: vec![unit / dt], known: Vec::new() }
 }
 
 fn accelerations(task: &Task, columns: usize, unit: f64) -> Moves {
@@ -51,7 +51,7 @@ fn accelerations(task: &Task, columns: usize, unit: f64) -> Moves {
     let scales: Vec<f64> = (0..columns).map(|column| unit / dt[3].powi(if column < 2 { 1 } else { 2 })).collect();
     let (mut values, mut known) = (vec![0.0; now.positions.len() * columns], vec![false; now.len()]);
     let (mut steps, mut rows) = (vec![0.0; 5 * dimension], Vec::new());
-    for (particle, values) in values.chunks_exact_mut(columns * dimension).enumerate() {
+    for particle in 0..now.len() {
         rows.clear();
         rows.extend(frames.iter().map_while(|frame| now.row_in(frame, particle)));
         known[particle] = rows.len() == frames.len();
@@ -78,7 +78,7 @@ fn accelerations(task: &Task, columns: usize, unit: f64) -> Moves {
                 }
             };
             for (column, value) in motion.into_iter().enumerate() {
-                values[column * dimension + axis] = narrow(value / scales[column]);
+                values[column * now.positions.len() + particle * dimension + axis] = narrow(value / scales[column]);
             }
         }
     }

@@ -3,9 +3,10 @@
 //! A step less its drift, ΔX + dt·F̄c with F̄ the mean of F at its two ends, has variance 2ν·dt on each axis. The
 //! error is of second order in dt, and under 3% even when dt is the relaxation time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use faer::{Col, Mat, MatRef};
+use faer::{Col, Mat, MatMut, MatRef};
 use serde::{Deserialize, Serialize};
 
 use super::measured::Measured;
@@ -86,18 +87,28 @@ impl Steps {
         let mut steps = Self::zeros(columns, terms.kinds());
         let size = steps.moments.ncols();
         let wide = if end.task.close { size + columns + 1 } else { size };
-        // Lengths are narrowed to single precision in units of the grid.
-        let scale = |k: usize| match k {
-            _ if k < columns => dt / 2.0,
-            _ if k + 1 < size => dt * unit,
-            _ if k + 1 == size || k + 1 == wide => unit,
-            _ => dt,
+        // In many dimensions the distances fill few cells, and the splines of the others are left out of the rows.
+        let ends = intervals.iter().flatten().filter_map(|frame| frame.sums.histograms[0].occupied());
+        let cells = ends
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .filter(|_| terms.kinds() == 1 && terms.taper.is_none());
+        let used = cells.map_or([0..0, 0..columns], |cells| {
+            [cells.start..terms.pair.len().min(cells.end + 3), terms.pair.len()..columns]
+        });
+        let forces = || used.iter().cloned().flatten();
+        // The place in z of each entry of a row, and what makes up for narrowing lengths in units of the grid.
+        let mut layout: Vec<(usize, f64)> = forces().map(|k| (k, dt / 2.0)).collect();
+        layout.extend((columns..size).map(|k| (k, if k + 1 < size { dt * unit } else { unit })));
+        let plain = layout.len();
+        layout.extend(forces().map(|k| (size + k, dt)).chain([(wide - 1, unit)]).filter(|_| end.task.close));
+        let spread = |sums: &Mat<f64>, count: usize, mut moments: MatMut<'_, f64>| {
+            for (l, &(column, scale)) in layout[..count].iter().enumerate() {
+                for (&(row, other), sum) in layout[..count].iter().zip(sums.col_as_slice(l)) {
+                    moments[(row, column)] = sum * scale * other / dt;
+                }
+            }
         };
-        let scales: Col<f64> = (0..wide).map(|k| scale(k) / dt.sqrt()).collect();
-        let scaled = |sums: MatRef<'_, f64>| {
-            let scales = scales.subrows(0, sums.nrows());
-            scales.as_diagonal() * sums * scales.as_diagonal()
-        };
+        let width = layout.len();
         let mut close = CloseLook {
             moments: Mat::zeros(terms.kinds() * wide, wide),
             laplacian: Col::zeros(terms.kinds() * columns),
@@ -106,7 +117,8 @@ impl Steps {
         };
 
         for kind in 0..terms.kinds() {
-            let (mut rows, mut sum, mut means) = (Rows::new(dimension, wide), Mat::zeros(wide, wide), Vec::new());
+            let (mut rows, mut sum, mut means) =
+                (Rows::new(dimension, width, used.clone()), Mat::zeros(width, width), Vec::new());
             for &[start, end] in intervals {
                 let (before, stride) = (&start.task.frame, Self::stride(&end.task.frame, terms));
                 let kinds = before.kinds_among(&terms.sources);
@@ -116,7 +128,7 @@ impl Steps {
                 for particle in (0..before.len()).step_by(stride).filter(own).filter(inside) {
                     rows.push([start, end], particle, particle / stride, &mut steps.jerks);
                     count += 1;
-                    if rows.values.len() >= ROWS * wide {
+                    if rows.values.len() >= ROWS * width {
                         rows.multiply(&mut sum);
                     }
                 }
@@ -125,14 +137,14 @@ impl Steps {
                 close.add_rows(end, (count * dimension) as f64, stride, dt);
             }
             rows.multiply(&mut sum);
-            close.moments.subrows_mut(kind * wide, wide).copy_from(scaled(sum.as_ref()));
+            spread(&sum, if end.task.close { width } else { 0 }, close.moments.subrows_mut(kind * wide, wide));
             add_gram(
                 &mut sum,
-                [0..size, 0..0],
-                MatRef::from_row_major_slice(&means, means.len() / wide, wide).subcols(0, size),
+                [0..plain, 0..0],
+                MatRef::from_row_major_slice(&means, means.len() / width, width).subcols(0, plain),
                 -1.0,
             );
-            steps.moments.subrows_mut(kind * size, size).copy_from(scaled(sum.submatrix(0, 0, size, size)));
+            spread(&sum, plain, steps.moments.subrows_mut(kind * size, size));
         }
         (close.counts[1], close.counts[2]) = (steps.jerks[1], steps.jerks[1] / dt);
         Self { close: end.task.close.then(|| Box::new(close)), ..steps }
@@ -173,6 +185,8 @@ impl CloseLook {
 
 /// The z of one particle after another, a row for each axis.
 struct Rows {
+    /// The columns of F that are used.
+    used: [Range<usize>; 2],
     values: Vec<f32>,
     /// Their sum over the particles.
     totals: Vec<f32>,
@@ -181,8 +195,9 @@ struct Rows {
 }
 
 impl Rows {
-    fn new(dimension: usize, width: usize) -> Self {
+    fn new(dimension: usize, width: usize, used: [Range<usize>; 2]) -> Self {
         Self {
+            used,
             values: Vec::new(),
             totals: vec![0.0; dimension * width],
             step: vec![0.0; dimension],
@@ -227,7 +242,8 @@ impl Rows {
             };
             let [early, late] =
                 [start, end].map(|end| &end.sums.forces[(number * dimension + axis) * columns..][..columns]);
-            self.values.extend(early.iter().zip(late).map(|(early, late)| early + late));
+            let forces = || self.used.iter().map(|used| early[used.clone()].iter().zip(&late[used.clone()]));
+            forces().for_each(|forces| self.values.extend(forces.map(|(early, late)| early + late)));
             self.values.extend(TURNS.map(|plane| narrow(turn(plane) / unit)));
             // The step that all share is taken off before narrowing, but a close look needs each particle's own.
             let shared = if open(axis) && !end.task.close {
@@ -237,7 +253,7 @@ impl Rows {
             };
             self.values.push(narrow((self.step[axis] - shared) / unit));
             if end.task.close {
-                self.values.extend(early.iter().zip(late).map(|(early, late)| late - early));
+                forces().for_each(|forces| self.values.extend(forces.map(|(early, late)| late - early)));
                 self.values.push(narrow(self.last[axis] / unit));
             }
         }
