@@ -20,6 +20,7 @@ pub struct Formula {
 enum Step {
     Number(f64),
     Distance,
+    Axis(usize),
     Unary(fn(f64) -> f64),
     Binary(Operation),
 }
@@ -60,30 +61,40 @@ impl Formula {
 
     /// Its value at a distance.
     pub fn at(&self, r: f64) -> f64 {
-        let mut stack = Vec::new();
+        self.at_point(r, &[])
+    }
+
+    /// A formula that may also use the coordinates `x`, `y` and `z`.
+    pub(crate) fn of_point(text: &str) -> Result<Self> {
+        Self::parse(text, &["x", "y", "z"])
+    }
+
+    /// How many coordinates it needs.
+    pub(crate) fn axes(&self) -> usize {
+        self.steps.iter().map(|step| if let Step::Axis(axis) = step { axis + 1 } else { 0 }).max().unwrap_or(0)
+    }
+
+    /// Its value at a point that is `r` from the origin.
+    pub(crate) fn at_point(&self, r: f64, point: &[f64]) -> f64 {
+        // Each level of nesting leaves at most one value waiting.
+        let (mut stack, mut height) = ([0.0; DEEPEST + 1], 0);
         for step in &self.steps {
-            let mut pop = || stack.pop().unwrap_or(f64::NAN);
-            let value = match *step {
-                Step::Number(number) => number,
-                Step::Distance => r,
-                Step::Unary(function) => function(pop()),
-                Step::Binary(operation) => {
-                    let right = pop();
-                    operation(pop(), right)
-                }
+            let (taken, value) = match *step {
+                Step::Number(number) => (0, number),
+                Step::Distance => (0, r),
+                Step::Axis(axis) => (0, point.get(axis).copied().unwrap_or(0.0)),
+                Step::Unary(function) => (1, function(stack[height - 1])),
+                Step::Binary(operation) => (2, operation(stack[height - 2], stack[height - 1])),
             };
-            stack.push(value);
+            height = height + 1 - taken;
+            stack[height - 1] = value;
         }
         stack[0]
     }
-}
 
-impl FromStr for Formula {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
+    fn parse(text: &str, axes: &[&str]) -> Result<Self> {
         let plain = text.replace('−', "-");
-        let mut parser = Parser { rest: &plain, steps: Vec::new() };
+        let mut parser = Parser { rest: &plain, axes, steps: Vec::new() };
         if text.len() <= LONGEST && parser.expression(0, 0).is_some() && parser.rest.trim().is_empty() {
             return Ok(Self { text: text.into(), steps: parser.steps });
         }
@@ -101,8 +112,18 @@ impl FromStr for Formula {
     }
 }
 
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, &[])
+    }
+}
+
 struct Parser<'a> {
     rest: &'a str,
+    /// The names of the coordinates.
+    axes: &'a [&'a str],
     steps: Vec<Step>,
 }
 
@@ -134,6 +155,7 @@ impl Parser<'_> {
         let (step, rest) = match word {
             "r" => (Step::Distance, after),
             "pi" => (Step::Number(std::f64::consts::PI), after),
+            _ if let Some(axis) = self.axes.iter().position(|name| *name == word) => (Step::Axis(axis), after),
             "" => {
                 fast_float2::parse_partial(text).ok().map(|(number, length)| (Step::Number(number), &text[length..]))?
             }

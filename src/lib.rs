@@ -28,6 +28,7 @@
 //! ```
 
 mod basis;
+mod check;
 mod dense;
 mod error;
 mod fit;
@@ -37,17 +38,20 @@ mod model;
 mod pairs;
 pub mod read;
 mod report;
+mod simulate;
 mod since;
 mod sketch;
 mod solve;
 mod study;
 
+pub use check::{Agreement, Check, Checker, Comparison, Stage};
 pub use error::{Error, Result};
 pub use fit::{Diffusion, Estimate, Fit, Fitted, Forces, Kernel, Outside, Status, Vector, Verdict};
 pub use formula::Formula;
 pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
 pub use model::{Bounds, Confinement, Coupling, Model, Partners, Sampling, Stepping};
-pub use report::{CSV_HEADER, npz};
+pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};
+pub use simulate::{Example, Format, Law, Recording, Simulation, Start, System, Writer};
 pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};
 pub use solve::Given;
 pub use study::{Array, Basis, Diagnostics, Knots, Method, Norm, Norms, Solved, Space, Spectrum, Study, Tested};

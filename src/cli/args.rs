@@ -8,6 +8,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
 use pairlaw::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
 
+use crate::check::CheckArgs;
+use crate::simulate::SimulateArgs;
 use crate::study::StudyArgs;
 
 const EXAMPLES: &str = "Examples:
@@ -44,6 +46,12 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
+    /// Run a model, from a formula, an example or a fit
+    #[command(allow_negative_numbers = true)]
+    Simulate(Box<SimulateArgs>),
+    /// Simulate a fit from the data's first frame, and compare it with the data
+    #[command(allow_negative_numbers = true)]
+    Check(CheckArgs),
 }
 
 #[derive(Args)]
@@ -70,6 +78,9 @@ pub struct FitArgs {
     /// Write the fit as a web page with plots, which needs no network
     #[arg(long, value_name = "FILE.html", help_heading = "Output")]
     pub report: Option<PathBuf>,
+    /// Write the force for LAMMPS's pair_style table
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub lammps_table: Option<PathBuf>,
     /// While reading, print the current fit as one JSON line every K frames
     #[arg(long, value_name = "K", help_heading = "Output")]
     pub every: Option<NonZeroU64>,
@@ -248,7 +259,7 @@ fn number(text: &str, allowed: impl Fn(f64) -> bool, wanted: &str) -> Result<f64
     text.trim().parse().ok().filter(|&value| allowed(value)).ok_or_else(|| format!("give {wanted}"))
 }
 
-fn positive(text: &str) -> Result<f64, String> {
+pub fn positive(text: &str) -> Result<f64, String> {
     number(text, |value| value > 0.0 && value.is_finite(), "a number above zero, such as 0.5")
 }
 
@@ -261,6 +272,6 @@ fn partners(text: &str) -> Result<Partners, String> {
     random.or((text == "all").then_some(Partners::All)).ok_or_else(|| "give all, or a whole number from 2 on".into())
 }
 
-fn side(text: &str) -> Result<f64, String> {
+pub fn side(text: &str) -> Result<f64, String> {
     number(text, |value| value > 0.0, "a length above zero, or inf for an open axis")
 }

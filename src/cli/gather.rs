@@ -51,11 +51,15 @@ pub fn merged(paths: &[PathBuf]) -> Result<Option<Sketch>> {
     })
 }
 
+pub fn use_threads(threads: Option<std::num::NonZeroU16>) -> Result<()> {
+    let threads = threads.map_or(0, |threads| usize::from(threads.get()));
+    // This thread is one of the pool's, so that --threads 1 means one.
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?)
+}
+
 /// With `as_slice`, `--frames` makes a slice that merges with its neighbours.
 pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result<Gathered> {
-    let threads = args.threads.map_or(0, |threads| usize::from(threads.get()));
-    // This thread is one of the pool's, so that --threads 1 means one.
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    use_threads(args.threads)?;
 
     let (sketches, paths): (Vec<PathBuf>, Vec<PathBuf>) =
         args.input.paths.iter().cloned().partition(|path| is_sketch(path));

@@ -1,11 +1,13 @@
 //! The `pairlaw` command: parse, read, solve, write.
 
 mod args;
+mod check;
 mod checkpoint;
 mod gather;
 mod inputs;
 mod output;
 mod progress;
+mod simulate;
 mod study;
 
 use std::path::Path;
@@ -31,6 +33,8 @@ fn main() -> ExitCode {
         Command::Fit(args) => fit(&args),
         Command::Inspect(args) => inspect(&args),
         Command::Sketch(args) => sketch(&args),
+        Command::Simulate(args) => args.run(),
+        Command::Check(args) => args.run(),
         Command::Merge { sketches, output } => {
             write_sketch(&output, &InputArgs::default(), || merged(&sketches)?.context("there are no sketches"))
         }
@@ -47,7 +51,7 @@ fn main() -> ExitCode {
 fn fit(args: &FitArgs) -> Result<()> {
     let input = &args.gather.input;
     args.check(input.paths.iter().any(|path| is_sketch(path)));
-    let paths = [&args.json, &args.csv, &args.arrays, &args.report].map(Option::as_deref);
+    let paths = [&args.json, &args.csv, &args.arrays, &args.report, &args.lammps_table].map(Option::as_deref);
     let outputs = Outputs::check(&paths, &input.options())?;
     let points = args.study.points()?;
     let study = |sketch: &Sketch| args.study.study(points.as_ref(), sketch.data().dimension);
@@ -76,7 +80,13 @@ fn fit(args: &FitArgs) -> Result<()> {
         None => fit.to_string().replacen("\n\n", &format!("\n\n{}", gathered.description), 1),
     };
     let page = if args.report.is_some() { fit.to_html(&command_line()?) } else { String::new() };
-    outputs.write(&text, &[json.as_bytes(), fit.to_csv().as_bytes(), &pairlaw::npz(&arrays)?, page.as_bytes()])
+    let (csv, arrays) = (fit.to_csv(), pairlaw::npz(&arrays)?);
+    // A fit that LAMMPS cannot express is still written everywhere else.
+    let table = args.lammps_table.as_ref().map(|_| fit.to_lammps_table()).transpose();
+    let mut contents = vec![json.as_bytes(), csv.as_bytes(), &arrays, page.as_bytes()];
+    contents.extend(table.iter().flatten().map(String::as_bytes));
+    outputs.write(&text, &contents)?;
+    Ok(table.map(drop)?)
 }
 
 /// This call, quoted for a shell, without the folder that the program happens to be in.

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use pairlaw::CSV_HEADER;
 use pairlaw::read::{ReadOptions, Reader};
+use pairlaw::{CSV_HEADER, LAMMPS_HEADER};
 use tempfile::NamedTempFile;
 
 use crate::gather::is_sketch;
@@ -55,6 +55,35 @@ impl Outputs {
         }
         saved.and_then(|()| print(shown))
     }
+
+    /// Writes to the first place, or prints, what is too long to hold. `fill` passes on the errors of its writer.
+    pub fn stream(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let buffered = |out: &mut dyn Write| fill(&mut io::BufWriter::with_capacity(1 << 16, out));
+        let (path, done) = match self.0.into_iter().next().flatten() {
+            None | Some(Target::Terminal) => ("standard output".into(), buffered(&mut io::stdout())),
+            Some(Target::Stream(path)) => {
+                let done = File::create(&path).map_err(Into::into).and_then(|mut file| buffered(&mut file));
+                (path, done)
+            }
+            Some(Target::File(path)) => {
+                let done = draft(&path).map_err(Into::into).and_then(|mut file| {
+                    let unfinished = file.path().to_owned();
+                    ctrlc::set_handler(move || {
+                        let _ = fs::remove_file(&unfinished);
+                        std::process::exit(130);
+                    })?;
+                    buffered(&mut file)?;
+                    Ok(keep(file, &path)?)
+                });
+                (path, done)
+            }
+        };
+        done.or_else(|error| match error.downcast_ref::<io::Error>() {
+            Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            Some(error) => Err(unwritable(&path, error)),
+            None => Err(error),
+        })
+    }
 }
 
 pub fn print(bytes: &[u8]) -> Result<()> {
@@ -94,9 +123,9 @@ pub fn writable(path: &Path) -> Result<PathBuf> {
 }
 
 fn holds_particles(path: &Path, options: &ReadOptions) -> bool {
-    let mut start = [0; CSV_HEADER.len()];
-    let ours =
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == CSV_HEADER.as_bytes();
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
+    let ours = [CSV_HEADER, LAMMPS_HEADER].iter().any(|header| start.starts_with(header.as_bytes()));
     !ours && Reader::open(path, options).is_ok()
 }
 
@@ -112,13 +141,14 @@ fn draft(path: &Path) -> io::Result<NamedTempFile> {
 
 /// Replaces the file at once, or not at all.
 pub fn save(path: &Path, content: &[u8]) -> Result<()> {
-    let replace = |mut file: NamedTempFile| {
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
+    let replace = |mut file: NamedTempFile| file.write_all(content).and_then(|()| keep(file, path));
     draft(path).and_then(replace).map_err(|error| unwritable(path, &error))
+}
+
+fn keep(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {

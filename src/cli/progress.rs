@@ -17,13 +17,18 @@ pub struct Progress {
     inputs_done: u64,
     frames: u64,
     next_update: Instant,
+    verb: &'static str,
 }
 
 impl Progress {
     pub fn new(inputs: usize) -> Self {
         let bar = ProgressBar::new(STEPS * inputs as u64).with_finish(ProgressFinish::AndClear);
         let next_update = Instant::now() + if bar.is_hidden() { BETWEEN_LINES } else { QUIET };
-        Self { bar, inputs_done: 0, frames: 0, next_update }
+        Self { bar, inputs_done: 0, frames: 0, next_update, verb: "read" }
+    }
+
+    pub fn simulating() -> Self {
+        Self { verb: "simulated", ..Self::new(1) }
     }
 
     /// Counts some frames, given the work done on the current input and its total, which a pipe does not know.
@@ -34,7 +39,7 @@ impl Progress {
             return;
         }
         if self.bar.is_hidden() {
-            say(&format!("{} frames read in {} s", self.frames, self.bar.elapsed().as_secs()));
+            say(&format!("{} frames {} in {} s", self.frames, self.verb, self.bar.elapsed().as_secs()));
             self.next_update = now + BETWEEN_LINES;
             return;
         }

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
+use crate::Cell;
+
 /// Grid cells to a cutoff along the first axis. They are read in rows, so thin ones cost nothing.
 const THIN: f64 = 4.0;
 /// A grid may have this many cells for each particle.
@@ -100,6 +102,30 @@ impl<const K: usize> Index<K> {
 impl<const K: usize> Cells<K> {
     fn along(&self, axis: usize, x: f64) -> usize {
         (((x - self.origin[axis]) * self.scales[axis]) as usize).min(self.counts[axis] - 1)
+    }
+}
+
+/// The shifts by whole edges that bring the bounds within the cutoff of the rectangle about the origin.
+pub(super) fn images<const K: usize>(
+    cell: Option<&Cell>,
+    cutoff: f64,
+    [low, high]: Bounds<K>,
+    images: &mut Vec<[f64; K]>,
+) {
+    images.clear();
+    images.push([0.0; K]);
+    let Some(cell) = cell else { return };
+    for (axis, &side) in cell.sides()[..K].iter().enumerate().rev().filter(|(_, side)| side.is_finite()) {
+        let (reach, earlier) = (side / 2.0 + cutoff, images.len());
+        for image in 0..earlier {
+            let (from, to) = (-reach - high[axis] - images[image][axis], reach - low[axis] - images[image][axis]);
+            for count in (from / side).ceil() as i64..=(to / side).floor() as i64 {
+                let mut shifted = images[image];
+                cell.shift(&mut shifted, axis, count as f64);
+                images.push(shifted);
+            }
+        }
+        images.drain(..earlier);
     }
 }
 

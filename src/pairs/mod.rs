@@ -9,6 +9,7 @@
 //! partners, `scatter` adds them to its `moments`, `outside` adds the other columns, and `gather` adds the particles up.
 
 mod all;
+mod around;
 mod cast;
 mod gather;
 mod index;
@@ -32,6 +33,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use all::stream;
+pub(crate) use around::{Around, fold_around};
 pub(crate) use cast::Moves;
 pub(crate) use gather::add_gram;
 pub(crate) use turning::angular_gradients;

@@ -86,22 +86,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
     }
 
     /// The shifts by whole edges that bring the bounds within the cutoff of the rectangle where the particles lie.
-    fn images(&self, [low, high]: Bounds<K>, images: &mut Vec<[f64; K]>) {
-        images.clear();
-        images.push([0.0; K]);
-        let Some(cell) = self.cell else { return };
-        for (axis, &side) in cell.sides()[..K].iter().enumerate().rev().filter(|(_, side)| side.is_finite()) {
-            let (reach, earlier) = (side / 2.0 + self.cutoff, images.len());
-            for image in 0..earlier {
-                let (from, to) = (-reach - high[axis] - images[image][axis], reach - low[axis] - images[image][axis]);
-                for count in (from / side).ceil() as i64..=(to / side).floor() as i64 {
-                    let mut shifted = images[image];
-                    cell.shift(&mut shifted, axis, count as f64);
-                    images.push(shifted);
-                }
-            }
-            images.drain(..earlier);
-        }
+    fn images(&self, bounds: Bounds<K>, images: &mut Vec<[f64; K]>) {
+        super::index::images(self.cell, self.cutoff, bounds, images);
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod csv;
+mod lammps;
 mod page;
 mod plot;
 mod text;
@@ -10,6 +11,7 @@ mod words;
 
 pub use arrays::npz;
 pub use csv::CSV_HEADER;
+pub use lammps::LAMMPS_HEADER;
 
 /// A number to so many significant digits, without trailing zeros.
 pub(crate) fn rounded(value: f64, digits: usize) -> String {

@@ -1,6 +1,7 @@
 //! The estimator against answers from outside it, through the library and the command.
 
 mod bands;
+mod checks;
 mod command;
 mod edges;
 mod equilibrium;
@@ -9,10 +10,12 @@ mod formats;
 mod fresh;
 mod inertia;
 mod invariance;
+mod lammps;
 mod outside;
 mod refusals;
 mod report;
 mod scale;
+mod simulation;
 mod sketches;
 mod society;
 mod species;

@@ -1,0 +1,226 @@
+//! Simulates a fit from the data's first frame, and asks whether the data could be one of the simulations.
+
+mod outcome;
+mod profile;
+mod repeat;
+mod run;
+mod spread;
+mod trial;
+
+pub use outcome::{Agreement, Check, Comparison, Stage};
+
+use crate::pairs::stream;
+use crate::report::rounded;
+use crate::{Bounds, Cell, Error, Fit, Frame, Model, Recording, Result, Sampling, System};
+use profile::Profiler;
+use run::Run;
+use spread::{difference, mean};
+use trial::{Evidence, Trial};
+
+/// Fewer repeats do not show their spread.
+const REPEATS: std::ops::RangeInclusive<usize> = 8..=1000;
+/// Later runs are left out once there are so many, or once they hold so many coordinates.
+const MOST_RUNS: usize = 200;
+const MOST_COORDINATES: usize = 50_000_000;
+/// A miss by this share of the change since the first frame counts as agreement, however little noise there is.
+const NEGLIGIBLE: f64 = 0.02;
+
+/// Takes the data frame by frame, and then compares it with simulations of a fit.
+pub struct Checker<'a> {
+    fit: &'a Fit,
+    /// Made from the first frame.
+    system: Option<System>,
+    recording: Recording,
+    /// The part of a window that is simulated, between walls.
+    window: Option<Bounds>,
+    /// Of a stationary law, all frames are one run.
+    runs: Vec<Run>,
+    /// The frames of the current run so far, and the time, count and cell of the last.
+    seen: u64,
+    last: Option<(f64, usize, Option<Cell>)>,
+    shortest: f64,
+    unsteady: bool,
+    full: bool,
+}
+
+impl<'a> Checker<'a> {
+    /// The data should be read as it was for the fit, but need not be the same.
+    pub fn new(fit: &'a Fit) -> Result<Self> {
+        let ends = fit.model.window.as_deref();
+        let widths = ends.into_iter().flatten().filter_map(|[low, high]| Some((*high)? - (*low)?));
+        // The walls that stand in for the outside disturb the particles next to them.
+        let margin = widths.map(|width| width / 8.0).chain(fit.model.cutoff).reduce(f64::min).unwrap_or(0.0);
+        let [window, inner] = [0.0, -margin].map(|margin| ends.map(|ends| Bounds::padded(ends, margin)).transpose());
+        let localisation = fit.localisation.map_or(0.0, |sd| sd.value);
+        Ok(Self {
+            fit,
+            system: None,
+            recording: Recording { window: inner?, localisation, missed: 0.0 },
+            window: window?,
+            runs: Vec::new(),
+            seen: 0,
+            last: None,
+            shortest: f64::INFINITY,
+            unsteady: false,
+            full: false,
+        })
+    }
+
+    /// Adds the next frame of the current run.
+    pub fn push(&mut self, frame: Frame) -> Result<()> {
+        let timeless = self.fit.is_timeless();
+        self.seen += 1;
+        if self.runs.is_empty() || (self.seen == 1 && !timeless && !self.full) {
+            let held = self.runs.iter().map(|run| run.frames.iter().map(|frame| frame.positions.len()).sum::<usize>());
+            self.full = self.runs.len() == MOST_RUNS || held.sum::<usize>() > MOST_COORDINATES;
+            self.runs.extend((!self.full).then(Run::default));
+        }
+        if self.full || self.seen <= self.fit.model.unsettled {
+            return Ok(());
+        }
+        let frame = self.admit(frame)?;
+        if let Some((time, count, cell)) = self.last.replace((frame.time, frame.len(), frame.cell.clone())) {
+            if !timeless && frame.time <= time {
+                return Err(Error::new(
+                    format!("the time {} follows {time}", frame.time),
+                    "End each run before the next",
+                ));
+            }
+            self.shortest = self.shortest.min(frame.time - time);
+            self.unsteady |=
+                cell != frame.cell || (count != frame.len() && self.fit.model.sampling != Sampling::Independent);
+        }
+        self.runs
+            .last_mut()
+            .into_iter()
+            .zip((frame.len() > 1).then_some(frame))
+            .for_each(|(run, frame)| run.push(frame));
+        Ok(())
+    }
+
+    /// The next frame begins another run.
+    pub fn end_run(&mut self) {
+        (self.seen, self.last) = (0, None);
+    }
+
+    /// Refuses a frame that the fit cannot be about, and cuts out the window.
+    fn admit(&mut self, mut frame: Frame) -> Result<Frame> {
+        let (model, d) = (&self.fit.model, frame.dimension);
+        if self.system.is_none() || d != self.fit.data.dimension {
+            self.system = Some(System::from_fit(self.fit, frame.cell(), d)?);
+        }
+        let system = self.system.as_mut().expect("it was just made");
+        if frame.cell.is_some() != self.fit.data.sides.is_some() || (frame.cell.is_some() && model.cutoff.is_none()) {
+            return Err(Error::new(
+                "only one of the fit and the data has a periodic box",
+                "Give the same --box as for the fit",
+            ));
+        }
+        Model::default().cutoff(model.cutoff).check_frame(&frame)?;
+        system.laws(frame.species().map(|species| species.names()))?;
+        let Some(window) = self.window else { return Ok(frame) };
+
+        let (seen, shut) = (window.ends(d)?, system.walls_in(d)?);
+        let closed = |(a, b): (&[f64; 2], &[f64; 2])| [Some(a[0].max(b[0])), Some(a[1].min(b[1]))];
+        system.walls = Some(Bounds::padded(&seen.iter().zip(&shut).map(closed).collect::<Vec<_>>(), 0.0)?);
+        if let Some(cell) = frame.cell.take() {
+            let side = |(&side, ends): (&f64, &[f64; 2])| {
+                if ends.iter().any(|end| end.is_finite()) { f64::INFINITY } else { side }
+            };
+            frame = frame.with_cell(Cell::new(cell.sides().iter().zip(&seen).map(side).collect())?)?;
+        }
+        Recording { window: Some(window), ..Recording::default() }.crop(&frame)
+    }
+
+    /// Simulates the data so many times, 8 at least, and compares. `progress` is called from any thread, with the
+    /// frames that one repeat will take, after each frame. The result does not depend on the threads.
+    pub fn finish(self, repeats: usize, seed: u64, progress: impl Fn(usize) + Sync) -> Result<Check> {
+        if !REPEATS.contains(&repeats) {
+            return Err(Error::new(format!("{repeats} repeats were asked for"), "Give from 8 to 1000"));
+        }
+        let runs: Vec<&Run> = self.runs.iter().filter(|run| !run.frames.is_empty()).collect();
+        let system = self.system.as_ref().filter(|_| !runs.is_empty()).ok_or_else(too_few)?;
+        let temperature = match system.friction {
+            _ if self.fit.model.sampling == Sampling::Independent => 0.0,
+            Some(friction) => {
+                if friction > 0.0 {
+                    system.nu / friction
+                } else {
+                    0.0
+                }
+            }
+            None => system.nu,
+        };
+        let profiler = Profiler::new(system, temperature, &runs[0].frames)?;
+        let trial = Trial { checker: &self, system, profiler: &profiler, repeats, seed, progress: &progress };
+        let evidence = if self.fit.is_timeless() { trial.stationary(&runs[0].frames)? } else { trial.moving(&runs)? };
+        Ok(self.judge(&profiler, &evidence, seed))
+    }
+
+    fn judge(&self, profiler: &Profiler, Evidence { data, repeats, spread, course }: &Evidence, seed: u64) -> Check {
+        let (length, centre) = (profiler.len(), mean(repeats));
+        let count = data.len() / length;
+        let share = data.chunks(length).map(|profile| profiler.share(profile)).sum::<f64>() / count as f64;
+        let sizes = |difference: &[f64]| {
+            let parts = difference.chunks(length).map(|stage| profiler.sizes(stage));
+            let [distance, energy] = parts.fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
+            [distance / share, energy].map(|size| size * length as f64 / difference.len() as f64)
+        };
+        let (found, chance) = (sizes(&difference(data, &centre)), spread.quantiles(sizes, &mut stream([seed, 0, 1])));
+        let change = course.as_ref().map_or([0.0; 2], |(start, _)| sizes(&difference(data, &start.repeat(count))));
+        let [distance, free_energy] = [0, 1].map(|k| {
+            let [typical, limit] = chance[k];
+            Comparison { found: found[k], typical, limit: limit.max(NEGLIGIBLE * change[k]) }
+        });
+
+        let stage = |k: usize| {
+            let (part, n) = (k * length..(k + 1) * length, repeats.len() as f64);
+            let off = |other: &Vec<f64>| sizes(&difference(&other[part.clone()], &centre[part.clone()]));
+            Stage {
+                time: course.as_ref().map(|(_, times)| times[k]),
+                distance: off(data)[0],
+                repeat_distance: repeats.iter().map(|repeat| off(repeat)[0]).sum::<f64>() / n,
+                free_energy: data[part.end - 1],
+                repeat_free_energy: centre[part.end - 1],
+                repeat_sd: (repeats.iter().map(|repeat| off(repeat)[1].powi(2)).sum::<f64>() / (n - 1.0)).sqrt(),
+            }
+        };
+        let verdict = match distance.agrees() && free_energy.agrees() {
+            true => Agreement::Agrees,
+            false if self.unsteady || self.window.is_some() => Agreement::Inconclusive,
+            false => Agreement::Differs,
+        };
+        let stages = (0..count).map(stage).collect();
+        Check { verdict, repeats: repeats.len(), distance, free_energy, stages, warnings: self.warnings() }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.window.is_some() {
+            warnings.push(
+                "nothing outside the window is known, so walls stand in for it and only its middle is compared".into(),
+            );
+        } else if self.unsteady {
+            warnings.push(
+                "the count of the particles or the box changes, and a simulation keeps those of its start".into(),
+            );
+        }
+        if self.full {
+            warnings.push(format!("only the first {} runs are compared", self.runs.len()));
+        }
+        let spacing = self.fit.data.spacing.filter(|_| !self.fit.is_timeless()).map(|spacing| spacing[0]);
+        if let Some(spacing) = spacing.filter(|spacing| (self.shortest / spacing - 1.0).abs() > 0.1) {
+            let [ours, theirs] = [self.shortest, spacing].map(|dt| rounded(dt, 4));
+            warnings
+                .push(format!("the frames are {ours} apart, and those of the fit {theirs}; check --dt and --timestep"));
+        }
+        warnings
+    }
+}
+
+fn too_few() -> Error {
+    Error::new(
+        "there are too few frames with pairs to compare",
+        "Give a run of several frames with two or more particles",
+    )
+}

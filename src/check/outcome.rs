@@ -1,0 +1,107 @@
+//! What a check found. Its JSON form is what `pairlaw check --json` writes.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::rounded;
+
+/// Simulations of a fit, beside the data.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// Whether both comparisons are within their limits.
+    pub verdict: Agreement,
+    /// How often the data was simulated.
+    pub repeats: usize,
+    /// The Wasserstein distance between the laws of the pair distances.
+    pub distance: Comparison,
+    /// The gap in the free energy per particle.
+    pub free_energy: Comparison,
+    /// Successive stretches of time; only one where stationary laws are compared.
+    pub stages: Vec<Stage>,
+    /// What was left out or assumed.
+    pub warnings: Vec<String>,
+}
+
+/// Whether a fit reproduces the data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Agreement {
+    /// The data could be one of the simulations.
+    Agrees,
+    /// It could not, but it was made in a way that cannot be simulated in full.
+    Inconclusive,
+    /// It could not.
+    Differs,
+}
+
+/// How far the data lies from the mean of the simulations, on average over the stages.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// What was found.
+    pub found: f64,
+    /// The median for data that the fitted model made.
+    pub typical: f64,
+    /// The most that counts as agreement.
+    pub limit: f64,
+}
+
+/// The means over a stretch of the frames of every run.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stage {
+    /// Since the start of the simulation; `None` for a stationary law.
+    pub time: Option<f64>,
+    /// The Wasserstein distance of the data from the mean of the simulations.
+    pub distance: f64,
+    /// The same for one simulation, on average.
+    pub repeat_distance: f64,
+    /// The free energy per particle of the data.
+    pub free_energy: f64,
+    /// Its mean over the simulations.
+    pub repeat_free_energy: f64,
+    /// Its standard deviation between them.
+    pub repeat_sd: f64,
+}
+
+impl Comparison {
+    /// Whether what was found is within the limit.
+    pub fn agrees(self) -> bool {
+        self.found <= self.limit
+    }
+}
+
+impl Display for Check {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:>10}  {:^23}  {:^30}", "", "Wasserstein distance", "free energy per particle")?;
+        writeln!(f, "{:>10}  {:>10}  {:>11}  {:>10}  {:>11}", "time", "data", "simulations", "data", "simulations")?;
+        for stage in &self.stages {
+            let time = stage.time.map_or("stationary".into(), |time| rounded(time, 3));
+            let [far, usual, sd] = [stage.distance, stage.repeat_distance, stage.repeat_sd].map(|x| rounded(x, 2));
+            let [energy, mean] = [stage.free_energy, stage.repeat_free_energy].map(|x| rounded(x, 4));
+            writeln!(f, "{time:>10}  {far:>10}  {usual:>11}  {energy:>10}  {mean:>11} ± {sd}")?;
+        }
+        writeln!(f)?;
+        for (name, comparison) in [("distances", self.distance), ("free energy", self.free_energy)] {
+            let [found, typical, limit] =
+                [comparison.found, comparison.typical, comparison.limit].map(|x| rounded(x, 2));
+            let finding = if comparison.agrees() { "within" } else { "BEYOND" };
+            writeln!(f, "{name:12}off by {found}, {finding} the limit of {limit}; chance gives about {typical}")?;
+        }
+        let repeats = self.repeats;
+        match self.verdict {
+            Agreement::Agrees => writeln!(f, "verdict     agrees: the data is like {repeats} simulations of the fit"),
+            Agreement::Inconclusive => {
+                writeln!(f, "verdict     inconclusive: the data is unlike the simulations, but see the warnings")
+            }
+            Agreement::Differs => writeln!(
+                f,
+                "verdict     differs: the fit does not reproduce the data. Read the data as for the fit; then try\n\
+                 {:12}another model: --confinement, a longer --cutoff, --order 2",
+                ""
+            ),
+        }
+    }
+}

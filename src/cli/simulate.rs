@@ -1,0 +1,341 @@
+//! `pairlaw simulate`: options laid over an example, a fit or the defaults.
+
+use std::num::{NonZeroU16, NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use pairlaw::read::{ReadOptions, Reader};
+use pairlaw::{Bounds, Cell, Coupling, Example, Format, Frame, Law, Simulation, Start, Stepping, System, Writer};
+
+use crate::args::{not_negative, positive, side};
+use crate::check::read_fit;
+use crate::gather::use_threads;
+use crate::output::{Outputs, warn};
+use crate::progress::Progress;
+
+const EXAMPLES: &str = "Examples:
+  pairlaw simulate cubic | pairlaw fit -                      an example of the paper
+  pairlaw simulate --phi 'r - 1/r' --nu 0.05 -o swarm.csv     a typed force
+  pairlaw simulate fit.json --start tracks.csv -o again.csv   a fit, from the first frame of its data
+
+Defaults are those of the example or the fit. Those in brackets are for --phi alone.";
+
+/// The species it is between, if it is not for all.
+type Kernel = (Option<[String; 2]>, Law);
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct SimulateArgs {
+    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present = "phi")]
+    #[arg(help = format!("A fit, or one of {}", examples()))]
+    model: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Model")]
+    system: SystemArgs,
+    #[command(flatten, next_help_heading = "Particles")]
+    particles: ParticleArgs,
+    #[command(flatten, next_help_heading = "Frames")]
+    frames: FrameArgs,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// [default: the file's extension, or xyz for a periodic box and otherwise csv]
+    #[arg(long, help_heading = "Output")]
+    format: Option<Format>,
+    /// Seeds the start, the noise and the recording
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Work")]
+    seed: u64,
+    /// The result does not depend on it [default: all cores]
+    #[arg(long, value_name = "N", help_heading = "Work")]
+    threads: Option<NonZeroU16>,
+}
+
+#[derive(Args)]
+struct SystemArgs {
+    /// The pair force, such as 'r - 1/r'; positive attracts. 'A,B:…' is what a B does to an A, and 'x; 4*y' is a general K
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, value_parser = kernel)]
+    phi: Vec<Kernel>,
+    /// The diffusion constant [0.1]
+    #[arg(long, value_name = "V", value_parser = not_negative)]
+    nu: Option<f64>,
+    /// The weight of the pair sum [sum with a cutoff or a periodic box, otherwise mean]
+    #[arg(long)]
+    coupling: Option<Coupling>,
+    /// Under the coupling neighbours, a particle is one of its own, so that w = 1/(n + 1)
+    #[arg(long)]
+    counts_self: bool,
+    /// The force is zero from this distance on [none, or half the shortest periodic side]
+    #[arg(long, value_name = "R", value_parser = positive)]
+    cutoff: Option<f64>,
+    /// A constant outside force, a number for each axis
+    #[arg(long, value_name = "V", value_delimiter = ',', allow_hyphen_values = true)]
+    drift: Option<Vec<f64>>,
+    /// An outside pull towards the origin, such as '2*r'; or the components of ∇V, such as 'x^3 - x; y'
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    confinement: Option<Law>,
+    /// Overdamped or inertial [1, or 2 with --friction]
+    #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u8).range(1..=2))]
+    order: Option<u8>,
+    /// The friction of order 2 [1]
+    #[arg(long, value_name = "G", value_parser = not_negative)]
+    friction: Option<f64>,
+    /// Every frame is one update, x ← x + dt·force + noise
+    #[arg(long, conflicts_with = "continuous")]
+    discrete: bool,
+    /// The motion goes on between frames [yes]
+    #[arg(long)]
+    continuous: bool,
+    /// Reflecting walls, for all axes or for each
+    #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true)]
+    walls: Option<Bounds>,
+}
+
+#[derive(Args)]
+struct ParticleArgs {
+    /// How many [200]
+    #[arg(long, value_name = "N")]
+    particles: Option<NonZeroUsize>,
+    /// Their coordinates [2, or as many as --box or --clump has if more than one]
+    #[arg(long, value_name = "D")]
+    dimension: Option<NonZeroUsize>,
+    /// The counts of the species, or with --particles their proportions [equal]
+    #[arg(long, value_name = "NAME=N", value_delimiter = ',', value_parser = species)]
+    species: Vec<(String, usize)>,
+    /// Periodic sides; one stands for all axes, and inf is an open axis
+    #[arg(long = "box", value_name = "L", value_delimiter = ',', value_parser = side)]
+    sides: Option<Vec<f64>>,
+    /// The tilts xy,xz,yz of the box, as in LAMMPS
+    #[arg(long, value_name = "XY", value_delimiter = ',', allow_hyphen_values = true, requires = "sides")]
+    tilt: Vec<f64>,
+    /// Fill the box or the walls, or take the first frame of a file [uniform, or at order 2 lattice; Gaussian if open]
+    #[arg(long, value_name = "uniform|lattice|FILE")]
+    start: Option<PathBuf>,
+    /// Start in a Gaussian clump with this centre and standard deviation; may be repeated
+    #[arg(long, value_name = "X[,Y...]:SD", allow_hyphen_values = true, value_parser = clump, conflicts_with = "start")]
+    clump: Vec<(Vec<f64>, f64)>,
+    /// The standard deviation of the first velocities at order 2 [√(ν/friction)]
+    #[arg(long, value_name = "SD", value_parser = not_negative)]
+    speed: Option<f64>,
+}
+
+#[derive(Args)]
+struct FrameArgs {
+    /// The time between frames [0.02]
+    #[arg(long, value_name = "T", value_parser = positive)]
+    dt: Option<f64>,
+    /// The frames of each run [101]
+    #[arg(long, value_name = "K")]
+    frames: Option<NonZeroUsize>,
+    /// Independent runs
+    #[arg(long, value_name = "K", default_value = "1")]
+    runs: NonZeroU64,
+    /// Frames that pass before the first is written [0]
+    #[arg(long, value_name = "K")]
+    warmup: Option<usize>,
+    /// At least so many steps between frames; with --discrete, exactly so many [as needed]
+    #[arg(long, value_name = "K")]
+    substeps: Option<NonZeroUsize>,
+    /// Every frame is a fresh sample of a larger population, without identities
+    #[arg(long)]
+    independent: bool,
+    /// The size of that population [6 samples]
+    #[arg(long, value_name = "N")]
+    population: Option<usize>,
+    /// Write only the particles in this rectangle
+    #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true)]
+    window: Option<Bounds>,
+    /// The standard deviation of an error in each written coordinate
+    #[arg(long, value_name = "SD", value_parser = not_negative)]
+    localisation: Option<f64>,
+    /// The chance that a particle is missing from a frame
+    #[arg(long, value_name = "P", value_parser = not_negative)]
+    missed: Option<f64>,
+}
+
+impl SimulateArgs {
+    pub fn run(&self) -> Result<()> {
+        use_threads(self.threads)?;
+        let outputs = Outputs::check(&[self.output.as_deref()], &ReadOptions::default())?;
+        let start = self.particles.first_frame()?;
+        let mut simulation = self.source(start.clone())?;
+        self.system.apply(&mut simulation.system)?;
+        self.particles.apply(&mut simulation, start)?;
+        self.frames.apply(&mut simulation);
+        simulation.seed = self.seed;
+        let format = self.format(&simulation)?;
+
+        let (runs, mut progress, mut done) = (self.frames.runs.get(), Progress::simulating(), 0);
+        outputs.stream(|out| {
+            let mut writer = Writer::new(out, format);
+            for run in 0..runs {
+                for frame in simulation.run(run)? {
+                    writer.write(&frame?, run)?;
+                    done += 1;
+                    progress.advance(1, (done, runs.checked_mul(simulation.frames as u64)));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn source(&self, start: Option<Frame>) -> Result<Simulation> {
+        let Some(path) = &self.model else { return Ok(Simulation::default()) };
+        if let Ok(example) = Example::from_str(&path.to_string_lossy(), true) {
+            return Ok(example.simulation());
+        }
+        ensure!(
+            path.exists(),
+            "{}: this is neither a file nor an example. Give a fit, a formula with --phi, or one of {}.",
+            path.display(),
+            examples()
+        );
+        let fit = read_fit(path, self.output.as_deref())?;
+        if fit.is_timeless() {
+            warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
+        }
+        if start.is_none() && !fit.is_timeless() && self.particles.start.is_none() && self.particles.clump.is_empty() {
+            warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
+        }
+        Ok(Simulation::from_fit(&fit, start).map_err(|error| error.at(path.display()))?)
+    }
+
+    fn format(&self, simulation: &Simulation) -> Result<Format> {
+        let extension = self.output.as_deref().and_then(Path::extension).map(|extension| extension.to_string_lossy());
+        let named = extension.filter(|_| self.format.is_none()).map(|extension| {
+            let format = Format::from_str(extension.trim_start_matches("ext"), true).ok();
+            format.with_context(|| {
+                format!("'.{extension}' cannot be written. Name a .csv or .xyz file, or give --format.")
+            })
+        });
+        let (periodic, fits) = (simulation.cell.is_some(), simulation.dimension <= 3);
+        let format =
+            self.format.or(named.transpose()?).unwrap_or(if periodic && fits { Format::Xyz } else { Format::Csv });
+        ensure!(format == Format::Csv || fits, "XYZ holds at most three coordinates. Give --format csv.");
+        if periodic && format == Format::Csv {
+            warn("CSV has no place for the box, so give --box when the frames are read");
+        }
+        Ok(format)
+    }
+}
+
+impl SystemArgs {
+    fn apply(&self, system: &mut System) -> Result<()> {
+        system.kernels.extend(self.phi.iter().cloned());
+        system.nu = self.nu.unwrap_or(system.nu);
+        system.coupling = self.coupling.or(system.coupling);
+        system.counts_self |= self.counts_self;
+        system.cutoff = self.cutoff.or(system.cutoff);
+        system.drift = self.drift.as_ref().unwrap_or(&system.drift).clone();
+        system.confinement = self.confinement.clone().or(system.confinement.take());
+        system.walls = self.walls.or(system.walls);
+        system.friction = match (self.order, self.friction) {
+            (Some(1), Some(_)) => bail!("only order 2 has a friction. Leave out --order or --friction."),
+            (Some(1), None) => None,
+            (order, friction) => friction.or(system.friction).or(order.map(|_| 1.0)),
+        };
+        if self.discrete || self.continuous {
+            system.stepping = if self.discrete { Stepping::Discrete } else { Stepping::Continuous };
+        }
+        Ok(())
+    }
+}
+
+impl ParticleArgs {
+    fn named_start(&self) -> Option<Start> {
+        match self.start.as_ref()?.to_str()? {
+            "uniform" => Some(Start::Uniform),
+            "lattice" => Some(Start::Lattice),
+            _ => None,
+        }
+    }
+
+    fn first_frame(&self) -> Result<Option<Frame>> {
+        let Some(path) = self.start.as_ref().filter(|_| self.named_start().is_none()) else { return Ok(None) };
+        ensure!(
+            self.particles.or(self.dimension).is_none() && self.species.is_empty(),
+            "the file of --start gives the particles. Leave out --particles, --dimension and --species."
+        );
+        let options = ReadOptions { timeless: true, velocities: true, ..ReadOptions::default() };
+        Ok(Reader::open(path, &options)?.next().transpose()?.map(|snapshot| snapshot.frame))
+    }
+
+    fn apply(&self, simulation: &mut Simulation, first: Option<Frame>) -> Result<()> {
+        let lengths = self.sides.iter().map(Vec::len).chain(self.clump.iter().map(|(centre, _)| centre.len()));
+        let dimension = self.dimension.map(NonZeroUsize::get).or(lengths.max().filter(|&length| length > 1));
+        simulation.dimension = first.as_ref().map(Frame::dimension).or(dimension).unwrap_or(simulation.dimension);
+        simulation.cell = first.as_ref().and_then(Frame::cell).cloned().or(simulation.cell.take());
+        if let Some(sides) = &self.sides {
+            ensure!(self.tilt.len() <= 3, "--tilt has more than three numbers. Give xy, or xy,xz,yz.");
+            let axes = simulation.dimension.min(pairlaw::MAX_DIMENSION);
+            let sides = if sides.len() == 1 { vec![sides[0]; axes] } else { sides.clone() };
+            let tilt = std::array::from_fn(|k| self.tilt.get(k).copied().unwrap_or(0.0));
+            let edges = [1, 2, 2].map(|edge| sides.get(edge).is_some_and(|side| side.is_finite()));
+            ensure!((0..3).all(|k| edges[k] || tilt[k] == 0.0), "an edge that does not repeat has a tilt. Make it 0.");
+            simulation.cell = Some(Cell::tilted(sides, tilt)?);
+        }
+
+        let before = simulation.particles;
+        if !self.species.is_empty() {
+            simulation.particles = self.species.iter().fold(0, |sum, (_, count)| count.saturating_add(sum));
+            ensure!(simulation.particles > 0, "all counts of --species are 0. Give some particles.");
+            simulation.species.clone_from(&self.species);
+        }
+        let given = first.as_ref().map(Frame::len).or(self.particles.map(NonZeroUsize::get));
+        simulation.particles = given.unwrap_or(simulation.particles);
+        simulation.population =
+            simulation.population.map(|all| (all / before.max(1)).saturating_mul(simulation.particles));
+        simulation.speed = self.speed;
+
+        let clumps = (!self.clump.is_empty()).then(|| Start::Clumps(self.clump.clone()));
+        // With inertia, cores that overlap at the start would heat everything.
+        let apart =
+            (simulation.start == Start::Uniform && simulation.system.friction.is_some()).then_some(Start::Lattice);
+        if let Some(start) = first.map(Start::Frame).or(clumps).or(self.named_start()).or(apart) {
+            simulation.start = start;
+        }
+        Ok(())
+    }
+}
+
+impl FrameArgs {
+    fn apply(&self, simulation: &mut Simulation) {
+        simulation.dt = self.dt.unwrap_or(simulation.dt);
+        simulation.frames = self.frames.map_or(simulation.frames, NonZeroUsize::get);
+        simulation.warmup = self.warmup.unwrap_or(simulation.warmup);
+        simulation.substeps = self.substeps.map_or(simulation.substeps, NonZeroUsize::get);
+        let usual = self.independent.then(|| simulation.particles.saturating_mul(Simulation::SAMPLES));
+        simulation.population = self.population.or(simulation.population).or(usual);
+        if simulation.population.is_some() {
+            simulation.system.coupling.get_or_insert(Coupling::Mean);
+        }
+        let recording = &mut simulation.recording;
+        recording.window = self.window.or(recording.window);
+        recording.localisation = self.localisation.unwrap_or(recording.localisation);
+        recording.missed = self.missed.unwrap_or(recording.missed);
+    }
+}
+
+fn examples() -> String {
+    let names = Example::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+    names.map(|name| name.get_name().to_owned()).collect::<Vec<_>>().join(", ")
+}
+
+fn kernel(text: &str) -> Result<Kernel> {
+    let Some((pair, formula)) = text.rsplit_once(':') else { return Ok((None, text.parse()?)) };
+    let names = pair.split_once(',').map(|(a, b)| [a, b].map(|name| name.trim().to_owned()));
+    let names = names.filter(|names| names.iter().all(|name| !name.is_empty()));
+    Ok((Some(names.context("give two species before the formula, as in 'A,B:r - 1'")?), formula.parse()?))
+}
+
+fn species(text: &str) -> Result<(String, usize)> {
+    let parts = text.rsplit_once('=').filter(|(name, _)| !name.trim().is_empty());
+    let parsed = parts.and_then(|(name, count)| Some((name.trim().into(), count.trim().parse().ok()?)));
+    parsed.context("give names with whole numbers, such as A=150,B=50")
+}
+
+fn clump(text: &str) -> Result<(Vec<f64>, f64)> {
+    let parsed = text.split_once(':').and_then(|(centre, sd)| {
+        Some((centre.split(',').map(|x| x.trim().parse().ok()).collect::<Option<_>>()?, not_negative(sd).ok()?))
+    });
+    parsed.context("give a centre and a standard deviation, such as -1,0:0.5")
+}
