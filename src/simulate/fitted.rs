@@ -69,7 +69,7 @@ impl System {
                 )
             }
         };
-        Ok(Self {
+        let mut system = Self {
             kernels: fit.kernels.iter().map(law).collect::<Result<_>>()?,
             strength: 1.0,
             coupling: Some(model.coupling),
@@ -82,7 +82,13 @@ impl System {
                 .then(|| fit.friction.map_or(0.0, |friction| friction.value)),
             stepping: if model.is_stepped() { Stepping::Discrete } else { Stepping::Continuous },
             walls: model.walls.as_deref().map(|walls| Bounds::padded(walls, 0.0)).transpose()?,
-        })
+        };
+        // A fit has no kernel for species that never met, such as a lone hunter and its own kind.
+        let (names, none) = (system.species(), Law::new(Radial::Zero, None));
+        let pairs = names.iter().flat_map(|&a| names.iter().map(move |&b| [a, b].map(String::from)));
+        let unmet: Vec<_> = pairs.map(|pair| (Some(pair), none.clone())).collect();
+        system.kernels.splice(..0, unmet);
+        Ok(system)
     }
 }
 

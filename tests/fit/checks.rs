@@ -116,3 +116,20 @@ fn the_command_gives_a_verdict_and_refuses_other_data() {
     folder.refuses("check fit.json data.csv --json fit.json", 1, &["would overwrite"]);
     folder.refuses("check data.csv fit.json", 1, &["not a fit"]);
 }
+
+#[test]
+fn simulated_models_go_through_the_fit_and_the_check() {
+    let discs = "--phi -12*r*(1-r) --cutoff 1 --particles 60 --frames 40";
+    let cases = [
+        ("chase --species hunter=1,prey=40 --box 7 --frames 60".into(), "--cutoff 2"),
+        ("confidence --particles 80 --counts-self --frames 12".into(), "--cutoff 1 --coupling neighbours"),
+        (format!("{discs} --walls 0:7 --drift 0,-1"), "--cutoff 1 --walls 0:7 --confinement drift"),
+        (format!("{discs} --box 7 --order 2"), "--cutoff 1 --order 2"),
+    ];
+    for (simulate, fit) in cases {
+        let folder = Folder::new();
+        folder.run(&format!("simulate {simulate} -o data"));
+        folder.run(&format!("fit data {fit} --json fit.json"));
+        assert_eq!(folder.json("check fit.json data --repeats 8")["verdict"], "agrees", "{simulate}");
+    }
+}
