@@ -27,8 +27,13 @@
 //! # Ok::<_, pairlaw::Error>(())
 //! ```
 
+// The command knows the library as any other program would.
+extern crate self as pairlaw;
+
 mod basis;
 mod check;
+#[doc(hidden)]
+pub mod cli;
 mod dense;
 mod error;
 mod fit;

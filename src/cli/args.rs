@@ -8,15 +8,34 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
 use pairlaw::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
 
-use crate::check::CheckArgs;
-use crate::simulate::SimulateArgs;
-use crate::study::StudyArgs;
+use super::check::CheckArgs;
+use super::simulate::SimulateArgs;
+use super::study::StudyArgs;
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
   pairlaw fit tracks.csv --csv kernel.csv                moving particles; ν is estimated
   pairlaw fit swarm.npy --dt 0.1 --nu 0.05 --no-ids      snapshots without identities
   pairlaw inspect tracks.csv                             check how a file is understood";
+
+const INSPECT_EXAMPLES: &str = "Examples:
+  pairlaw inspect tracks.csv                             the columns, frames and particles that were found
+  pairlaw inspect tracks.txt --columns time=2,pos=3+4    try roles before a fit";
+
+const SKETCH_EXAMPLES: &str = "Examples:
+  pairlaw sketch run1.npy --dt 0.1 -o run1.sketch        one of many runs
+  pairlaw sketch long.xyz --frames 500: -o late.sketch   a slice of one run
+  pairlaw merge run*.sketch -o all.sketch                join them
+  pairlaw fit all.sketch                                 and fit";
+
+const CHECK_EXAMPLES: &str = "Examples:
+  pairlaw fit tracks.csv --json fit.json                 first fit
+  pairlaw check fit.json tracks.csv                      does the fit reproduce its data?";
+
+const COMPLETIONS_EXAMPLES: &str = "Examples:
+  source <(pairlaw completions bash)                     in ~/.bashrc
+  source <(pairlaw completions zsh)                      in ~/.zshrc, after compinit
+  pairlaw completions fish | source                      in ~/.config/fish/config.fish";
 
 /// The pair force between particles or agents, from snapshots, with error bands.
 #[derive(Parser)]
@@ -32,12 +51,13 @@ pub enum Command {
     #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
     Fit(Box<FitArgs>),
     /// Say what was read and how it was understood
-    #[command(allow_negative_numbers = true)]
+    #[command(after_help = INSPECT_EXAMPLES, allow_negative_numbers = true)]
     Inspect(InspectArgs),
     /// Only gather the sums, to merge or fit later
-    #[command(allow_negative_numbers = true)]
+    #[command(after_help = SKETCH_EXAMPLES, allow_negative_numbers = true)]
     Sketch(SketchArgs),
     /// Join sketches of separate runs, or of slices of one run
+    #[command(after_help = SKETCH_EXAMPLES)]
     Merge {
         /// Made by `pairlaw sketch` with the same model
         #[arg(required = true, value_name = "SKETCH")]
@@ -50,8 +70,11 @@ pub enum Command {
     #[command(allow_negative_numbers = true)]
     Simulate(Box<SimulateArgs>),
     /// Simulate a fit from the data's first frame, and compare it with the data
-    #[command(allow_negative_numbers = true)]
+    #[command(after_help = CHECK_EXAMPLES, allow_negative_numbers = true)]
     Check(CheckArgs),
+    /// Print the script that completes commands and options in a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -217,11 +240,12 @@ impl GatherArgs {
 }
 
 impl FitArgs {
-    /// Ends a wrong call. A sketch knows by itself whether it is of an equilibrium.
-    pub fn check(&self, has_sketch: bool) {
+    /// Refuses a wrong call. A sketch knows by itself whether it is of an equilibrium.
+    pub fn check(&self, has_sketch: bool) -> Result<(), clap::Error> {
         if self.kt.is_some() && !self.gather.input.equilibrium && !has_sketch {
-            Call::command().error(ErrorKind::MissingRequiredArgument, "--kt needs --equilibrium").exit();
+            return Err(Call::command().error(ErrorKind::MissingRequiredArgument, "--kt needs --equilibrium"));
         }
+        Ok(())
     }
 
     pub fn given(&self) -> Given {

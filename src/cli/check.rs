@@ -11,11 +11,12 @@ use clap::Args;
 use pairlaw::read::{ReadOptions, Snapshot};
 use pairlaw::{Checker, Fit, Status};
 
-use crate::args::InputArgs;
-use crate::gather::{is_sketch, use_threads};
-use crate::inputs::{self, Sink, tell};
-use crate::output::{Outputs, warn};
-use crate::progress::Progress;
+use super::args::InputArgs;
+use super::caller::Caller;
+use super::gather::{is_sketch, use_threads};
+use super::inputs::{self, Sink};
+use super::output::{Outputs, warn};
+use super::progress::Progress;
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -48,7 +49,7 @@ impl Sink for Checker<'_> {
 }
 
 impl CheckArgs {
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, caller: &Caller) -> Result<()> {
         use_threads(self.threads)?;
         let (fit, paths) = (read_fit(&self.fit, self.json.as_deref())?, &self.input.paths);
         ensure!(
@@ -59,7 +60,7 @@ impl CheckArgs {
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.input.options() };
         let outputs = Outputs::check(&[self.json.as_deref()], &options)?;
         let mut checker = Checker::new(&fit).map_err(|error| error.at(self.fit.display()))?;
-        let read = inputs::read(paths, &options, rayon::current_num_threads() > 1, &mut checker)?;
+        let read = inputs::read(caller, paths, &options, rayon::current_num_threads() > 1, &mut checker)?;
 
         let progress = Mutex::new((Progress::simulating(), 0));
         let mut check = checker.finish(self.repeats.into(), self.seed, |frames| {
@@ -70,7 +71,7 @@ impl CheckArgs {
         })?;
         drop(progress);
         check.warnings.splice(..0, read.warnings);
-        tell(&check.warnings);
+        caller.tell(&check.warnings);
         outputs.write(&format!("{}\n{check}", read.description), &[(serde_json::to_string(&check)? + "\n").as_bytes()])
     }
 }

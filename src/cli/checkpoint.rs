@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use pairlaw::read::Snapshot;
 use pairlaw::{Error, Model, Sketcher, Species};
 
-use crate::output::{save, say, writable};
+use super::output::{save, say, writable};
 
 /// Between saves; longer if saving would take more than a tenth of the time.
 const PAUSE: Duration = Duration::from_secs(2);

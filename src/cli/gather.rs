@@ -5,15 +5,14 @@ use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pairlaw::read::{ReadOptions, Snapshot};
 use pairlaw::{SKETCH_MAGIC, Sketch, Sketcher};
 
-use crate::args::GatherArgs;
-use crate::checkpoint::Checkpoint;
-use crate::inputs::{self, Sink, listed};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use super::args::GatherArgs;
+use super::caller::Caller;
+use super::checkpoint::Checkpoint;
+use super::inputs::{self, Sink, listed};
 
 /// After how many frames to show the sketch so far, and how.
 pub type Every<'a> = (u64, &'a dyn Fn(Sketch) -> Result<()>);
@@ -31,6 +30,7 @@ struct Gatherer<'a> {
     checkpoint: Option<Checkpoint>,
     every: Option<Every<'a>>,
     frames: u64,
+    interrupted: &'a AtomicBool,
 }
 
 pub fn is_sketch(path: &Path) -> bool {
@@ -41,10 +41,9 @@ pub fn is_sketch(path: &Path) -> bool {
 }
 
 /// `None` if there are no paths.
-pub fn merged(paths: &[PathBuf]) -> Result<Option<Sketch>> {
+pub fn merged(caller: &Caller, paths: &[PathBuf]) -> Result<Option<Sketch>> {
     paths.iter().try_fold(None, |sum: Option<Sketch>, path| {
-        let file = File::open(path).with_context(|| format!("{}: cannot be read; check the path", path.display()))?;
-        let sketch = Sketch::read(file).map_err(|error| error.at(path.display()))?;
+        let sketch = caller.sketch(path)?;
         let Some(mut sum) = sum else { return Ok(Some(sketch)) };
         sum.merge(&sketch).map_err(|error| error.at(path.display()))?;
         Ok(Some(sum))
@@ -58,13 +57,12 @@ pub fn use_threads(threads: Option<std::num::NonZeroU16>) -> Result<()> {
 }
 
 /// With `as_slice`, `--frames` makes a slice that merges with its neighbours.
-pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result<Gathered> {
-    use_threads(args.threads)?;
-
+pub fn gather(caller: &Caller, args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result<Gathered> {
+    caller.prepare(args)?;
     let (sketches, paths): (Vec<PathBuf>, Vec<PathBuf>) =
-        args.input.paths.iter().cloned().partition(|path| is_sketch(path));
+        args.input.paths.iter().cloned().partition(|path| caller.is_sketch(path));
     let names: Vec<String> = sketches.iter().map(|path| path.display().to_string()).collect();
-    let (mut saved, mut description) = (merged(&sketches)?, String::new());
+    let (mut saved, mut description) = (merged(caller, &sketches)?, String::new());
     let model = args.model(saved.as_ref().map(Sketch::model).unwrap_or_default());
     if let Some(saved) = &mut saved {
         args.stepping().into_iter().for_each(|stepping| saved.assume(stepping));
@@ -91,17 +89,12 @@ pub fn gather(args: &GatherArgs, as_slice: bool, every: Option<Every>) -> Result
     }
     let checkpoint =
         args.checkpoint.as_deref().map(|path| Checkpoint::open(path, model, label, &mut sketcher)).transpose()?;
-    // The first Ctrl-C ends the reading, and a second the program.
-    ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Relaxed) {
-            std::process::exit(130);
-        }
-    })?;
 
-    let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
-    let read = inputs::read(&paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;
-    let whole = !INTERRUPTED.load(Relaxed);
+    let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0, interrupted: &caller.interrupted };
+    let read = inputs::read(caller, &paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;
+    let whole = !caller.interrupted.load(Relaxed);
     gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, whole)).transpose()?;
+    ensure!(whole || caller.is_shell, "interrupted");
     let mut sketch = gatherer.sketcher.finish();
     read.warnings.iter().for_each(|warning| sketch.note(warning));
     if !whole {
@@ -130,6 +123,6 @@ impl Sink for Gatherer<'_> {
 
     fn tick(&mut self) -> Result<bool> {
         self.checkpoint.as_mut().map(|checkpoint| checkpoint.save_if_due(&self.sketcher)).transpose()?;
-        Ok(INTERRUPTED.load(Relaxed))
+        Ok(self.interrupted.load(Relaxed))
     }
 }

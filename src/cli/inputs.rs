@@ -7,10 +7,10 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use pairlaw::read::{Description, ReadOptions, Reader, Snapshot, Timing};
+use pairlaw::read::{Description, ReadOptions, Snapshot, Timing};
 
-use crate::output::warn;
-use crate::progress::Progress;
+use super::caller::Caller;
+use super::progress::Progress;
 
 /// Coordinates that are handed over at once, and such loads that may wait.
 const LOAD: usize = 1 << 15;
@@ -44,10 +44,16 @@ enum Event {
 }
 
 /// Without `overlap`, the reader rests while the sink works, so that one core is used.
-pub fn read(paths: &[PathBuf], options: &ReadOptions, overlap: bool, sink: &mut impl Sink) -> Result<Read> {
+pub fn read(
+    caller: &Caller,
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    overlap: bool,
+    sink: &mut impl Sink,
+) -> Result<Read> {
     let ((sender, events), (resume, resumed)) = (sync_channel(WAITING), sync_channel(1));
-    let (owned, own) = (paths.to_vec(), options.clone());
-    let reader = thread::spawn(move || produce(&owned, &own, &sender, (!overlap).then_some(&resumed)));
+    let (caller, owned, own) = (caller.clone(), paths.to_vec(), options.clone());
+    let reader = thread::spawn(move || produce(&caller, &owned, &own, &sender, (!overlap).then_some(&resumed)));
 
     // A thousand files that are alike are described once.
     let mut kinds: Vec<(Description, Vec<String>)> = Vec::new();
@@ -84,15 +90,18 @@ pub fn read(paths: &[PathBuf], options: &ReadOptions, overlap: bool, sink: &mut 
             let _ = writeln!(read.description, "time        {}", kind.timing);
         }
     }
-    if !options.timeless && kinds.iter().any(|(kind, _)| kind.timing == Timing::Frames) {
-        read.warnings
-            .push("time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into());
-    }
+    read.warnings.extend(kinds.iter().find_map(|(kind, _)| warn_of_timing(kind)).filter(|_| !options.timeless));
     Ok(read)
+}
+
+pub fn warn_of_timing(input: &Description) -> Option<String> {
+    (input.timing == Timing::Frames)
+        .then(|| "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into())
 }
 
 /// Ends quietly once nobody listens.
 fn produce(
+    caller: &Caller,
     paths: &[PathBuf],
     options: &ReadOptions,
     sender: &SyncSender<Event>,
@@ -100,8 +109,8 @@ fn produce(
 ) -> Result<()> {
     for path in paths {
         // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
-        let piped = !path.is_file() && !path.is_dir();
-        let mut reader = Reader::open(path, &ReadOptions { live: options.live && piped, ..options.clone() })?;
+        let piped = caller.is_pipe(path);
+        let mut reader = caller.open(path, &ReadOptions { live: options.live && piped, ..options.clone() })?;
         let _ = sender.send(Event::Opened(reader.name().into(), reader.description().clone()));
         let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
         while !ended {
@@ -127,8 +136,4 @@ pub fn listed(names: &[impl AsRef<str>]) -> String {
         [first, rest @ ..] if rest.len() > 2 => format!("{} and {} more", first.as_ref(), rest.len()),
         _ => names.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "),
     }
-}
-
-pub fn tell(warnings: &[String]) {
-    warnings.iter().for_each(|warning| warn(warning));
 }

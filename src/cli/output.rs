@@ -9,7 +9,7 @@ use pairlaw::read::{ReadOptions, Reader};
 use pairlaw::{CSV_HEADER, LAMMPS_HEADER};
 use tempfile::NamedTempFile;
 
-use crate::gather::is_sketch;
+use super::gather::is_sketch;
 
 pub struct Outputs(Vec<Option<Target>>);
 

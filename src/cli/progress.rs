@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::output::say;
+use super::output::say;
 
 /// Work that ends sooner shows nothing.
 const QUIET: Duration = Duration::from_millis(500);

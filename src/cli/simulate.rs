@@ -8,11 +8,11 @@ use clap::{Args, ValueEnum};
 use pairlaw::read::{ReadOptions, Reader};
 use pairlaw::{Bounds, Cell, Coupling, Example, Format, Frame, Law, Simulation, Start, Stepping, System, Writer};
 
-use crate::args::{not_negative, positive, side};
-use crate::check::read_fit;
-use crate::gather::use_threads;
-use crate::output::{Outputs, warn};
-use crate::progress::Progress;
+use super::args::{not_negative, positive, side};
+use super::check::read_fit;
+use super::gather::use_threads;
+use super::output::{Outputs, warn};
+use super::progress::Progress;
 
 const EXAMPLES: &str = "Examples:
   pairlaw simulate cubic | pairlaw fit -                      an example of the paper

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use pairlaw::{Basis, Formula, Frame, Knots, Method, Norm, Space, Study};
 
-use crate::args::not_negative;
+use super::args::not_negative;
 
 #[derive(Args)]
 pub struct StudyArgs {

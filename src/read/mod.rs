@@ -17,6 +17,8 @@ mod array;
 mod axes;
 mod clock;
 mod delimited;
+#[doc(hidden)]
+mod feed;
 mod folder;
 mod formats;
 mod gsd;
@@ -46,6 +48,8 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::path::Path;
 
+#[doc(hidden)]
+pub use array::memory;
 pub use clock::Timing;
 pub use limits::MAX_LINE_BYTES;
 pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
@@ -196,7 +200,8 @@ impl Reader {
         })
     }
 
-    fn next_snapshot(&mut self) -> Result<Option<Snapshot>> {
+    /// The next of the selected frames that the source has for now.
+    fn next_selected(&mut self) -> Result<Option<Snapshot>> {
         while let Some(mut raw) = self.next_raw()? {
             self.taken += 1;
             let (run, index, origin) = (raw.run, raw.index, raw.origin.take());
@@ -211,6 +216,13 @@ impl Reader {
             if let Some(frame) = frame {
                 return Ok(Some(Snapshot { frame, starts_run: self.run.replace(run) != Some(run), place }));
             }
+        }
+        Ok(None)
+    }
+
+    fn next_snapshot(&mut self) -> Result<Option<Snapshot>> {
+        if let Some(snapshot) = self.next_selected()? {
+            return Ok(Some(snapshot));
         }
         let (cause, remedy) = match (self.run, self.selected) {
             (Some(_), _) => return Ok(None),

@@ -30,9 +30,19 @@ pub(super) fn open(
     };
     let mut paths: Vec<String> = datasets.iter().filter_map(column).collect();
     paths.dedup();
-    let name = |path: &String| printable(path.rsplit('/').next().unwrap_or_default().as_bytes());
-    let mut heading = Heading::new("AnnData", paths.iter().map(name).collect(), in_folder);
+    let heading = heading(&paths, in_folder, options)?;
+    let records =
+        Columnar::new(move |at| values(&file, &paths[at], &datasets).map_err(|error| error.at(name(&paths[at]))));
+    table::open(records, heading, options, warnings)
+}
 
+fn name(path: &str) -> String {
+    printable(path.rsplit('/').next().unwrap_or_default().as_bytes())
+}
+
+/// Chooses the positions among the columns at these paths.
+pub(super) fn heading(paths: &[String], in_folder: bool, options: &ReadOptions) -> Result<Heading> {
+    let mut heading = Heading::new("AnnData", paths.iter().map(|path| name(path)).collect(), in_folder);
     let matrices: Vec<usize> = (0..paths.len()).filter(|&at| !paths[at].starts_with("obs/")).collect();
     let faithful: Vec<usize> = matrices.iter().copied().filter(|&at| among(FAITHFUL, &heading.keys[at])).collect();
     matrices.iter().for_each(|&at| heading.keys[at].clear());
@@ -49,9 +59,7 @@ pub(super) fn open(
             ));
         }
     }
-    let records =
-        Columnar::new(move |at| values(&file, &paths[at], &datasets).map_err(|error| error.at(name(&paths[at]))));
-    table::open(records, heading, options, warnings)
+    Ok(heading)
 }
 
 fn values(file: &Hdf5, path: &str, datasets: &[String]) -> Result<Batches> {

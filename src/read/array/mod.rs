@@ -4,6 +4,8 @@ mod anndata;
 mod archive;
 pub(super) mod hdf5;
 mod labels;
+#[doc(hidden)]
+pub mod memory;
 pub(super) mod npy;
 pub(super) mod npz;
 

@@ -32,7 +32,8 @@ pub(super) use lists::is_list;
 use particles::Particles;
 pub(super) use roles::{Free, Roles};
 use shape::Shape;
-pub(super) use value::{Field, Value};
+pub(super) use value::Field;
+pub use value::Value;
 
 /// A table that is still in order when its rows take this much memory is trusted to remain so.
 const STREAM_AFTER_BYTES: usize = 32 << 20;

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use crate::read::text::{exact, is_missing, number, quote, whole};
 use crate::read::types::Types;
 
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::read) enum Value {
+pub enum Value {
     /// NaN where there is none.
     Number(f64),
     /// Also a number or a list that is written out.
@@ -30,7 +31,7 @@ impl Value {
         if n.unsigned_abs() < 1 << 53 { Self::Number(n as f64) } else { Self::Text(n.to_string().into_bytes()) }
     }
 
-    pub fn field(&self) -> Field<'_> {
+    pub(in crate::read) fn field(&self) -> Field<'_> {
         match self {
             Self::Number(x) => Field::Number(*x),
             Self::Text(text) => Field::Text(text),

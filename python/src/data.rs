@@ -1,0 +1,101 @@
+//! Python's data as inputs of a command. `pairlaw/_data.py` has brought it into these few forms.
+
+use std::sync::Arc;
+
+use pairlaw::cli::Held;
+use pairlaw::read::memory::{Chunk, Chunks, Lent, Memory, Value};
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString};
+
+use crate::sketch::Sketch;
+use crate::work::Errands;
+
+#[derive(FromPyObject)]
+pub enum Input {
+    Sketch(Py<Sketch>),
+    Data { kind: String, arrays: Vec<Array>, counts: Vec<u64> },
+}
+
+#[derive(FromPyObject)]
+pub struct Array {
+    name: String,
+    shape: Vec<u64>,
+    is_text: bool,
+    /// Returns an iterator of chunks.
+    chunks: Py<PyAny>,
+}
+
+impl Input {
+    pub fn hold(self, errands: &Errands) -> Held {
+        let (kind, arrays, counts) = match self {
+            Self::Sketch(sketch) => return Held::Sketch(sketch.get().0.clone()),
+            Self::Data { kind, arrays, counts } => (kind, arrays, counts),
+        };
+        let mut arrays: Vec<Lent> = arrays.into_iter().map(|array| array.lend(errands.clone())).collect();
+        Held::Frames(match kind.as_str() {
+            "array" => Memory::Array(arrays.remove(0)),
+            "frames" => Memory::Frames(arrays.remove(0), counts),
+            "arrays" => Memory::Arrays(arrays),
+            "AnnData" => Memory::AnnData(arrays),
+            _ => Memory::Table(arrays),
+        })
+    }
+}
+
+impl Array {
+    fn lend(self, errands: Errands) -> Lent {
+        let start = Arc::new(self.chunks);
+        let open = move || {
+            let (start, errands) = (start.clone(), errands.clone());
+            let chunks = Arc::new(errands.ask(move |py| Ok(start.bind(py).call0()?.try_iter()?.unbind()))?);
+            let next = move || {
+                let chunks = chunks.clone();
+                errands.ask(move |py| chunks.bind(py).clone().next().map(|next| chunk(&next?)).transpose()).transpose()
+            };
+            Ok(Box::new(std::iter::from_fn(next)) as Chunks)
+        };
+        Lent { name: self.name, lengths: self.shape, is_text: self.is_text, open: Arc::new(open) }
+    }
+}
+
+fn chunk(chunk: &Bound<PyAny>) -> PyResult<Chunk> {
+    if chunk.is_instance_of::<PyList>() { values(chunk).map(Chunk::Values) } else { numbers(chunk).map(Chunk::Numbers) }
+}
+
+/// The elements of an array of 64-bit floats, in C order.
+pub fn numbers(array: &Bound<PyAny>) -> PyResult<Vec<f64>> {
+    PyBuffer::get(array)?.to_vec(array.py())
+}
+
+/// The items of a list.
+pub fn values(items: &Bound<PyAny>) -> PyResult<Vec<Value>> {
+    items.try_iter()?.map(|item| value(&item?, 0)).collect()
+}
+
+fn value(item: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
+    /// A list may hold itself.
+    const DEEPEST: usize = 8;
+    Ok(if item.is_none() {
+        Value::MISSING
+    } else if let Ok(x) = item.cast::<PyFloat>() {
+        Value::Number(x.value())
+    } else if let Ok(text) = item.cast::<PyString>() {
+        Value::Text(text.to_string_lossy().into_owned().into())
+    } else if let Ok(bytes) = item.cast::<PyBytes>() {
+        Value::Text(bytes.as_bytes().into())
+    } else if item.is_instance_of::<PyInt>()
+        && !item.is_instance_of::<PyBool>()
+        && let Ok(n) = item.extract()
+    {
+        Value::integer(n)
+    } else if depth < DEEPEST && item.hasattr("tolist")? {
+        value(&item.call_method0("tolist")?, depth + 1)?
+    } else if depth < DEEPEST
+        && let Ok(items) = item.extract::<Vec<Bound<PyAny>>>()
+    {
+        Value::List(items.iter().map(|item| value(item, depth + 1)).collect::<PyResult<_>>()?)
+    } else {
+        Value::Text(item.str()?.to_string_lossy().into_owned().into())
+    })
+}

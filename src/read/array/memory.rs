@@ -1,0 +1,165 @@
+//! Arrays and tables in the memory of another program, which hands them over in chunks.
+//!
+//! Each kind is read by the rules of the file that it would be saved as.
+
+use std::sync::Arc;
+
+use super::archive::{self, Archive, Member, row};
+use super::{Array, Elements, anndata};
+use crate::read::input::{Meter, cut_short};
+use crate::read::source::{Layout, RawFrame, Source};
+use crate::read::table::{self, Batches, Columnar, Heading};
+use crate::read::warnings::Warnings;
+use crate::read::{ReadOptions, Reader};
+use crate::{Error, Result};
+
+pub use crate::read::feed::{Feed, Pushed};
+pub use crate::read::table::Value;
+
+pub enum Memory {
+    /// As in an .npy file.
+    Array(Lent),
+    /// Frames with these numbers of particles, one after another in an array of the shape [particle, axis].
+    Frames(Lent, Vec<u64>),
+    /// As in an .npz file.
+    Arrays(Vec<Lent>),
+    /// Columns, as in a Parquet file.
+    Table(Vec<Lent>),
+    /// Columns that are named by their paths in an .h5ad file.
+    AnnData(Vec<Lent>),
+}
+
+/// An array. Its elements are asked for only if they are used.
+#[derive(Clone)]
+pub struct Lent {
+    pub name: String,
+    pub lengths: Vec<u64>,
+    /// Whether it holds anything but numbers.
+    pub is_text: bool,
+    pub open: Arc<dyn Fn() -> Result<Chunks> + Send + Sync>,
+}
+
+pub type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
+
+/// The next elements in C order, which fill whole rows of the last index.
+pub enum Chunk {
+    Numbers(Vec<f64>),
+    Values(Vec<Value>),
+}
+
+/// What the program answers with once it has stopped handing over chunks.
+pub fn withdrawn() -> Error {
+    Error::new("the data is no longer there", "Keep it until the call has ended")
+}
+
+impl Reader {
+    #[doc(hidden)]
+    pub fn from_memory(name: &str, memory: &Memory, options: &ReadOptions) -> Result<Self> {
+        Self::start(name, options, |warnings| Ok((open(memory, options, warnings)?, Meter::new(None))))
+    }
+}
+
+fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
+    let mut array = |lent: &Lent, lengths: &[u64]| -> Result<Array> {
+        Ok(Array::new("array", super::shape(lengths, false)?, lent.elements()?, warnings))
+    };
+    let names = |all: &[Lent]| all.iter().map(|lent| lent.name.clone()).collect::<Vec<_>>();
+    let (columns, heading) = match memory {
+        Memory::Array(lent) => return Ok(Box::new(array(lent, &lent.lengths)?)),
+        Memory::Frames(lent, counts) => {
+            let most = counts.iter().copied().max().unwrap_or(0);
+            let mut array = array(lent, &[counts.len() as u64, most, lent.width()])?;
+            if counts.iter().any(|&count| count < most) {
+                array.layout.summary = array.layout.summary.replacen("× ", "× up to ", 1);
+            }
+            return Ok(Box::new(Ragged(array, counts.clone())));
+        }
+        Memory::Arrays(all) => {
+            let members =
+                all.iter().cloned().map(|Lent { name, lengths, is_text, .. }| Member { name, lengths, is_text });
+            return archive::open("arrays", all.clone(), members.collect(), false, options, warnings);
+        }
+        Memory::Table(all) => (all.clone(), Heading::new("table", names(all), false)),
+        Memory::AnnData(all) => (all.clone(), anndata::heading(&names(all), false, options)?),
+    };
+    table::open(Columnar::new(move |at| columns[at].rows(columns[at].width())), heading, options, warnings)
+}
+
+impl Lent {
+    fn width(&self) -> u64 {
+        self.lengths.iter().skip(1).product()
+    }
+
+    fn elements(&self) -> Result<Box<dyn Elements>> {
+        Ok(Box::new(Numbers { chunks: (self.open)()?, chunk: Vec::new(), taken: 0 }))
+    }
+
+    fn rows(&self, width: u64) -> Result<Batches> {
+        Ok(Box::new((self.open)()?.map(move |chunk| match chunk? {
+            Chunk::Numbers(numbers) => Ok(numbers.chunks_exact(width.max(1) as usize).map(row).collect()),
+            Chunk::Values(values) => Ok(values),
+        })))
+    }
+}
+
+impl Archive for Vec<Lent> {
+    fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>> {
+        self[member].elements()
+    }
+
+    fn texts(&mut self, member: usize) -> Result<Batches> {
+        self[member].rows(1)
+    }
+}
+
+struct Numbers {
+    chunks: Chunks,
+    chunk: Vec<f64>,
+    taken: usize,
+}
+
+impl Elements for Numbers {
+    fn take(&mut self, count: u64) -> Result<Vec<f64>> {
+        let (count, mut numbers) = (count as usize, Vec::new());
+        while numbers.len() < count {
+            if self.taken == self.chunk.len() {
+                let chunk = match self.chunks.next().ok_or_else(cut_short)?? {
+                    Chunk::Numbers(numbers) => numbers,
+                    Chunk::Values(values) => values.iter().map(number).collect::<Result<_>>()?,
+                };
+                // A large frame comes as a chunk of its own, and need not be copied.
+                if numbers.is_empty() && chunk.len() == count {
+                    return Ok(chunk);
+                }
+                (self.chunk, self.taken) = (chunk, 0);
+            }
+            let end = self.chunk.len().min(self.taken + count - numbers.len());
+            numbers.extend_from_slice(&self.chunk[std::mem::replace(&mut self.taken, end)..end]);
+        }
+        Ok(numbers)
+    }
+}
+
+fn number(value: &Value) -> Result<f64> {
+    match value {
+        Value::Number(x) => Ok(*x),
+        other => Err(Error::new(
+            format!("{} is not a number, or too large to be an id", other.field().quoted()),
+            "Give an array of numbers, or a table",
+        )),
+    }
+}
+
+/// An array whose frames have these numbers of particles.
+struct Ragged(Array, Vec<u64>);
+
+impl Source for Ragged {
+    fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        self.0.shape[2] = self.1.get(self.0.count as usize).copied().unwrap_or(0);
+        self.0.next(warnings)
+    }
+
+    fn layout(&self) -> Layout {
+        self.0.layout()
+    }
+}

@@ -1,0 +1,153 @@
+//! Frames that a running program hands over one by one. They are read like a file that grows, with a look-ahead of one.
+
+use std::array::from_fn;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use super::input::Meter;
+use super::limits::check_frame;
+use super::region::Region;
+use super::source::{Layout, RawFrame, Source, Stamp};
+use super::table::{Value, identity};
+use super::types::Types;
+use super::warnings::Warnings;
+use super::{ReadOptions, Reader, Snapshot};
+use crate::{Error, Result};
+
+const NAME: &str = "the pushed frames";
+
+/// One frame.
+pub struct Pushed {
+    /// A time or a step number. Without one, frames are counted.
+    pub time: Option<f64>,
+    pub dimension: usize,
+    pub positions: Vec<f64>,
+    /// Without them, the row is the identity.
+    pub ids: Option<Vec<Value>>,
+    pub species: Option<Vec<Value>>,
+    pub velocities: Option<Vec<f64>>,
+    /// The lowest and the highest corner of a periodic box, and its tilts.
+    pub region: Option<([Vec<f64>; 2], [f64; 3])>,
+}
+
+/// What all frames must agree in: the dimension, and whether there are times, ids and species.
+type Kind = (usize, [bool; 3]);
+
+pub struct Feed {
+    options: ReadOptions,
+    /// From the first frame on.
+    open: Option<(Reader, Sender<RawFrame>, Kind)>,
+    run: u64,
+    /// Frames in this run.
+    count: u64,
+}
+
+struct Queue(Receiver<RawFrame>, Layout);
+
+impl Source for Queue {
+    fn next(&mut self, _: &mut Warnings) -> Result<Option<RawFrame>> {
+        Ok(self.0.try_recv().ok())
+    }
+
+    fn layout(&self) -> Layout {
+        self.1.clone()
+    }
+}
+
+impl Feed {
+    pub fn new(options: ReadOptions) -> Self {
+        Self { options, open: None, run: 0, count: 0 }
+    }
+
+    pub fn reader(&self) -> Option<&Reader> {
+        self.open.as_ref().map(|(reader, ..)| reader)
+    }
+
+    pub fn end_run(&mut self) {
+        (self.run, self.count) = (self.run + 1, 0);
+    }
+
+    /// `None` if the frame is empty, repeated or not selected.
+    pub fn push(&mut self, frame: Pushed) -> Result<Option<Snapshot>> {
+        let kind = (frame.dimension, [frame.time.is_some(), frame.ids.is_some(), frame.species.is_some()]);
+        let raw = self.raw(frame)?;
+        let reader = match &mut self.open {
+            Some((.., first)) if *first != kind => {
+                return Err(Error::new(
+                    "this frame differs from the first in its axes, or in whether it has a time, ids or species",
+                    "Give the same in every frame",
+                ));
+            }
+            Some((reader, sender, _)) => sender.send(raw).map(|()| reader).expect("the reader has the receiver"),
+            // Nothing could be settled from an empty frame.
+            None if raw.positions.is_empty() => return Ok(None),
+            None => {
+                let (sender, receiver) = channel();
+                sender.send(raw).expect("the receiver is here");
+                let queue = Box::new(Queue(receiver, layout(kind)));
+                let reader = Reader::start(NAME, &self.options, |_| Ok((queue, Meter::new(None))))?;
+                &mut self.open.insert((reader, sender, kind)).0
+            }
+        };
+        self.count += 1;
+        reader.next_selected()
+    }
+
+    fn raw(&self, Pushed { time, dimension, positions, ids, species, velocities, region }: Pushed) -> Result<RawFrame> {
+        let count = positions.len() / dimension.max(1);
+        check_frame(count as u64, dimension as u64)?;
+        let lengths = [
+            ("ids", ids.as_ref().map(Vec::len), count),
+            ("species", species.as_ref().map(Vec::len), count),
+            ("components of velocities", velocities.as_ref().map(Vec::len), positions.len()),
+        ];
+        for (what, given, wanted) in lengths {
+            if let Some(given) = given.filter(|&given| given != wanted) {
+                let cause = format!("{given} {what} were given for {count} particles");
+                return Err(Error::new(cause, format!("Give {wanted}")));
+            }
+        }
+        let stamp = time.unwrap_or(self.count as f64);
+        if !stamp.is_finite() {
+            return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
+        }
+        let types = species.map(|names| {
+            let mut types = Types::default();
+            names.iter().for_each(|name| name.field().add_to(&mut types));
+            types
+        });
+        Ok(RawFrame {
+            run: self.run,
+            stamp,
+            positions,
+            ids: ids.map(|ids| ids.iter().map(|id| identity(id.field())).collect()),
+            types,
+            velocities,
+            region: region.map(|(corners, tilt)| upright(&corners, tilt, dimension)).transpose()?,
+            ..RawFrame::default()
+        })
+    }
+}
+
+fn layout((dimension, [has_time, has_ids, has_species]): Kind) -> Layout {
+    Layout {
+        format: "frame",
+        axes: (1..=dimension).map(|axis| axis.to_string()).collect(),
+        species: has_species.then(|| "species".into()),
+        stamp: if has_time { Stamp::NamedTime } else { Stamp::Order },
+        rows_are_ids: !has_ids,
+        has_gaps: true,
+        ..Layout::default()
+    }
+}
+
+fn upright([low, high]: &[Vec<f64>; 2], tilt: [f64; 3], dimension: usize) -> Result<Box<Region>> {
+    if dimension > 3 || [low.len(), high.len()] != [dimension; 2] || low.iter().chain(high).any(|x| !x.is_finite()) {
+        return Err(Error::new(
+            format!("the corners {low:?} and {high:?} are no box for particles with {dimension} coordinates"),
+            "Give a finite number for each of up to three axes; --box takes any number of sides, and open ones",
+        ));
+    }
+    let origin = from_fn(|axis| low.get(axis).copied().unwrap_or(0.0));
+    let sides = from_fn(|axis| high.get(axis).map_or(1.0, |high| high - low[axis]));
+    Ok(Box::new(Region::upright(origin, sides, tilt, from_fn(|axis| axis < dimension))))
+}
