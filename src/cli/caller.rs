@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pairlaw::Sketch;
 use pairlaw::read::memory::Memory;
 use pairlaw::read::{ReadOptions, Reader};
@@ -73,6 +73,12 @@ impl Caller {
                 }
             })?;
         }
+        Ok(())
+    }
+
+    /// Fails once a program has stopped waiting.
+    pub(super) fn go_on(&self) -> Result<()> {
+        ensure!(self.is_shell || !self.interrupted.load(Relaxed), "interrupted");
         Ok(())
     }
 

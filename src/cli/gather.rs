@@ -5,7 +5,7 @@ use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use pairlaw::read::{ReadOptions, Snapshot};
 use pairlaw::{SKETCH_MAGIC, Sketch, Sketcher};
 
@@ -94,7 +94,7 @@ pub fn gather(caller: &Caller, args: &GatherArgs, as_slice: bool, every: Option<
     let read = inputs::read(caller, &paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;
     let whole = !caller.interrupted.load(Relaxed);
     gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, whole)).transpose()?;
-    ensure!(whole || caller.is_shell, "interrupted");
+    caller.go_on()?;
     let mut sketch = gatherer.sketcher.finish();
     read.warnings.iter().for_each(|warning| sketch.note(warning));
     if !whole {

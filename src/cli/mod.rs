@@ -14,9 +14,8 @@ mod study;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, Parser};
 use pairlaw::read::Snapshot;
 use pairlaw::{Census, Fit, Sketch};
@@ -87,6 +86,7 @@ pub fn fit(caller: &Caller, args: &FitArgs) -> Result<(Fit, String)> {
         None => sketch.study(given, &study(sketch)?).map(|fit| (fit, Vec::new())),
     };
     let (fit, arrays) = found.map_err(|error| error.at(listed(&names)))?;
+    caller.go_on()?;
     caller.tell(&fit.warnings);
     let json = serde_json::to_string(&fit)? + "\n";
     // A stream of JSON lines ends with one more.
@@ -140,7 +140,7 @@ pub fn write_sketch(
 
 impl Sink for (&mut Census, &Caller) {
     fn take(&mut self, snapshot: Snapshot) -> Result<()> {
-        ensure!(!self.1.interrupted.load(Relaxed), "interrupted");
+        self.1.go_on()?;
         if snapshot.starts_run {
             self.0.end_run();
         }

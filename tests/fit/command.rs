@@ -164,3 +164,15 @@ fn bad_input_is_status_one_and_a_wrong_call_two() {
         folder.refuses(call, 2, &["error"]);
     }
 }
+
+#[test]
+fn every_command_has_examples_and_completions() {
+    let folder = Folder::new();
+    for command in ["fit", "inspect", "sketch", "merge", "simulate", "check", "completions"] {
+        let help = folder.run(&format!("{command} --help")).out;
+        assert!(help.split_once("Examples:").unwrap().1.contains(&format!("pairlaw {command} ")), "{help}");
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(folder.run(&format!("completions {shell}")).out.contains("no-ids"));
+    }
+}

@@ -1,0 +1,93 @@
+"""The sums that frames leave behind."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._call import words
+from ._data import floats, frame, labels
+
+
+class Sketch:
+    """Takes the frames of a running simulation, in memory that does not grow. Give it to `fit` or `merge` at any time.
+
+    The options are those of `pairlaw sketch --help`. A sketch from `sketch` or `merge` is finished, and takes no
+    frames. A copy or a pickle keeps the sums, and its next frame starts a new run.
+    """
+
+    def __init__(self, **options: object) -> None:
+        self._start(None, [*words("sketch", options), "--", "-"])
+
+    def push(
+        self,
+        positions: ArrayLike,
+        time: float | None = None,
+        *,
+        ids: Iterable[object] | None = None,
+        species: Iterable[object] | None = None,
+        velocities: ArrayLike | None = None,
+        corners: ArrayLike | None = None,
+        tilt: ArrayLike | None = None,
+    ) -> None:
+        """Adds the next frame, of the shape [particle, axis]. It is copied, so the simulation may reuse its array.
+
+        Without `time`, frames are `dt` apart. Without `ids`, the row is the identity. `corners` is `(low, high)` of a
+        periodic box that may change, and `tilt` its `(xy, xz, yz)`. A frame that is refused is left out.
+        """
+        if corners is None and tilt is not None:
+            raise TypeError("tilt needs corners.")
+        tilts = floats((0, 0, 0) if tilt is None else tilt).tolist()
+        self._open().push(
+            frame(positions),
+            time,
+            None if ids is None else labels(ids),
+            None if species is None else labels(species),
+            None if velocities is None else frame(velocities, "velocities"),
+            None if corners is None else (frame(corners, "corners").tolist(), tilts),
+        )
+
+    def end_run(self) -> None:
+        """The next frame begins another run: the same law, from another start."""
+        self._open().end_run()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the file that `pairlaw sketch` writes. `fit` and `merge` take its path."""
+        self._finished().save(path)
+
+    @classmethod
+    def _of(cls, sums: _native.Sketch) -> Self:
+        sketch = cls.__new__(cls)
+        sketch._start(sums, None)
+        return sketch
+
+    def _start(self, earlier: _native.Sketch | None, words: list[str] | None) -> None:
+        self._earlier, self._words = earlier, words
+        self._recorder = None if words is None else _native.Recorder(words)
+
+    def _open(self) -> _native.Recorder:
+        if self._recorder is None:
+            raise _native.Error("this sketch is finished. Push into a new Sketch, and merge the two.")
+        return self._recorder
+
+    def _sums(self) -> _native.Sketch | None:
+        pushed = self._recorder.sketch() if self._recorder else None
+        if self._earlier is None or pushed is None:
+            return self._earlier or pushed
+        parts = {"<earlier frames>": self._earlier, "<new frames>": pushed}
+        return _native.merge(list(parts), parts)
+
+    def _finished(self) -> _native.Sketch:
+        if (sums := self._sums()) is None:
+            raise _native.Error("the sketch has no frames yet. Push some.")
+        return sums
+
+    # Both parts are in forms that every later release reads: a sketch file, and a command line.
+    def __getstate__(self) -> dict[str, Any]:
+        sums = self._sums()
+        return {"file": sums and sums.to_bytes(), "words": self._words}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._start(state["file"] and _native.Sketch(state["file"]), state["words"])

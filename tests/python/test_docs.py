@@ -1,0 +1,20 @@
+"""The examples of the manual run as written."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from world import ROOT
+
+
+@pytest.mark.parametrize("page", ["python.md", "cluster.md"])
+def test_the_examples_run(page, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    # LAMMPS is too large to install for one example.
+    (tmp_path / "page.py").write_text("\n".join(block for block in blocks if "import lammps" not in block))
+    shutil.copytree(ROOT / "fixtures", tmp_path / "fixtures")
+    call = [sys.executable, "page.py"]
+    done = subprocess.run(call, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
+    assert "good" in done.stdout and "misfit" not in done.stdout

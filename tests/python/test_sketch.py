@@ -1,0 +1,134 @@
+"""Sketches: pushed, merged, saved and pickled."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from world import DT, command, distance, findings, swarm
+
+import pairlaw
+
+X, OTHER = swarm(), swarm(1)
+
+
+def pushed(*runs, **options):
+    sketch = pairlaw.Sketch(dt=DT, **options)
+    for run in runs:
+        reused = np.empty_like(run[0], order="F")
+        for frame in run:
+            reused[:] = frame
+            sketch.push(reused)
+        sketch.end_run()
+    return sketch
+
+
+@pytest.mark.filterwarnings("ignore::pairlaw.Warning")
+@pytest.mark.parametrize("options", [{}, {"no_ids": True}, {"box": 20, "cutoff": 5}, {"frames": "::2"}])
+def test_pushed_frames_give_the_fit_of_the_array(options):
+    assert findings(pairlaw.fit(pushed(X, OTHER, **options))) == findings(pairlaw.fit(X, OTHER, dt=DT, **options))
+
+
+@pytest.mark.filterwarnings("ignore::pairlaw.Warning")
+def test_a_simulator_gives_times_ids_a_box_and_a_flat_axis():
+    sketch, rng = pairlaw.Sketch(timestep=DT / 4, cutoff=5), np.random.default_rng(0)
+    for k, frame in enumerate(X):
+        order = rng.permutation(40)
+        sketch.push(np.pad(frame[order], [(0, 0), (0, 1)]), 4 * k, ids=order, corners=[[-10, -9, -1], [10, 9, 1]])
+    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X, dt=DT, box=(20, 18), cutoff=5))
+
+
+def test_ids_and_species_may_be_text():
+    sketch, names = pairlaw.Sketch(dt=DT), pd.Series([f"fish {k}" for k in range(40)])
+    for frame in X:
+        sketch.push(frame, ids=names, species=["pike"] * 40)
+    assert distance(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT)) < 0.01
+
+
+def test_a_sketch_can_be_fitted_as_it_grows():
+    sketch = pairlaw.Sketch(dt=DT)
+    for k, frame in enumerate(X):
+        sketch.push(frame)
+        if k == 39:
+            assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X[:40], dt=DT))
+    assert distance(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT)) < 0.01
+
+
+def test_merged_runs_and_slices_give_the_fit_of_the_whole():
+    parts = [pushed(OTHER), pairlaw.sketch(X, dt=DT, frames=":25"), pairlaw.sketch(X, dt=DT, frames="25:")]
+    merged, whole = pairlaw.fit(pairlaw.merge(parts)), pairlaw.fit(OTHER, X, dt=DT)
+    assert [findings(merged)["data"][name] for name in ["runs", "frames", "pairs"]] == [2, 120, 120 * 780]
+    assert distance(merged, whole) < 0.01
+    assert pairlaw.inspect(parts[0]).data["frames"] == 60
+
+
+def test_the_file_is_that_of_the_command(tmp_path):
+    sketch = pushed(X)
+    sketch.save(path := tmp_path / "run.sketch")
+    assert command("fit", path) == pairlaw.fit(sketch).to_dict() == pairlaw.fit(pairlaw.merge(path)).to_dict()
+    np.save(path := tmp_path / "x.npy", X)
+    with pytest.raises(pairlaw.Error, match="holds particles"):
+        sketch.save(path)
+
+
+def test_a_pickle_keeps_the_sums_and_the_options():
+    sketch = pickle.loads(pickle.dumps(pairlaw.Sketch(dt=DT)))
+    for run in [X, OTHER]:
+        for frame in run:
+            sketch.push(frame)
+        sketch = pickle.loads(pickle.dumps(sketch))
+    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(pushed(X), pushed(OTHER)))
+
+
+def test_a_pickle_of_the_first_release_opens(tmp_path):
+    """It is these bytes around a sketch file, whose earlier formats are tested in Rust. They must never change."""
+    pushed(X).save(tmp_path / "file")
+    file = (tmp_path / "file").read_bytes()
+    start, end = b"\x80\x03cpairlaw\nSketch\n)\x81}(Vfile\nB", b"Vwords\n(V--dt=0.01\nV--\nV-\nlub."
+    sketch = pickle.loads(start + len(file).to_bytes(4, "little") + file + end)
+    for frame in OTHER:
+        sketch.push(frame)
+    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(pushed(X), pushed(OTHER)))
+
+
+@pytest.mark.parametrize(
+    ("positions", "more", "message"),
+    [
+        (X[0, :, 0], {}, r"a frame has the shape \(40,\)"),
+        (X[0, :, :1], {}, "differs from the first"),
+        (X[0], {"time": 3}, "differs from the first"),
+        (X[0], {"ids": range(39)}, "39 ids were given for 40 particles"),
+        (X[0], {"corners": [[0], [1]]}, "are no box"),
+    ],
+)
+def test_a_refused_frame_leaves_the_sketch_whole(positions, more, message):
+    sketch = pairlaw.Sketch(dt=DT)
+    sketch.push(X[0])
+    with pytest.raises(pairlaw.Error, match=message):
+        sketch.push(positions, **more)
+    for frame in X[1:]:
+        sketch.push(frame)
+    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X, dt=DT))
+
+
+def test_wrong_uses_are_refused():
+    sketch = pairlaw.sketch(X, dt=DT)
+    for use, kind, message in [
+        (lambda: pairlaw.fit(pairlaw.Sketch()), pairlaw.Error, "no frames yet"),
+        (lambda: pairlaw.merge(sketch, sketch), pairlaw.Error, "count twice"),
+        (lambda: pairlaw.merge(sketch, pushed(OTHER, cutoff=1)), pairlaw.Error, "the sketches differ"),
+        (lambda: pairlaw.merge(sketch, OTHER), TypeError, "only sketches"),
+        (lambda: pairlaw.fit(sketch, dt=1), pairlaw.Error, "a sketch keeps the frames"),
+        (lambda: sketch.push(X[0]), pairlaw.Error, "is finished"),
+        (lambda: pairlaw.Sketch(nu=1), TypeError, "Give it to fit"),
+    ]:
+        with pytest.raises(kind, match=message):
+            use()
+
+
+def test_frames_without_a_time_draw_a_warning():
+    sketch = pairlaw.Sketch()
+    for frame in X:
+        sketch.push(frame)
+    with pytest.warns(pairlaw.Warning, match="time is counted in frames"):
+        pairlaw.fit(sketch)
