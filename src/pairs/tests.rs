@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::basis::{Grid, Splines};
-use crate::model::{Field, Share, Taper};
+use crate::model::{Field, Mode, Placed, Share, Taper, Tracking};
 use crate::{Bounds, Cell, Coupling, Model, Species};
 
 fn levels() -> Vec<Level> {
@@ -358,5 +358,74 @@ fn random_partners_are_unbiased_for_each_pair_of_species() {
         }
         let error = (mean - &all.gram).norm_l2() / all.gram.norm_l2();
         assert!(error < 0.05, "{error} in {d} dimensions");
+    }
+}
+
+/// The frames fill two vectors and part of a third.
+#[test]
+fn tiny_frames_in_bulk_give_the_sums_of_single_frames() {
+    for (d, n, level) in
+        [(1, 2), (2, 10), (3, 7), (5, 4)].into_iter().flat_map(|(d, n)| levels().into_iter().map(move |l| (d, n, l)))
+    {
+        let frames: Vec<Frame> = (0..37).map(|seed| cloud(n, &vec![1.0; d], seed)).collect();
+        let (extents, periodic): (Vec<_>, _) = (frames.iter().map(Extent::of).collect(), vec![false; d]);
+        let field = Field { modes: Mode::list(&periodic, 9), periodic, centre: Some(vec![0.5; d]), scale: 0.3 };
+        let terms = Terms {
+            radial: Some(Splines::new(Grid { span: 3.0, octaves: 0 })),
+            tracking: Tracking::Steps,
+            ..Terms::plain(Splines::new(Grid { span: 0.9, octaves: 2 }), None, field)
+        };
+        let moves = |frames: &[Frame]| Moves {
+            values: frames.iter().flat_map(Frame::positions).map(|x| x.cos() as f32).collect(),
+            scales: vec![0.5],
+            known: Vec::new(),
+        };
+        let pass = |k: usize| Pass { level, ..Pass::new(&frames[k], &extents[k], &terms, 0.1) };
+        let bulk =
+            Pass { moves: Some(&moves(&frames)), ..pass(0) }.run_over(&Vec::from_iter(frames.iter().zip(&extents)));
+        let (mut gram, mut laplacian, mut energy) = (bulk.gram.clone(), bulk.laplacian.clone(), bulk.energy.clone());
+        for k in 0..frames.len() {
+            let single = Pass { moves: Some(&moves(&frames[k..=k])), ..pass(k) }.run();
+            (gram, laplacian, energy) = (gram - single.gram, laplacian - single.laplacian, energy - single.energy);
+        }
+        let pairs = terms.pair.len();
+        let shares = [
+            gram.norm_l2() / bulk.gram.norm_l2(),
+            gram.subrows(0, pairs).norm_l2() / bulk.gram.subrows(0, pairs).norm_l2(),
+            laplacian.subrows(0, pairs).norm_l2() / bulk.laplacian.subrows(0, pairs).norm_l2(),
+            laplacian.norm_l2() / bulk.laplacian.norm_l2(),
+            energy.norm_l2() / bulk.energy.norm_l2(),
+        ];
+        assert!(shares.iter().all(|&share| share < 5e-5), "{shares:?} in {d} dimensions at {level:?}");
+        assert_eq!(bulk.pairs as usize, frames.len() * n * (n - 1) / 2);
+    }
+}
+
+#[test]
+fn waves_are_the_modes_of_a_periodic_field() {
+    for (sides, tilt) in
+        [(vec![2.0], [0.0; 3]), (vec![2.0, 3.0], [0.7, 0.0, 0.0]), (vec![2.0, 2.5, 2.0], [1.0, -0.9, 0.2])]
+    {
+        let (cell, periodic) = (Cell::tilted(sides.clone(), tilt).unwrap(), vec![true; sides.len()]);
+        let field = Field { modes: Mode::list(&periodic, 40), periodic, centre: None, scale: 0.4 };
+        let (mut waves, mut placed) =
+            (waves::Waves::new(&field, Some(&cell)).unwrap(), Placed::new(&field, Some(&cell), &[]));
+        let mut sums = vec![[0.0; 2]; field.modes.len()];
+        for x in moved(&cloud(20, &sides, 1), |_, x| 3.0 * x + 1e4).particles() {
+            let mut gradients = vec![vec![0.0; x.len()]; field.modes.len()];
+            waves.add(x, |mode, axis, slope| gradients[mode][axis] = f64::from(slope));
+            placed.visit(x, |mode, sample| {
+                let gap: Vec<f64> = sample.gradient.iter().zip(&gradients[mode]).map(|(a, b)| a - b).collect();
+                assert!(length(&gap) < 1e-5 * field.modes[mode].degree.powi(2), "mode {mode} of {sides:?}");
+                sums[mode] = [sums[mode][0] + sample.value, sums[mode][1] + sample.laplacian[1]];
+            });
+        }
+        let mut seen = sides.len();
+        waves.take(field.scale, |mode, energy, laplacian| {
+            let rate = field.modes[mode].degree.powi(2);
+            assert!((energy - sums[mode][0]).abs() < 1e-4 && (laplacian - sums[mode][1]).abs() < 1e-3 * rate);
+            seen += 1;
+        });
+        assert_eq!(seen, field.modes.len());
     }
 }

@@ -103,7 +103,7 @@ impl Fit {
             model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
             self.species().map(|species| ("species", species)),
             motion.map(|(label, text)| (label, text.into())),
-            (model.coupling == Coupling::Neighbours).then(|| ("coupling", neighbours)),
+            (model.coupling == Coupling::Neighbours).then_some(("coupling", neighbours)),
             model.cutoff.map(|cutoff| ("cutoff", rounded(cutoff, 4))),
             (model.unsettled > 0).then_some(("left out", unsettled)),
             nu.map(|nu| ("ν", nu)),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::plan::Seen;
+use super::task::Seen;
 use super::{Block, moves, quadrature};
 use crate::model::{Share, Terms, Tracking};
 use crate::pairs::Pass;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::moves::AROUND;
-use super::plan::Seen;
+use super::task::Seen;
 use crate::Frame;
 use crate::model::Tracking;
 use crate::report::rounded;

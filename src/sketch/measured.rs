@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Task;
+use super::task::Task;
 use super::{Block, Steps, fresh, moves};
 use crate::model::Share;
 use crate::pairs::{FrameSums, Pass};

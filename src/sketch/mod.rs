@@ -23,6 +23,7 @@ mod segment;
 mod sketcher;
 mod steps;
 mod stretch;
+mod task;
 mod thinned;
 
 use std::sync::Arc;

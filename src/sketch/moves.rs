@@ -1,7 +1,7 @@
 //! The particles' own motion about a frame, as columns beside the forces. The pair loop's one product then holds every
 //! sum that a regression of the motion on the forces needs. [`Tracking`] says what the columns are.
 
-use super::plan::Task;
+use super::task::Task;
 use crate::Frame;
 use crate::model::Tracking;
 use crate::pairs::Moves;

@@ -11,8 +11,8 @@ use super::bulk::{Bulk, LENGTHS, TINY};
 use super::inertial::{self, Lookback};
 use super::moves::AROUND;
 use super::need::Need;
+use super::task::{Seen, Task};
 use super::{Steps, fresh};
-use crate::frame::Extent;
 use crate::model::{Terms, Tracking};
 use crate::{Confinement, Frame, Model, Sampling, Species, since};
 
@@ -23,73 +23,6 @@ const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
 /// Steps get a close look up to this many coordinates, which give the error of measurement to 1% of a step's
 /// variance, and one in so many after that.
 const CLOSELY: (u64, u64) = (1 << 16, 32);
-
-/// A frame to be measured.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Task {
-    pub frame: Arc<Frame>,
-    pub extent: Arc<Extent>,
-    pub terms: Arc<Terms>,
-    pub run: u64,
-    /// The frame's number in its run.
-    pub index: u64,
-    /// How many particles interact, including those that are left out of the frame.
-    pub population: usize,
-    /// Whether the frame, and the interval after it, belong to the sketch. Others serve only the time rule.
-    pub counted: bool,
-    /// Whether its identities are used.
-    pub followed: bool,
-    /// Whether the task before it is the other end of an interval.
-    pub continues: bool,
-    /// Whether the frame was measured already, at the end of another stretch.
-    pub repeated: bool,
-    /// The frames just before and after it, where its particles are followed into them.
-    #[serde(deserialize_with = "since::two")]
-    pub before: Vec<Arc<Frame>>,
-    #[serde(deserialize_with = "since::two")]
-    pub after: Vec<Arc<Frame>>,
-    /// Whether the interval before it gets a close look.
-    #[serde(deserialize_with = "since::two")]
-    pub close: bool,
-}
-
-/// A frame as it came.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Queued {
-    pub run: u64,
-    pub index: u64,
-    pub counted: bool,
-    pub frame: Arc<Frame>,
-}
-
-/// The same, with what it needs.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Seen {
-    run: u64,
-    index: u64,
-    pub counted: bool,
-    pub frame: Arc<Frame>,
-    pub extent: Arc<Extent>,
-    need: Need,
-}
-
-impl Seen {
-    pub fn new(Queued { run, index, counted, frame }: Queued, model: Model) -> Self {
-        let extent = Arc::new(Extent::of(&frame));
-        Self { run, index, counted, need: Need::of(&frame, &extent, model), frame, extent }
-    }
-
-    fn shared_with(&self, other: &Self) -> Self {
-        match self.frame.shared_with(&other.frame) {
-            Some(frame) => Self { extent: Arc::new(Extent::of(&frame)), frame: Arc::new(frame), ..*self },
-            None => self.clone(),
-        }
-    }
-
-    pub fn is_followed_by(&self, next: &Self) -> bool {
-        (self.run, self.index + 1) == (next.run, next.index)
-    }
-}
 
 /// What is to be measured.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -138,7 +71,7 @@ impl Planner {
         if model.sampling == Sampling::Equilibrium {
             let tasks = seen
                 .into_iter()
-                .filter_map(|now| Some(task(self.terms(model, &now, now.need, Tracking::None)?, now, false)));
+                .filter_map(|now| Some(Task::new(self.terms(model, &now, now.need, Tracking::None)?, now, false)));
             return Plan { tasks: tasks.filter(|task| task.counted).collect(), bulks: Vec::new() };
         }
         if model.inertial {
@@ -176,7 +109,7 @@ impl Planner {
         let (before, now, after) = (&frames[..AROUND[0]], &frames[AROUND[0]], &frames[AROUND[0] + 1..]);
         let [before, after] =
             [before, after].map(|some| some.iter().map(|seen| Arc::clone(&seen.frame)).collect::<Vec<_>>());
-        let task = task(self.terms(model, now, now.need, tracking)?, now.clone(), true);
+        let task = Task::new(self.terms(model, now, now.need, tracking)?, now.clone(), true);
         let all = inertial::population(&before[AROUND[0] - 1], &now.frame, &after[0]);
         Some(Task { population: if model.is_averaged() { task.population } else { all }, before, after, ..task })
     }
@@ -197,7 +130,7 @@ impl Planner {
         let Some(terms) = usable.then(|| self.terms(model, before, need, tracking)).flatten() else { return };
         let union = population(&terms, [&before.frame, &now.frame, &ends[0].frame]);
         let [first, second] = ends.map(|end| {
-            let task = task(Arc::clone(&terms), end, followed);
+            let task = Task::new(Arc::clone(&terms), end, followed);
             Task { population: if followed { union } else { task.population }, ..task }
         });
         let repeated = self.reached.replace((now.run, now.index)) == Some((before.run, before.index));
@@ -271,24 +204,6 @@ impl Planner {
             None => self.terms.insert(0, Arc::new(need.terms(model, &seen.frame, centre, tracking, sources)?)),
         }
         Some(Arc::clone(&self.terms[0]))
-    }
-}
-
-fn task(terms: Arc<Terms>, Seen { run, index, counted, frame, extent, .. }: Seen, followed: bool) -> Task {
-    Task {
-        population: frame.len(),
-        frame,
-        extent,
-        terms,
-        run,
-        index,
-        counted,
-        followed,
-        continues: false,
-        repeated: false,
-        before: Vec::new(),
-        after: Vec::new(),
-        close: false,
     }
 }
 

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::measured::Measured;
 use super::moves::AROUND;
 use super::origin::Origin;
-use super::plan::{Plan, Planner, Queued, Seen};
+use super::plan::{Plan, Planner};
 use super::scout::Scout;
 use super::steps::Interval;
 use super::stretch::Stretch;
+use super::task::{Queued, Seen};
 use super::{Sketch, Steps};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling};
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::change::change;
 use super::fresh::Samples;
 use super::measured::Measured;
-use super::plan::Task;
+use super::task::Task;
 use super::{Record, Sketch, quadrature};
 use crate::{Confinement, Frame, Sampling};
 

@@ -1,11 +1,12 @@
 //! Chooses the time rule, and solves its equations. Where the data leave a choice open, the band covers the others.
 
+use super::accelerations::Inertial;
 use super::nu::{self, Motion};
 use super::regression::Rule;
 use super::solution::Solution;
 use super::solver::{Solver, Weighing};
 use super::system::{Part, System};
-use super::tracks::{self, Inertial, Overdamped};
+use super::tracks::{self, Overdamped};
 use crate::{Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 
 /// Fresh samples fix ν only if E changes by this many standard deviations.

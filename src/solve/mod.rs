@@ -1,6 +1,7 @@
 //! The default solver: treat b = νD − ΔE as data with a covariance, put Gaussian priors on φ, and average their
 //! posteriors by their evidence. It sees only the sketch.
 
+mod accelerations;
 mod choice;
 mod common;
 mod curve;

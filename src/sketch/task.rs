@@ -1,0 +1,97 @@
+//! A frame on its way to the pair loop: queued, seen, and then a task.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::need::Need;
+use crate::frame::Extent;
+use crate::model::Terms;
+use crate::{Frame, Model, since};
+
+/// A frame to be measured.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Task {
+    pub frame: Arc<Frame>,
+    pub extent: Arc<Extent>,
+    pub terms: Arc<Terms>,
+    pub run: u64,
+    /// The frame's number in its run.
+    pub index: u64,
+    /// How many particles interact, including those that are left out of the frame.
+    pub population: usize,
+    /// Whether the frame, and the interval after it, belong to the sketch. Others serve only the time rule.
+    pub counted: bool,
+    /// Whether its identities are used.
+    pub followed: bool,
+    /// Whether the task before it is the other end of an interval.
+    pub continues: bool,
+    /// Whether the frame was measured already, at the end of another stretch.
+    pub repeated: bool,
+    /// The frames just before and after it, where its particles are followed into them.
+    #[serde(deserialize_with = "since::two")]
+    pub before: Vec<Arc<Frame>>,
+    #[serde(deserialize_with = "since::two")]
+    pub after: Vec<Arc<Frame>>,
+    /// Whether the interval before it gets a close look.
+    #[serde(deserialize_with = "since::two")]
+    pub close: bool,
+}
+
+impl Task {
+    pub fn new(terms: Arc<Terms>, Seen { run, index, counted, frame, extent, .. }: Seen, followed: bool) -> Self {
+        Self {
+            population: frame.len(),
+            frame,
+            extent,
+            terms,
+            run,
+            index,
+            counted,
+            followed,
+            continues: false,
+            repeated: false,
+            before: Vec::new(),
+            after: Vec::new(),
+            close: false,
+        }
+    }
+}
+
+/// A frame as it came.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Queued {
+    pub run: u64,
+    pub index: u64,
+    pub counted: bool,
+    pub frame: Arc<Frame>,
+}
+
+/// The same, with what it needs.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Seen {
+    pub run: u64,
+    pub index: u64,
+    pub counted: bool,
+    pub frame: Arc<Frame>,
+    pub extent: Arc<Extent>,
+    pub need: Need,
+}
+
+impl Seen {
+    pub fn new(Queued { run, index, counted, frame }: Queued, model: Model) -> Self {
+        let extent = Arc::new(Extent::of(&frame));
+        Self { run, index, counted, need: Need::of(&frame, &extent, model), frame, extent }
+    }
+
+    pub fn shared_with(&self, other: &Self) -> Self {
+        match self.frame.shared_with(&other.frame) {
+            Some(frame) => Self { extent: Arc::new(Extent::of(&frame)), frame: Arc::new(frame), ..*self },
+            None => self.clone(),
+        }
+    }
+
+    pub fn is_followed_by(&self, next: &Self) -> bool {
+        (self.run, self.index + 1) == (next.run, next.index)
+    }
+}

@@ -1,0 +1,119 @@
+//! Misfits of the set-up: edges that were not declared, a cutoff that is too short, and frames too far apart.
+
+use super::{Case, SURE, UNEXPLAINED, mean_square};
+use crate::report::rounded;
+use crate::solve::choice::Chooser;
+use crate::solve::curve::{Z, kernels};
+use crate::solve::select::Selection;
+use crate::{Given, Kernel, Result, Sampling, Sketch, Stepping};
+
+/// γ·dt from which on motion counts as overdamped.
+const DAMPED: f64 = 0.8;
+
+impl Case<'_> {
+    pub(super) fn edges(&self) -> Option<String> {
+        let (census, data) = (&self.sketch.census, self.sketch.data());
+        let mixed = self.found.per_nu || self.sketch.model.sampling == Sampling::Equilibrium;
+        let diffused = if mixed || self.sketch.model.inertial {
+            f64::INFINITY
+        } else {
+            (2.0 * self.solution.nu * data.duration / data.runs as f64).sqrt()
+        };
+        let open = census
+            .edges
+            .widths()
+            .enumerate()
+            .filter(|&(axis, _)| data.sides.as_ref().is_none_or(|sides| sides[axis].is_none()));
+        let jumps = |axis: usize, width: f64| self.is_moving() && data.ids && census.motion.jumps_across(axis, width);
+        let taper = self.system.common.terms.taper.as_ref();
+        let known = |axis: usize| {
+            taper.is_some_and(|taper| census.edges.reached(axis).iter().all(|&x| taper.excludes(axis, x)))
+        };
+        let hard: Vec<(usize, f64)> = open
+            .filter(|&(axis, width)| {
+                jumps(axis, width) || (!known(axis) && census.edges.is_hard(axis, data.particles.max, diffused))
+            })
+            .collect();
+        let side = |axis: usize| match (
+            hard.iter().find(|edge| edge.0 == axis),
+            data.sides.as_ref().and_then(|sides| sides[axis]),
+        ) {
+            (Some(&(_, side)), _) | (_, Some(side)) => rounded(side, 3),
+            _ if hard.len() == 3 => rounded(hard[0].1, 3),
+            _ => "inf".into(),
+        };
+        let mut sides: Vec<String> = (0..data.dimension).map(side).collect();
+        if sides.iter().all(|side| *side == sides[0]) {
+            sides.truncate(1);
+        }
+        let ends = |axis: usize| match hard.iter().any(|edge| edge.0 == axis) {
+            true => census.edges.reached(axis).map(|end| rounded(end, 3)).join(":"),
+            false => ":".into(),
+        };
+        let ends: Vec<String> = (0..if data.dimension > 3 { 1 } else { data.dimension }).map(ends).collect();
+        let (sides, walls) =
+            (sides.join(","), format!("--walls {}, or --window if they are the edges of the view", ends.join(",")));
+        match (hard.is_empty(), hard.iter().any(|&(axis, width)| jumps(axis, width)), data.ids && !mixed) {
+            (true, ..) => None,
+            (_, true, _) => Some(format!(
+                "Particles jump from one edge to the other, as in a periodic box. Try --box {sides}, or the exact sides."
+            )),
+            (_, _, true) => {
+                Some(format!("Particles never pass certain edges, which reads as a false attraction. Try {walls}."))
+            }
+            _ => Some(format!(
+                "Particles never pass certain edges, which reads as a false attraction. Try --box {sides}, or the exact sides, if they are periodic; else {walls}."
+            )),
+        }
+    }
+
+    pub(super) fn short_cutoff(&self) -> Option<String> {
+        let cutoff = self.system.common.terms.cutoff?;
+        let short = match &self.sketch.scout {
+            Some(scout) => self.scouted(scout).ok()?.iter().any(|kernel| {
+                let beyond =
+                    |r: f64, phi: f64, sd: f64| if r > 1.15 * cutoff { (phi.abs() - 3.0 * sd).max(0.0) } else { 0.0 };
+                mean_square(kernel, beyond) > 0.1 * UNEXPLAINED * mean_square(kernel, |_, phi, _| phi)
+            }),
+            // Nothing was seen beyond it, so only a force that is still strong there can give it away.
+            None => self.kernels.iter().filter(|_| self.sketch.model.cutoff.is_none()).any(|kernel| {
+                let (size, end) = (mean_square(kernel, |_, phi, _| phi).sqrt(), 0.97 * cutoff);
+                kernel
+                    .at(end)
+                    .zip(kernel.band(end))
+                    .is_some_and(|(phi, (low, high))| phi.abs() - SURE * (high - low) / (2.0 * Z) > 0.2 * size)
+            }),
+        };
+        short.then(|| format!("The force reaches beyond the cutoff of {}. Try a longer --cutoff.", rounded(cutoff, 4)))
+    }
+
+    fn scouted(&self, scout: &Sketch) -> Result<Vec<Kernel>> {
+        let given = if self.is_moving() { Given::default().nu(self.solution.nu) } else { self.given };
+        let stepping = if self.found.stepping.is_stepped(false) { Stepping::Discrete } else { Stepping::Continuous };
+        let (model, parts) = (scout.model.stepping(stepping), Selection::of(scout).parts);
+        let choice = Chooser { sketch: scout, model, parts: &parts, given, thorough: false }.choose()?;
+        kernels(&choice.system.common, &choice.solution.pair)
+    }
+
+    /// Accelerations come from differences, which must follow both the vibrations and the friction.
+    pub(super) fn too_coarse(&self) -> Option<String> {
+        let (system, c) = (self.system, &self.solution.pair.mean);
+        if c[system.common.friction()?].abs() * system.dt > DAMPED || self.found.forgets {
+            return Some("The velocities are forgotten within a frame, so there is no inertia to see. Leave out --order 2, or record more often.".into());
+        }
+        (system.stiffness_of(c) * system.dt.powi(2) > 1.0 && !self.found.stepping.is_stepped(false)).then(|| {
+            "The forces change too much within a frame to give accelerations. Record more often, or try --equilibrium for a thermal system.".into()
+        })
+    }
+
+    pub(super) fn far_apart(&self) -> Option<String> {
+        let lost = self.found.per_nu
+            || self
+                .solution
+                .estimate
+                .is_some_and(|estimate| estimate.is_lost() && estimate.residual > 0.1 * estimate.raw);
+        (self.sketch.model.sampling == Sampling::Trajectory && (lost || self.sketch.census.motion.frames_are_unrelated())).then(|| {
+            "The frames are too far apart to be related. Try --equilibrium if they sample one, or --independent if each is a fresh sample; else record more often.".into()
+        })
+    }
+}
