@@ -198,8 +198,10 @@ impl Chooser<'_> {
         );
         let mut other =
             Solver::new(&stepped, self.model, true)?.solve(Some(nu), motion.as_ref(), asked && self.thorough)?;
+        let (mass, shift) = (system.common.mass(), &other.pilot - &solution.pilot);
         if asked {
             other.take_errors(&solution);
+            other.doubt(&shift, &mass);
             return choice(stepped, other, Stepping::Discrete);
         }
         let misfit = |system: &System, solution: &Solution| {
@@ -209,15 +211,15 @@ impl Chooser<'_> {
                 .map(|block| block.residual(solution.nu, &solution.pilot).squared_norm_l2())
                 .sum::<f64>()
         };
-        let (mass, shift) = (system.common.mass(), &other.pilot - &solution.pilot);
-        let shift = shift.subrows(0, mass.nrows());
-        if shift.transpose() * &mass * shift < solution.variance(&mass)
+        let of_pairs = shift.subrows(0, mass.nrows());
+        if of_pairs.transpose() * &mass * of_pairs < solution.variance(&mass)
             || misfit(&stepped, &other) > BETTER * misfit(&system, &solution)
         {
             return choice(system, solution, Stepping::Continuous);
         }
         // The correction may itself be off by its own size.
         (0..2).for_each(|_| solution.cover(&other));
+        solution.doubt(&shift, &mass);
         choice(system, solution, Stepping::Either)
     }
 

@@ -9,6 +9,9 @@ use super::nu::Estimate;
 use super::posterior::Posterior;
 use super::system::Equations;
 
+/// The share of a first-order correction that may belong at other distances.
+const MISSHAPEN: f64 = 0.5;
+
 #[derive(Clone)]
 pub(super) struct Solution {
     /// Of all columns, twice: with every prior for the pair force, and with every prior for the outside force. In
@@ -74,6 +77,12 @@ impl Solution {
             let sd = estimate.sd.hypot((self.nu - other.nu) / 2.0);
             *self = self.clone().with_estimate(Estimate { value: self.nu, sd, ..estimate });
         }
+    }
+
+    /// A correction that is right only in rough shape leaves an error also where it happens to be zero.
+    pub fn doubt(&mut self, shift: &Col<f64>, mass: &Mat<f64>) {
+        let size = |c: &Col<f64>| c.subrows(0, mass.nrows()).transpose() * mass * c.subrows(0, mass.nrows());
+        self.pair.bias += MISSHAPEN * (size(shift) / size(&self.pair.mean).max(f64::MIN_POSITIVE)).sqrt().min(1.0);
     }
 
     fn posteriors(&mut self) -> impl Iterator<Item = &mut Posterior> {

@@ -33,7 +33,9 @@ impl Case<'_> {
         // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to name.
         let causes: Vec<String> = [
             self.edges(),
-            self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.memory().filter(|_| self.found.persists)),
+            self.too_coarse()
+                .or_else(|| self.far_apart())
+                .or_else(|| self.found.persists.then(|| self.rotation().or_else(|| self.memory()))?),
         ]
         .into_iter()
         .flatten()
