@@ -20,49 +20,69 @@ pub(crate) struct Extent {
 
 impl Extent {
     pub fn of(frame: &Frame) -> Self {
-        let centre = frame.particles().next().map_or_else(|| vec![0.0; frame.dimension], <[f64]>::to_vec);
-        let mut extent = Self { centre, count: frame.len(), radius: 0.0, spread: 0.0, limit: f64::INFINITY };
-        if frame.particles().all(|x| x == extent.centre) {
-            return extent;
+        // The same code several times over, so that the loop over axes unrolls where it is short.
+        match frame.dimension {
+            1 => Self::in_dimension(frame, 1),
+            2 => Self::in_dimension(frame, 2),
+            3 => Self::in_dimension(frame, 3),
+            dimension => Self::in_dimension(frame, dimension),
+        }
+    }
+
+    #[inline(always)]
+    fn in_dimension(frame: &Frame, dimension: usize) -> Self {
+        let (particles, all) = (|| frame.positions.chunks_exact(dimension), frame.positions.len() / dimension);
+        let mut centre = particles().next().map_or_else(|| vec![0.0; dimension], <[f64]>::to_vec);
+        if particles().all(|x| *x == centre[..dimension]) {
+            return Self { centre, count: all, radius: 0.0, spread: 0.0, limit: f64::INFINITY };
         }
         // One stray among N drags the mean, and the median radius with it, by 1/N of its distance. So it stands
-        // out at once, and each round without it leaves the others clearer.
-        let mut radii = vec![0.0; frame.len()];
+        // out at once, and each round without it leaves the others clearer. All radii here are squared.
+        let (mut radii, mut count, mut limit) = (vec![0.0; all], all, f64::INFINITY);
+        let largest = |radii: &[f64]| radii.iter().fold(0.0, |most, &radius| if radius > most { radius } else { most });
         for _ in 0..4 {
-            extent.centre.fill(0.0);
-            for (x, _) in frame.particles().zip(&radii).filter(|&(_, &radius)| radius <= extent.limit) {
-                extent.centre.iter_mut().zip(x).for_each(|(centre, x)| *centre += x);
+            let centre = &mut centre[..dimension];
+            centre.fill(0.0);
+            for (x, _) in particles().zip(&radii).filter(|&(_, &radius)| radius <= limit) {
+                centre.iter_mut().zip(x).for_each(|(centre, x)| *centre += x);
             }
-            extent.centre.iter_mut().for_each(|centre| *centre /= extent.count as f64);
-            radii.iter_mut().zip(frame.particles()).for_each(|(radius, x)| *radius = extent.distance(x));
-            extent.radius = radii.iter().copied().fold(0.0, f64::max);
+            centre.iter_mut().for_each(|centre| *centre /= count as f64);
+            radii.iter_mut().zip(particles()).for_each(|(radius, x)| *radius = squared_distance(x, centre));
             // In a periodic cell nothing is far, and the median is within the limit if most particles are.
-            let far_enough = radii.iter().filter(|&&radius| STRAY * radius >= extent.radius).count();
-            if frame.cell.is_some() || (extent.count == frame.len() && 2 * far_enough > frame.len()) {
+            let near = largest(&radii) / (STRAY * STRAY);
+            if frame.cell.is_some()
+                || (count == all && 2 * radii.iter().filter(|&&radius| radius >= near).count() > all)
+            {
                 break;
             }
-            let median = *radii.clone().select_nth_unstable_by(frame.len() / 2, f64::total_cmp).1;
+            let median = *radii.clone().select_nth_unstable_by(all / 2, f64::total_cmp).1;
             // A crowd on one spot says nothing about the scale of the others.
-            if median > 1e-9 * extent.centre.iter().fold(0.0, |most, x| x.abs().max(most)) {
-                extent.limit = STRAY * median;
+            if median.sqrt() > 1e-9 * centre.iter().fold(0.0, |most, x| x.abs().max(most)) {
+                limit = STRAY * STRAY * median;
             }
-            let kept = radii.iter().filter(|&&radius| radius <= extent.limit).count();
-            if std::mem::replace(&mut extent.count, kept) == kept {
+            let kept = radii.iter().filter(|&&radius| radius <= limit).count();
+            if std::mem::replace(&mut count, kept) == kept {
                 break;
             }
         }
-        radii.retain(|&radius| radius <= extent.limit);
-        extent.radius = radii.iter().copied().fold(0.0, f64::max);
-        extent.spread = (radii.iter().map(|radius| radius * radius).sum::<f64>() / radii.len() as f64).sqrt();
-        extent
+        if count < all {
+            radii.retain(|&radius| radius <= limit);
+        }
+        let spread = (radii.iter().sum::<f64>() / radii.len() as f64).sqrt();
+        Self { centre, count, radius: largest(&radii).sqrt(), spread, limit: limit.sqrt() }
     }
 
     /// From the centre.
     pub fn distance(&self, x: &[f64]) -> f64 {
-        x.iter().zip(&self.centre).map(|(x, centre)| (x - centre).powi(2)).sum::<f64>().sqrt()
+        squared_distance(x, &self.centre).sqrt()
     }
 
     pub fn is_stray(&self, x: &[f64]) -> bool {
         self.limit.is_finite() && self.distance(x) > self.limit
     }
+}
+
+#[inline(always)]
+fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).sum()
 }

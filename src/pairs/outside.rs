@@ -34,6 +34,8 @@ pub(super) struct Outside<'a> {
     extent: &'a Extent,
     field: Placed<'a>,
     waves: Option<Waves>,
+    /// The column of the first mode.
+    first: usize,
     offset: Vec<f64>,
     sums: OutsideSums,
 }
@@ -43,7 +45,16 @@ impl<'a> Outside<'a> {
         let field = Placed::new(&terms.field, frame.cell(), &extent.centre);
         let waves =
             Waves::new(&terms.field, frame.cell()).filter(|_| terms.field.modes.len() > terms.field.periodic.len());
-        Self { terms, frame, extent, field, waves, offset: vec![0.0; frame.dimension], sums: OutsideSums::zeros(terms) }
+        Self {
+            terms,
+            frame,
+            extent,
+            field,
+            waves,
+            first: terms.field_columns().start,
+            offset: vec![0.0; frame.dimension],
+            sums: OutsideSums::zeros(terms),
+        }
     }
 
     /// For another frame in open space. The field must not follow the centre of mass.
@@ -65,7 +76,7 @@ impl<'a> Outside<'a> {
     /// Adds a particle, and hands on the column, the axis and the value of each part of its F that may not be zero.
     #[inline(always)]
     pub fn add(&mut self, particle: usize, mut put: impl FnMut(usize, usize, f32)) {
-        let (x, field, first) = (self.frame.position(particle), &self.terms.field, self.terms.field_columns().start);
+        let (x, field, first) = (self.frame.position(particle), &self.terms.field, self.first);
         if let Some(radial) = &self.terms.radial {
             self.offset.copy_from_slice(x);
             self.frame.cell().into_iter().for_each(|cell| cell.wrap(&mut self.offset));

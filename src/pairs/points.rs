@@ -60,6 +60,14 @@ impl Points {
         f32x16::from_slice(simd, &self.coordinates[self.offset + axis * self.stride + start..][..LANES])
     }
 
+    /// Two vectors from `start` on, axis by axis.
+    #[inline(always)]
+    pub fn along_axes(&self, start: usize) -> impl Iterator<Item = &[[f32; LANES]]> {
+        self.coordinates[self.offset..]
+            .chunks_exact(self.stride)
+            .map(move |axis| axis[start..][..2 * LANES].as_chunks().0)
+    }
+
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, axis: usize, start: usize, values: f32x16<S>) {
         values.store_slice(&mut self.coordinates[self.offset + axis * self.stride + start..][..LANES]);

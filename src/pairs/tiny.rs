@@ -3,12 +3,11 @@
 //! With fewer partners than cells, moments do not pay. Each pair is visited once, and its four splines go straight
 //! into the rows of both its particles. Successive lanes touch different rows, so no store waits for another.
 
-use faer::MatRef;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16};
 
 use super::Pass;
-use super::gather::{Gathered, add_gram};
+use super::gather::Gathered;
 use super::lanes::{by_partner, locate, nowhere, wanted};
 use super::moments::WASTE;
 use super::outside::Outside;
@@ -16,8 +15,10 @@ use super::points::{LANES, narrow};
 use crate::Frame;
 use crate::frame::Extent;
 
-/// Rows of F that are multiplied at once.
-const ROWS: usize = 512;
+/// Rows of F that are multiplied at once, so that they stay in the first-level cache, and columns whose sums stay in
+/// registers.
+const ROWS: usize = 80;
+const TILE: usize = 8;
 
 struct Tiny<S: Simd> {
     simd: S,
@@ -30,6 +31,8 @@ struct Tiny<S: Simd> {
     directions: Vec<[f32; LANES]>,
     /// F as `[frame][particle][axis][column]`, with the pair splines after the `others`.
     rows: Vec<f32>,
+    /// A as `[vector of rows][column]`, for the vectors down to the diagonal.
+    products: Vec<f32x16<S>>,
     width: usize,
     others: usize,
 }
@@ -65,16 +68,19 @@ pub(super) fn gather<'a, S: Simd>(simd: S, pass: Pass<'a>, frames: &[(&'a Frame,
             3 => tiny.add_pairs(pass, 3, some.len()),
             _ => tiny.add_pairs(pass, dimension, some.len()),
         };
-        for rows in tiny.rows[..some.len() * size * width].chunks_mut(ROWS * width) {
-            let forces = MatRef::from_row_major_slice_with_stride(rows, rows.len() / width, others + active, width);
-            add_gram(&mut sums.gram, [splines..terms.len(), 0..active], forces, 1.0);
-            rows.fill(0.0);
-        }
+        tiny.multiply(some.len() * size, others + active);
         for (sums, totals) in sums.distances[0].0.iter_mut().zip(tiny.totals.iter_mut()) {
             // The sums are over ordered pairs.
             let own = totals.map(|total| total.to_array());
             (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[k][power])));
             *totals = [f32x4::splat(simd, 0.0); 2];
+        }
+    }
+    let columns: Vec<usize> = (splines..terms.len()).chain(0..splines).collect();
+    for (l, &column) in columns.iter().enumerate() {
+        for (k, &row) in columns[..=l].iter().enumerate() {
+            let product = f64::from(tiny.products[k / LANES * width + l].as_slice()[k % LANES]);
+            (sums.gram[(row, column)], sums.gram[(column, row)]) = (product, product);
         }
     }
     let particles = pass.frame.len() * frames.len();
@@ -102,8 +108,35 @@ impl<S: Simd> Tiny<S> {
             points: vec![[0.0; LANES]; size],
             directions: vec![[0.0; LANES]; frame.dimension],
             rows: vec![0.0; LANES * size * width],
+            products: vec![f32x16::splat(simd, 0.0); width / LANES * width],
             width,
             others,
+        }
+    }
+
+    /// Adds so many rows to A, and clears them. They are zero beyond `columns`.
+    ///
+    /// A library's product forms both triangles of so small a matrix, which here is a fifth of a whole fit.
+    #[inline(always)]
+    fn multiply(&mut self, rows: usize, columns: usize) {
+        let (simd, width) = (self.simd, self.width);
+        for rows in self.rows[..rows * width].chunks_mut(ROWS * width) {
+            for first in (0..columns).step_by(TILE) {
+                for vector in 0..=first / LANES {
+                    let mut sums = [f32x16::splat(simd, 0.0); TILE];
+                    for row in rows.chunks_exact(width) {
+                        let left = f32x16::from_slice(simd, &row[vector * LANES..][..LANES]);
+                        for (sum, &right) in sums.iter_mut().zip(&row[first..][..TILE]) {
+                            *sum = left.mul_add(f32x16::splat(simd, right), *sum);
+                        }
+                    }
+                    let products = &mut self.products[vector * width + first..][..TILE];
+                    for column in 0..TILE {
+                        products[column] += sums[column];
+                    }
+                }
+            }
+            rows.fill(0.0);
         }
     }
 

@@ -36,7 +36,7 @@ pub(super) struct WidePairs<'a> {
 struct Sorted {
     /// For each partner, the powers of t over s; and one, zero and the scalar channels times s.
     staged: Box<[[[f32; 4]; TILE]; 2]>,
-    partners: Vec<[u16; TILE + LANES]>,
+    partners: Box<[[u16; TILE + LANES]; WASTE + 1]>,
     counts: [u16; WASTE + 1],
 }
 
@@ -64,9 +64,9 @@ impl<'a> WidePairs<'a> {
         let own: Vec<[f32; TOGETHER]> = (0..self.all.dimension).map(own).collect();
         for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
-            for (axis, own) in own.iter().enumerate() {
-                for (vector, sums) in sums.iter_mut().enumerate() {
-                    let x = self.all.points.load(simd, axis, start + (2 * pair + vector) * LANES);
+            for (own, vectors) in own.iter().zip(self.all.points.along_axes(start + 2 * pair * LANES)) {
+                for (sums, x) in sums.iter_mut().zip(vectors) {
+                    let x = f32x16::from_slice(simd, x);
                     for (sum, own) in sums.iter_mut().zip(own) {
                         let gap = x - *own;
                         *sum = gap.mul_add(gap, *sum);
@@ -119,7 +119,9 @@ impl<'a> WidePairs<'a> {
                 }
             }
             let out = &mut moments.sums[cell * groups..][..groups];
-            out[first..self.width].iter_mut().zip(sums).for_each(|(out, sum)| *out += sum);
+            for (group, out) in out[first..self.width.min(first + N)].iter_mut().enumerate() {
+                *out += sums[group];
+            }
             out[groups - 1] += scalars * f32x16::from_fn(simd, |lane| f32::from(first == 0 && lane % 4 > 0));
         }
     }
@@ -138,7 +140,7 @@ impl Search for WidePairs<'_> {
     fn feed<S: Simd>(&self, simd: S, places: &[u32], gatherer: &mut Gatherer<S>) {
         let (all, zero) = (&self.all, f32x16::splat(simd, 0.0));
         let mut sources = vec![(0..0, Vec::new()); gatherer.pass.terms.kinds()];
-        let partners = vec![[0; TILE + LANES]; WASTE + 1];
+        let partners = vec![[0; TILE + LANES]; WASTE + 1].try_into().expect("it has that length");
         let mut sorted = Sorted { staged: Box::new([[[0.0; 4]; TILE]; 2]), partners, counts: [0; WASTE + 1] };
         for few in places.chunks(TOGETHER) {
             let together: [usize; TOGETHER] = std::array::from_fn(|k| few[k.min(few.len() - 1)] as usize);
@@ -184,7 +186,7 @@ impl Sorted {
         own: usize,
     ) {
         let (simd, zero) = (moments.simd, f32x16::splat(moments.simd, 0.0));
-        self.counts.fill(0);
+        let (partners, mut counts) = (&mut *self.partners, [0u16; WASTE + 1]);
         for (vector, squares) in squares.enumerate() {
             let start = tile + vector * LANES;
             let wanted = wanted(simd, start, around.end, own) & !wanted(simd, start, around.start, own);
@@ -202,10 +204,11 @@ impl Sorted {
                 }
             }
             for (lane, cell) in pairs.cells.into_iter().enumerate() {
-                let (cell, count) = (usize::from(cell) & WASTE, self.counts[usize::from(cell) & WASTE]);
-                self.partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
-                self.counts[cell] = count + 1;
+                let (cell, count) = (usize::from(cell) & WASTE, counts[usize::from(cell) & WASTE]);
+                partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
+                counts[cell] = count + 1;
             }
         }
+        self.counts = counts;
     }
 }

@@ -200,9 +200,16 @@ pub(super) fn cut_short() -> Error {
 
 /// The buffer grows only as bytes arrive, so a false promise costs little memory.
 pub(super) fn read_exactly(input: &mut impl Read, count: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(count.min(1 << 20) as usize);
-    let read = input.take(count).read_to_end(&mut bytes).map_err(unreadable)?;
-    if read as u64 == count { Ok(bytes) } else { Err(cut_short()) }
+    let mut bytes = Vec::new();
+    read_into(input, count, &mut bytes).map(|()| bytes)
+}
+
+/// The same, in place of what a buffer held.
+pub(super) fn read_into(input: &mut impl Read, count: u64, bytes: &mut Vec<u8>) -> Result<()> {
+    bytes.clear();
+    bytes.reserve(count.min(1 << 20) as usize);
+    let read = input.take(count).read_to_end(bytes).map_err(unreadable)?;
+    if read as u64 == count { Ok(()) } else { Err(cut_short()) }
 }
 
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {

@@ -45,6 +45,7 @@ mod words;
 mod xyz;
 
 use std::collections::VecDeque;
+use std::fmt::Write;
 use std::io::Read;
 use std::path::Path;
 
@@ -205,10 +206,10 @@ impl Reader {
         while let Some(mut raw) = self.next_raw()? {
             self.taken += 1;
             let (run, index, origin) = (raw.run, raw.index, raw.origin.take());
-            let place = match run {
-                0 => format!("{}, frame {index}", self.name),
-                _ => format!("{}, run {run}, frame {index}", self.name),
-            };
+            // For tiny frames, letting the text grow would take as long as reading them.
+            let mut place = String::with_capacity(self.name.len() + 32) + &self.name;
+            let _ =
+                if run == 0 { write!(place, ", frame {index}") } else { write!(place, ", run {run}, frame {index}") };
             let frame = self.frame(raw).map_err(|error| match origin {
                 Some(origin) => error.at(format_args!("{place} (from {origin})")),
                 None => error.at(&place),

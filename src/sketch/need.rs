@@ -47,21 +47,25 @@ impl Need {
     pub fn of(frame: &Frame, extent: &Extent, model: Model) -> Self {
         let (diameter, count, dimension) = (2.0 * extent.radius, frame.len() as f64, frame.dimension as f64);
         let limit = frame.largest_cutoff();
-        // The radius of a ball that would hold every particle at their mean density.
         let open = (0..frame.dimension).filter(|&axis| !frame.is_periodic(axis));
-        let log_volume = match frame.cell() {
-            Some(cell) => cell.sides().iter().map(|&side| if side.is_finite() { side } else { diameter }.ln()).sum(),
-            None => dimension * diameter.ln(),
+        // The radius of a ball that would hold every particle at their mean density.
+        let whole = || {
+            let log_volume = match frame.cell() {
+                Some(cell) => {
+                    cell.sides().iter().map(|&side| if side.is_finite() { side } else { diameter }.ln()).sum()
+                }
+                None => dimension * diameter.ln(),
+            };
+            ((log_volume - log_unit_ball(frame.dimension)) / dimension).exp()
         };
-        let whole = ((log_volume - log_unit_ball(frame.dimension)) / dimension).exp();
 
         // Short of the limit, so that a box may breathe a little under a barostat.
         let chosen =
-            || (whole * (NEIGHBOURS.max(2.0 * PAIRS / count) / count).powf(dimension.recip())).min(0.98 * limit);
+            || (whole() * (NEIGHBOURS.max(2.0 * PAIRS / count) / count).powf(dimension.recip())).min(0.98 * limit);
         let in_view = model.window.map(|window| IN_VIEW * window.narrowest());
         let cutoff =
             model.cutoff.or_else(|| frame.cell().map(|_| chosen()).into_iter().chain(in_view).reduce(f64::min));
-        let neighbours = count * cutoff.map_or(1.0, |cutoff| (cutoff / whole).powf(dimension).min(1.0));
+        let neighbours = count * cutoff.map_or(1.0, |cutoff| (cutoff / whole()).powf(dimension).min(1.0));
         // Each species has its own splines, and its own share of the neighbours.
         let neighbours = neighbours / frame.species().map_or(1, |species| species.names().len()) as f64;
         // Many neighbours pay for many cells, and lie close enough to need them. A cutoff that the user gave is on
@@ -78,7 +82,7 @@ impl Need {
             (None, _) => extent.spread / dimension.sqrt(),
             (Some(_), variance) => variance.map(f64::sqrt).filter(|&scale| scale > 0.0).unwrap_or(2.0 * limit / TAU),
         };
-        let reach = extent.distance(&vec![0.0; frame.dimension]) + extent.radius;
+        let reach = extent.centre.iter().map(|x| x * x).sum::<f64>().sqrt() + extent.radius;
         Self { diameter, cutoff, limit, resolution: resolution.min(FINEST), reach, scale }
     }
 

@@ -6,7 +6,7 @@ use super::archive::BATCH;
 use super::{Array, Elements};
 use crate::read::ReadOptions;
 use crate::read::formats::{EXPORT, Format};
-use crate::read::input::{Input, cut_short, little_endian, read_exactly, unreadable};
+use crate::read::input::{Input, cut_short, little_endian, read_exactly, read_into, unreadable};
 use crate::read::limits::MAX_HELD_BYTES;
 use crate::read::source::Source;
 use crate::read::table::{Batches, Value};
@@ -127,7 +127,7 @@ impl Header {
             .filter(|&bytes| size.is_none_or(|size| size >= self.start.saturating_add(bytes)))
             .ok_or_else(cut_short)?;
         if !self.fortran {
-            return Ok(Box::new(InOrder { input, element }));
+            return Ok(Box::new(InOrder { input, element, bytes: Vec::new() }));
         }
         if bytes > MAX_HELD_BYTES {
             return Err(Error::new(
@@ -139,18 +139,25 @@ impl Header {
             ));
         }
         let bytes = read_exactly(&mut input, bytes)?;
-        Ok(Box::new(Transposed { rest: InOrder { input, element }, bytes, lengths: self.lengths, taken: 0 }))
+        Ok(Box::new(Transposed {
+            rest: InOrder { input, element, bytes: Vec::new() },
+            bytes,
+            lengths: self.lengths,
+            taken: 0,
+        }))
     }
 }
 
 struct InOrder<R> {
     input: R,
     element: Element,
+    bytes: Vec<u8>,
 }
 
 impl<R: Read + Send> Elements for InOrder<R> {
     fn take(&mut self, count: u64) -> Result<Vec<f64>> {
-        Ok((self.element.convert)(&read_exactly(&mut self.input, count * self.element.width)?))
+        read_into(&mut self.input, count * self.element.width, &mut self.bytes)?;
+        Ok((self.element.convert)(&self.bytes))
     }
 
     fn finish(&mut self, warnings: &mut Warnings) -> Result<()> {
