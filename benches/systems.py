@@ -60,6 +60,14 @@ def fit(positions: Array, *options: object) -> dict[str, Any]:
         return dict(json.loads(subprocess.run(call, stdout=subprocess.PIPE, check=True).stdout))
 
 
+def scores(kernel: dict[str, Any], truth: Array) -> tuple[float, float]:
+    """The relative error over the pair distances, and the share of them at which the band holds the truth."""
+    r, phi, low, high, rho = (np.array(kernel[name], dtype=float) for name in ("r", "phi", "low", "high", "rho"))
+    weights = np.where(np.isfinite(phi), rho * np.gradient(r), 0)
+    error = np.sqrt(weights @ np.nan_to_num(phi - truth) ** 2 / (weights @ truth**2))
+    return float(error), float(np.average((low <= truth) & (truth <= high), weights=weights))
+
+
 def _opinion(r: Array) -> Array:
     return np.where(r <= 3, -r, np.where(r <= 4, 2 * r, 0.0))
 

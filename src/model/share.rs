@@ -33,6 +33,12 @@ impl Share {
         self.partners as f64 / (self.particles - 1) as f64
     }
 
+    /// What one partner adds to the variance of the mean force at the two ends of a step, over its own square. Missed
+    /// particles are the same at both ends, and random partners are not.
+    pub fn scatter(self) -> f64 {
+        self.weight.powi(2) * (1.0 - self.seen) * self.used().midpoint(1.0)
+    }
+
     /// Makes A unbiased. It comes with every term scaled by the square of the weight.
     pub fn correct(self, sums: &mut FrameSums, terms: &Terms) {
         if self.seen == 1.0 {

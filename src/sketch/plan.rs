@@ -224,8 +224,9 @@ fn population(terms: &Terms, frames: [&Frame; 3]) -> usize {
         return shared.len();
     }
     let new = (0..now.len()).filter(|&particle| now.row_in(before, particle).is_none() && is_inside(now, particle));
-    let (lost, both) = (inside(before) - inside(shared) + new.count(), inside(shared).max(1));
-    shared.len() + (shared.len() * lost + both / 2) / both
+    let (both, gone, new) = (inside(shared).max(1) as f64, inside(before) - inside(shared), new.count());
+    // As in mark and recapture, this counts those that both frames lack too.
+    (shared.len() as f64 * (1.0 + gone as f64 / both) * (1.0 + new as f64 / both)).round() as usize
 }
 
 /// How many of the leading frames are tiny and evenly spaced, and hold the same particles.

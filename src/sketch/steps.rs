@@ -39,6 +39,9 @@ pub(crate) struct Steps {
     pub jerks: [f64; 2],
     #[serde(deserialize_with = "since::two")]
     pub close: Option<Box<CloseLook>>,
+    /// A force from only some of the partners scatters, which adds this multiple of the mass to the moments.
+    #[serde(deserialize_with = "since::two")]
+    pub scatter: f64,
 }
 
 /// More about some of the intervals: what tells steps from continuous motion, and both from errors of measurement.
@@ -59,7 +62,7 @@ pub(crate) struct CloseLook {
 impl Steps {
     pub fn zeros(columns: usize, receivers: usize) -> Self {
         let size = columns + TURNS.len() + 1;
-        Self { moments: Mat::zeros(receivers * size, size), count: 0.0, jerks: [0.0; 2], close: None }
+        Self { moments: Mat::zeros(receivers * size, size), count: 0.0, jerks: [0.0; 2], close: None, scatter: 0.0 }
     }
 
     /// How sparsely a frame's particles are tracked.
@@ -146,6 +149,10 @@ impl Steps {
             );
             spread(&sum, plain, steps.moments.subrows_mut(kind * size, size));
         }
+        let scatter = |[_, end]: &Interval| {
+            end.share.scatter() * 2.0 * end.sums.pairs as f64 / Self::stride(&end.task.frame, terms) as f64
+        };
+        steps.scatter = dt * intervals.iter().map(scatter).sum::<f64>();
         (close.counts[1], close.counts[2]) = (steps.jerks[1], steps.jerks[1] / dt);
         Self { close: end.task.close.then(|| Box::new(close)), ..steps }
     }
@@ -153,6 +160,7 @@ impl Steps {
     pub fn add(&mut self, other: &Self) {
         self.moments += &other.moments;
         self.count += other.count;
+        self.scatter += other.scatter;
         self.jerks = [self.jerks[0] + other.jerks[0], self.jerks[1] + other.jerks[1]];
         match (&mut self.close, &other.close) {
             (Some(ours), Some(theirs)) => {

@@ -3,7 +3,7 @@
 use super::accelerations::Inertial;
 use super::nu::{self, Motion};
 use super::regression::Rule;
-use super::solution::Solution;
+use super::solution::{Solution, size};
 use super::solver::{Solver, Weighing};
 use super::system::{Part, System};
 use super::tracks::{self, Overdamped};
@@ -11,8 +11,8 @@ use crate::{Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 
 /// Fresh samples fix ν only if E changes by this many standard deviations.
 const CHANGING: f64 = 5.0;
-/// Without identities, continuous motion is established if the blocks fit it this many times better.
-const BETTER: f64 = 4.0;
+/// Without identities, steps change the shape of the force about this many times as much as its size.
+const UNSHAPED: f64 = 2.5;
 /// From this error of the trapezoid rule on, frames are far enough apart to try a regression of the steps.
 const COARSE: f64 = 1e-4;
 
@@ -105,9 +105,13 @@ impl Chooser<'_> {
         let (model, several) = (self.model, system.common.kernels.len() > 1);
         let mut solution = self.continuous(&system, None, self.thorough && !several)?;
         let mut tracks = Overdamped::new(&system, &solution)?;
-        let (blur, lasting) = tracks.as_ref().map_or((None, 0.0), |tracks| (tracks.blur(), tracks.lasting()));
+        let (mut blur, lasting) = tracks.as_ref().map_or((None, 0.0), |tracks| (tracks.blur(), tracks.lasting()));
         let persists = lasting > 0.0;
         system.lasting = lasting;
+        if let Some(rough) = blur.filter(|_| !persists) {
+            let pilot = self.continuous(&system, blur, false)?;
+            blur = Overdamped::new(&system, &pilot)?.and_then(|tracks| tracks.sharper_blur(rough, &pilot));
+        }
         if blur.is_some() || persists {
             solution = self.continuous(&system, blur, self.thorough && !several)?;
             tracks = Overdamped::new(&system, &solution)?;
@@ -175,13 +179,15 @@ impl Chooser<'_> {
     }
 
     /// Without identities a stepped model is known only to first order in the step, from the solution for continuous
-    /// motion. It cannot be told from that, unless there is so little noise that the blocks rule it out.
+    /// motion. Nothing can tell the two apart, and where steps are mostly noise that order is too rough to bound the
+    /// difference. Stepped models nearly always record identities, so the motion is then taken to be continuous.
     fn anonymous(&self, system: System) -> Result<Choice> {
         let mut solution = self.continuous(&system, None, self.thorough)?;
         let asked = self.model.stepping == Some(Stepping::Discrete);
         let choice =
             |system, solution, stepping| Ok(Choice { system, solution, found: Found { stepping, ..Found::default() } });
-        if self.model.stepping == Some(Stepping::Continuous) {
+        let noisy = system.dt * system.force_squared(&solution.pair.mean) < solution.nu * system.coordinates;
+        if self.model.stepping == Some(Stepping::Continuous) || (noisy && !asked) {
             return choice(system, solution, Stepping::Continuous);
         }
         let stepped = match system.stepped(self.parts, self.sketch) {
@@ -189,38 +195,30 @@ impl Chooser<'_> {
             Err(error) if asked => return Err(error),
             Err(_) => return choice(system, solution, Stepping::Continuous),
         };
-        // The noise of a step has not yet been damped by the drift.
-        let rate = system.dt * system.stiffness_of(&solution.pair.mean);
-        let nu = self.given.nu.unwrap_or(solution.nu / (1.0 + rate.max(-0.5)));
-        let (stepped, motion) = (
-            stepped.with_late_noise(nu, &solution.pilot, self.sketch.data().dimension),
-            Motion::of(self.sketch, &system),
-        );
-        let mut other =
-            Solver::new(&stepped, self.model, true)?.solve(Some(nu), motion.as_ref(), asked && self.thorough)?;
-        let (mass, shift) = (system.common.mass(), &other.pilot - &solution.pilot);
-        if asked {
-            other.take_errors(&solution);
-            other.doubt(&shift, &mass);
-            return choice(stepped, other, Stepping::Discrete);
+        // That rule is right for the force's own energy, and for little else, so it sets only the size.
+        let (c, mass) = (solution.pair.mean.clone(), system.common.mass());
+        let gain = (system.force_squared(&c) / stepped.force_squared(&c).max(f64::MIN_POSITIVE)).clamp(0.5, 2.0);
+        let shift = (gain - 1.0) * &c;
+        if noisy {
+            // The noise of a step has not yet been damped by the drift.
+            let nu = self.given.nu.unwrap_or(solution.nu / (1.0 + (system.dt * system.stiffness_of(&c)).max(-0.5)));
+            let late = system.with_late_noise(nu, &c, self.sketch.data().dimension);
+            let motion = Motion::of(self.sketch, &late);
+            let mut other = Solver::new(&late, self.model, true)?.solve(Some(nu), motion.as_ref(), self.thorough)?;
+            other.strengthen(late.common.terms.between_columns(), gain - 1.0);
+            other.take_errors(&solution, &mass);
+            return choice(late, other, Stepping::Discrete);
         }
-        let misfit = |system: &System, solution: &Solution| {
-            system
-                .blocks
-                .values()
-                .map(|block| block.residual(solution.nu, &solution.pilot).squared_norm_l2())
-                .sum::<f64>()
-        };
-        let of_pairs = shift.subrows(0, mass.nrows());
-        if of_pairs.transpose() * &mass * of_pairs < solution.variance(&mass)
-            || misfit(&stepped, &other) > BETTER * misfit(&system, &solution)
-        {
+        if !asked && UNSHAPED.powi(2) * size(&shift, &mass) < solution.variance(&mass) {
             return choice(system, solution, Stepping::Continuous);
         }
-        // The correction may itself be off by its own size.
-        (0..2).for_each(|_| solution.cover(&other));
-        solution.doubt(&shift, &mass);
-        choice(system, solution, Stepping::Either)
+        solution.pair.bias += UNSHAPED / 2.0 * (gain - 1.0).abs();
+        if asked {
+            solution.strengthen(system.common.terms.between_columns(), gain - 1.0);
+        } else {
+            solution.pair.others.push(shift);
+        }
+        choice(system, solution, if asked { Stepping::Discrete } else { Stepping::Either })
     }
 
     fn inertial(&self, system: System) -> Result<Choice> {

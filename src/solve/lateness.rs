@@ -31,12 +31,17 @@ impl System {
     }
 
     fn corrected(mut self, nu: f64, c: &Col<f64>, mean: f64, dimension: usize) -> Self {
-        let mut pairs = Col::<f64>::zeros(c.nrows());
+        let (mut pairs, step) = (Col::<f64>::zeros(c.nrows()), (2.0 * nu * self.dt).sqrt().max(f64::MIN_POSITIVE));
         for (((first, splines), density), kernel) in self.common.curves().zip(&self.common.kernels) {
+            let force_at = |r: f64| {
+                let (cell, values) = splines.values(r.abs().min(splines.grid.span));
+                r.signum() * (0..4).map(|m| values[m] * c[first + cell + m]).sum::<f64>()
+            };
             for node in &density.nodes {
                 let ((cell, values), slopes) = (splines.values(node.r), splines.slopes(node.r));
-                let [force, slope] =
-                    [values, slopes].map(|own| (0..4).map(|m| own[m] * c[first + cell + m]).sum::<f64>());
+                // Detail finer than a step is beyond first order, and would be amplified.
+                let (force, slope) =
+                    (force_at(node.r), (force_at(node.r + step) - force_at(node.r - step)) / (2.0 * step));
                 // Closer than a step, a pair has no direction to speak of.
                 let across = (dimension - 1) as f64 * force / (node.r * node.r + 4.0 * nu * self.dt);
                 let weight = self.pair_weight * kernel.share * node.weight;

@@ -20,9 +20,8 @@ use crate::sketch::Key;
 const ROUNDING: f64 = 1e-7;
 /// Modes on either side over which the correlation of successive blocks is averaged.
 const SMOOTHING: usize = 4;
-/// The fit to the blocks is reweighted until the weights rise by less than this factor, or for so many rounds.
-const SETTLED: f64 = 1.03;
-const ROUNDS: usize = 8;
+/// Rounds of reweighting in the fit to the blocks.
+const ROUNDS: usize = 4;
 
 pub(super) struct Noise<'a> {
     system: &'a System,
@@ -101,7 +100,7 @@ impl<'a> Noise<'a> {
         // The work grows with the cube of the kernels, so several of them get fewer and longer blocks.
         let blocks: Vec<(Mat<f64>, Col<f64>)> =
             all.chunks(self.system.common.kernels.len().min(all.len() / 4 + 1)).map(joined).collect();
-        let (mut fitted, mut level) = (Col::zeros(rank), f64::NEG_INFINITY);
+        let mut fitted = Col::zeros(rank);
         for _ in (0..ROUNDS).filter(|_| !blocks.is_empty()) {
             let mut squares = Col::<f64>::zeros(count);
             for (design, data) in &blocks {
@@ -112,11 +111,6 @@ impl<'a> Noise<'a> {
             }
             let weights =
                 Col::from_fn(count, |m| (blocks.len() as f64 / squares[m].max(predicted[(m, m)]).max(1e-200)).sqrt());
-            let last =
-                std::mem::replace(&mut level, weights.iter().map(|weight| weight.ln()).sum::<f64>() / count as f64);
-            if level - last < SETTLED.ln() {
-                break;
-            }
             let rows = blocks.len() * count;
             let mut stacked =
                 Whitened { design: Mat::zeros(rows, rank), data: Col::zeros(rows), by_nu: Col::zeros(rows) };

@@ -9,9 +9,6 @@ use super::nu::Estimate;
 use super::posterior::Posterior;
 use super::system::Equations;
 
-/// The share of a first-order correction that may belong at other distances.
-const MISSHAPEN: f64 = 0.5;
-
 #[derive(Clone)]
 pub(super) struct Solution {
     /// Of all columns, twice: with every prior for the pair force, and with every prior for the outside force. In
@@ -57,35 +54,33 @@ impl Solution {
         let gain =
             Col::from_fn(self.pilot.nrows(), |k| if columns.contains(&k) { share * self.pair.mean[k] } else { 0.0 });
         self.pair.covariance += &gain * gain.transpose() / 9.0;
-        self.pair.bias += share / 3.0;
+        self.pair.bias += share.abs() / 3.0;
         self.pair.mean += gain;
     }
 
     /// The mean variance of the pair force, with this weight on its coefficients.
     pub fn variance(&self, mass: &Mat<f64>) -> f64 {
-        let (size, mean) = (mass.nrows(), self.pair.mean.subrows(0, mass.nrows()));
-        (mass * self.pair.covariance.submatrix(0, 0, size, size)).diagonal().column_vector().sum()
-            + self.pair.bias.powi(2) * (mean.transpose() * mass * mean)
+        (mass * self.pair.covariance.submatrix(0, 0, mass.nrows(), mass.nrows())).diagonal().column_vector().sum()
+            + self.pair.bias.powi(2) * size(&self.pair.mean, mass)
     }
 
     /// For a first-order correction of `other`, solved with a ν that follows from the other's: takes over the error
-    /// of that ν, and adds the correction as an error too.
-    pub fn take_errors(&mut self, other: &Self) {
-        let shift = &self.pilot - &other.pilot;
-        self.posteriors().for_each(|posterior| posterior.covariance += &shift * shift.transpose());
+    /// of that ν, and adds the size of the correction as an error at every distance.
+    pub fn take_errors(&mut self, other: &Self, mass: &Mat<f64>) {
+        let shift = &self.pair.mean - &other.pair.mean;
+        self.pair.bias += (size(&shift, mass) / size(&self.pair.mean, mass).max(f64::MIN_POSITIVE)).sqrt().min(1.0);
         if let Some(estimate) = other.estimate.filter(|_| other.estimated) {
             let sd = estimate.sd.hypot((self.nu - other.nu) / 2.0);
             *self = self.clone().with_estimate(Estimate { value: self.nu, sd, ..estimate });
         }
     }
 
-    /// A correction that is right only in rough shape leaves an error also where it happens to be zero.
-    pub fn doubt(&mut self, shift: &Col<f64>, mass: &Mat<f64>) {
-        let size = |c: &Col<f64>| c.subrows(0, mass.nrows()).transpose() * mass * c.subrows(0, mass.nrows());
-        self.pair.bias += MISSHAPEN * (size(shift) / size(&self.pair.mean).max(f64::MIN_POSITIVE)).sqrt().min(1.0);
-    }
-
     fn posteriors(&mut self) -> impl Iterator<Item = &mut Posterior> {
         [&mut self.pair].into_iter().chain(&mut self.outside)
     }
+}
+
+/// The mean square of a pair force, with this weight on its coefficients.
+pub(super) fn size(c: &Col<f64>, mass: &Mat<f64>) -> f64 {
+    c.subrows(0, mass.nrows()).transpose() * mass * c.subrows(0, mass.nrows())
 }

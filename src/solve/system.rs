@@ -249,6 +249,9 @@ impl System {
             system.windows.add(&part.segment.windows);
             system.trials.insert(part.number, map.trial);
         }
+        let scatter = system.steps.scatter * common.mass();
+        let mut pairs = system.steps.moments.submatrix_mut(0, 0, scatter.nrows(), scatter.ncols());
+        pairs -= scatter;
         for (&column, &laplacian) in common.rows.iter().zip(system.total.laplacian.iter()) {
             system.curvature[column] = if Some(column) == common.friction() { 0.0 } else { laplacian };
         }

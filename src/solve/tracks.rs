@@ -39,6 +39,8 @@ pub(super) struct Overdamped {
     left: Mat<f64>,
     /// Between the step and the one before, when the mean of the forces at both ends is taken out instead.
     middle: Mat<f64>,
+    /// The product of the step before with this one, with dt times the fitted drift, and with the change of that with ν.
+    undoing: [f64; 3],
     /// The variance of ε over dt.
     pub variance: f64,
     /// dt times the mean rate of relaxation, which is the part of δ that follows ε alike for all particles.
@@ -75,6 +77,7 @@ impl Overdamped {
         let rows = close.counts[0];
         let squared =
             |size: usize| c.subrows(0, size).transpose() * between.submatrix(0, 0, size, size) * c.subrows(0, size);
+        let with_before = |c: &Col<f64>| between.row(forces + 1).subcols(0, forces) * c.subrows(0, forces);
         let tests: Col<f64> = system.common.rows.iter().map(|&column| inner[column]).collect();
         let (free, scale) = (rows - used as f64, system.coordinates / system.dt / rows);
         Ok((free > rows / 2.0).then(|| Self {
@@ -83,6 +86,7 @@ impl Overdamped {
             free,
             scale,
             sampling: 4.0 * tests.transpose() * system.between_frames(solution.nu, true) * &tests / scale,
+            undoing: [between[(forces, forces + 1)], with_before(c), with_before(&solution.pair.by_nu)],
             variance: left[(0, 0)].max(0.0) / free,
             rate: close.laplacian.transpose() * &inner / rows * (free / rows),
             change: at_start[(forces + 2, forces + 2)],
@@ -102,18 +106,46 @@ impl Overdamped {
 
     /// The variance of the error in a position. It makes each step undo a part of the one before.
     pub fn blur(&self) -> Option<Estimate> {
-        let [rows, lagged, per_time] = self.counts;
+        let [_, lagged, per_time] = self.counts;
         // Under the wrong rule the drift would leave a correlation, but never one that is too negative under both.
         let undone = -self.left[(0, 1)].max(self.middle[(0, 1)]);
-        let (chance, share) =
-            ((self.left[(1, 1)] * self.variance).sqrt(), (undone / (lagged * self.variance)).min(0.5));
-        // Continuous motion undoes steps too, where some directions are much stiffer than others.
-        let stiff = self.product(2, 2) / 2.0 * (1.0 - 2.0 * share).powi(2) * lagged / rows;
+        let share = (undone / (lagged * self.variance)).min(0.5);
         // The drift takes back a little of the error itself.
         let scale = (per_time * (1.0 - 2.0 * (1.0 - share) * self.rate).clamp(0.5, 1.0)).recip();
         let value = (scale * undone).min(self.variance / 2.0 * lagged / per_time);
-        (lagged > 0.0 && undone > SURE * chance + stiff + FAINT * self.drift / 2.0)
-            .then(|| Estimate { value, sd: (scale * chance).hypot(value * self.rate / 3.0) })
+        self.is_beyond_doubt(undone)
+            .then(|| Estimate { value, sd: (scale * self.chance()).hypot(value * self.rate / 3.0) })
+    }
+
+    /// The standard deviation of the product of successive steps.
+    fn chance(&self) -> f64 {
+        (self.left[(1, 1)] * self.variance).sqrt()
+    }
+
+    /// Whether nothing but an error of measurement could undo so much.
+    fn is_beyond_doubt(&self, undone: f64) -> bool {
+        let [rows, lagged, _] = self.counts;
+        let share = (undone / (lagged * self.variance)).min(0.5);
+        // Continuous motion undoes steps too, where some directions are much stiffer than others.
+        let stiff = self.product(2, 2) / 2.0 * (1.0 - 2.0 * share).powi(2) * lagged / rows;
+        lagged > 0.0 && undone > SURE * self.chance() + stiff + FAINT * self.drift / 2.0
+    }
+
+    /// A better estimate where the steps are mostly noise, so that least squares takes some of that error for a force.
+    /// The fitted drift does not. It rests on an `assumed` error, and if ν was estimated, changes with that.
+    /// `None` if there is no error after all, as when missed particles hide some of the drift from least squares.
+    pub fn sharper_blur(&self, assumed: Estimate, solution: &Solution) -> Option<Estimate> {
+        if self.left[(0, 0)] < self.between {
+            return Some(assumed);
+        }
+        let (gain, [_, lagged, per_time]) = (1.0 + self.weakening(assumed.value), self.counts);
+        let [step, drift, by_nu] = self.undoing.map(|sum| sum / (per_time * (1.0 - gain * self.rate / 2.0).max(0.5)));
+        let follows =
+            solution.estimate.filter(|_| solution.estimated).map_or(0.0, |nu| (1.0 - nu.feedback.min(0.8)).recip());
+        let feedback = (gain * by_nu * follows * per_time / lagged).clamp(0.0, 0.7);
+        let shift = (-step - gain * drift - assumed.value) / (1.0 - feedback);
+        let value = (assumed.value + shift).min(self.variance / 2.0 * lagged / per_time);
+        self.is_beyond_doubt(value * per_time).then_some(Estimate { value, ..assumed })
     }
 
     /// See [`System::lasting`]. It is zero unless much of the motion is left over, and carries on from step to step.

@@ -159,6 +159,12 @@ impl Society {
     /// Every kernel is within `limit` of the truth, and on average its band holds that.
     #[track_caller]
     pub fn assert_found(self, fit: &Fit, limit: f64) {
+        assert_below(0.8, self.coverage_within(fit, limit));
+    }
+
+    /// Asserts the first part of that, and gives the mean coverage.
+    #[track_caller]
+    pub fn coverage_within(self, fit: &Fit, limit: f64) -> f64 {
         assert_eq!(fit.kernels.len(), self.species * self.species);
         let mut covered = 0.0;
         for kernel in &fit.kernels {
@@ -168,7 +174,7 @@ impl Society {
             assert_below(error(&one, |r| (self.phi)(a, b, r)), limit);
             covered += coverage(&one, |r| (self.phi)(a, b, r)) / fit.kernels.len() as f64;
         }
-        assert_below(0.8, covered);
+        covered
     }
 }
 

@@ -78,8 +78,7 @@ fn particles_that_change_species() {
         let kinds: Vec<usize> = (0..100).map(|i| usize::from(4 * i < number)).collect();
         frame.with_species(Species::new(&NAMES[..2], &kinds).unwrap()).unwrap()
     };
-    let runs = [society.run(1).into_iter().enumerate().map(relabel).collect()];
-    for observer in [TRACKER, ANONYMOUS] {
-        society.assert_found(&observer.fit(society.model(), &runs), 0.15);
-    }
+    let runs = |seed| [society.run(seed).into_iter().enumerate().map(relabel).collect()];
+    let fits = (0..6).flat_map(|seed| [TRACKER, ANONYMOUS].map(|observer| observer.fit(society.model(), &runs(seed))));
+    assert_below(0.88, fits.map(|fit| society.coverage_within(&fit, 0.15)).sum::<f64>() / 12.0);
 }

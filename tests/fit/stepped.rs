@@ -36,10 +36,11 @@ fn the_wrong_rule_is_far_off_and_one_sketch_serves_both() {
 #[test]
 fn the_band_covers_both_where_nothing_can_tell() {
     let spring = Society { phi: |_, _, r| r, nu: 0.0, dt: 0.2, frames: 8, ..FLOCK };
-    let frames = spring.runs(3);
-    let fit = ANONYMOUS.fit(Model::default(), &frames);
-    assert_eq!(fit.model.stepping, Stepping::Either);
-    assert_below(0.9, coverage(&fit, |r| r).min(coverage(&fit, |r| -r * 0.8f64.ln() / 0.2)));
+    for (dt, frames) in [(0.2, 8), (0.02, 60), (0.004, 200)] {
+        let fit = ANONYMOUS.fit(Model::default(), &Society { dt, frames, ..spring }.runs(3));
+        assert!(dt > 0.1 || fit.model.stepping == Stepping::Either);
+        assert_below(0.9, coverage(&fit, |r| r).min(coverage(&fit, |r| -r * (1.0 - dt).ln() / dt)));
+    }
     for seed in 0..6 {
         let fit = TRACKER.fit(Model::default(), &[Society { nu: 1e-3, ..spring }.run(seed)]);
         assert_eq!(fit.model.stepping, Stepping::Either);
@@ -48,15 +49,25 @@ fn the_band_covers_both_where_nothing_can_tell() {
 }
 
 #[test]
-fn without_identities_steps_are_corrected_for_or_covered() {
+fn without_identities_steps_are_corrected_for_on_request() {
     let society = Society { substeps: 1, frames: 1500, ..LIQUID };
     let runs = society.runs(1);
-    let [continuous, asked, open] = [Some(Stepping::Continuous), Some(Stepping::Discrete), None]
-        .map(|stepping| ANONYMOUS.fit(society.model().stepping(stepping), &runs));
-    assert_below(error(&asked, DISCS.phi), 0.7 * error(&continuous, DISCS.phi));
+    let [assumed, asked] =
+        [None, Some(Stepping::Discrete)].map(|stepping| ANONYMOUS.fit(society.model().stepping(stepping), &runs));
+    assert!(assumed.to_string().contains("taken to go on between frames"));
+    assert_below(error(&asked, DISCS.phi), 0.7 * error(&assumed, DISCS.phi));
     assert_below(0.9, coverage(&asked, DISCS.phi));
-    assert_eq!(open.model.stepping, Stepping::Either);
-    assert_below(0.9, coverage(&open, DISCS.phi));
+}
+
+#[test]
+fn without_identities_the_band_covers_steps_that_are_mostly_drift() {
+    for society in [FLOCK, Society { nu: 0.0, dt: 0.1, frames: 40, ..FLOCK }] {
+        for stepping in [None, Some(Stepping::Discrete)] {
+            let fit = ANONYMOUS.fit(Model::default().stepping(stepping), &society.runs(4));
+            assert_below(error(&fit, SWARM.phi), 0.3);
+            assert_below(0.9, coverage(&fit, SWARM.phi));
+        }
+    }
 }
 
 #[test]

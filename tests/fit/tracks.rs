@@ -21,6 +21,23 @@ fn an_error_that_doubles_the_variance_of_a_step_is_kept_out_of_nu() {
     }
 }
 
+/// The drift undoes a sixth of a step here, and so looks much like an error of measurement.
+#[test]
+fn errors_and_missed_detections_in_a_stiff_liquid() {
+    for substeps in [1, 8] {
+        let society = Society { substeps, ..LIQUID };
+        let (runs, error) = (society.runs(2), (society.nu * society.dt).sqrt());
+        let blurred = Observer { error, missing: 0.1, ..TRACKER }.fit(society.model(), &runs);
+        assert_near(blurred.nu.value.unwrap(), society.nu, 0.1);
+        assert_near(blurred.localisation.unwrap().value, error, 0.04);
+        society.assert_found(&blurred, 0.15);
+        let sharp = Observer { missing: 0.15, ..TRACKER }.fit(society.model(), &runs);
+        assert_eq!(sharp.localisation, None);
+        assert_near(sharp.nu.value.unwrap(), society.nu, 0.015);
+        society.assert_found(&sharp, 0.06);
+    }
+}
+
 #[test]
 fn errors_and_missed_detections_at_order_2() {
     let fit = Observer { error: 0.005, missing: 0.05, ..TRACKER }.fit(GAS.model(), &GAS.runs(1));

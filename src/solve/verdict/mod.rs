@@ -31,15 +31,10 @@ pub(super) struct Case<'a> {
 impl Case<'_> {
     pub fn verdict(&self) -> Verdict {
         // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to name.
-        let causes: Vec<String> = [
-            self.edges(),
-            self.too_coarse()
-                .or_else(|| self.far_apart())
-                .or_else(|| self.found.persists.then(|| self.rotation().or_else(|| self.memory()))?),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
+        let timing = self.too_coarse().or_else(|| self.far_apart());
+        let lasting = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
+        let lasting: Vec<String> = lasting.filter_map(|test| test(self)).collect();
+        let causes: Vec<String> = self.edges().into_iter().chain(timing).chain(lasting).collect();
         let tests = [
             Self::short_cutoff,
             Self::rotation,
