@@ -7,12 +7,14 @@ use super::solution::{Solution, size};
 use super::solver::{Solver, Weighing};
 use super::system::{Part, System};
 use super::tracks::{self, Overdamped};
-use crate::{Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
+use crate::{Counts, Coupling, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 
 /// Fresh samples fix ν only if E changes by this many standard deviations.
 const CHANGING: f64 = 5.0;
 /// Without identities, steps change the shape of the force about this many times as much as its size.
 const UNSHAPED: f64 = 2.5;
+/// A count that varies more than this share of missed particles would make it has other causes.
+const MISSED: f64 = 0.2;
 /// From this error of the trapezoid rule on, frames are far enough apart to try a regression of the steps.
 const COARSE: f64 = 1e-4;
 
@@ -183,6 +185,7 @@ impl Chooser<'_> {
     /// difference. Stepped models nearly always record identities, so the motion is then taken to be continuous.
     fn anonymous(&self, system: System) -> Result<Choice> {
         let mut solution = self.continuous(&system, None, self.thorough)?;
+        solution.pair.bias += self.missed();
         let asked = self.model.stepping == Some(Stepping::Discrete);
         let choice =
             |system, solution, stepping| Ok(Choice { system, solution, found: Found { stepping, ..Found::default() } });
@@ -219,6 +222,14 @@ impl Chooser<'_> {
             solution.pair.others.push(shift);
         }
         choice(system, solution, if asked { Stepping::Discrete } else { Stepping::Either })
+    }
+
+    /// Without identities, particles that were missed cannot be told from those that came and went, and their pull is
+    /// lacking from a sum. This is the share that would make the count vary as it does, over about six deviations.
+    fn missed(&self) -> f64 {
+        let Counts { min, max } = self.sketch.data().particles;
+        let varies = self.parts.iter().any(|part| part.segment.turnover) && self.sketch.coupling() == Coupling::Sum;
+        f64::from(varies) * (((max - min) as f64 / 6.0).powi(2) / max as f64).min(MISSED)
     }
 
     fn inertial(&self, system: System) -> Result<Choice> {

@@ -20,15 +20,27 @@ fn assert_holds(now: &Value, saved: &Value) {
     }
 }
 
+/// The sketch gives the fit that was saved with it.
+fn assert_opens(sketch: &str, fit: &str) {
+    let saved: Fit = serde_json::from_slice(&fixture(fit)).unwrap();
+    assert_holds(&serde_json::to_value(&saved).unwrap(), &serde_json::from_slice(&fixture(fit)).unwrap());
+    let fit = Sketch::read(&fixture(sketch)[..]).unwrap().solve(Given::default()).unwrap();
+    assert_eq!((&fit.data, fit.kernels.len()), (&saved.data, saved.kernels.len()));
+    assert_eq!((&fit.model.walls, fit.model.order), (&saved.model.walls, saved.model.order));
+    assert_below((fit.spectrum.weighted[0] / saved.spectrum.weighted[0] - 1.0).abs(), 1e-3);
+    // A later solver may differ, but not by more than this one's band.
+    assert_below(0.9, coverage(&saved, force(&fit)));
+}
+
 #[test]
 fn version_1() {
-    let saved: Fit = serde_json::from_slice(&fixture("fit-1.json")).unwrap();
-    assert_holds(&serde_json::to_value(&saved).unwrap(), &serde_json::from_slice(&fixture("fit-1.json")).unwrap());
-    for name in ["sketch-1", "checkpoint-1"] {
-        let fit = Sketch::read(&fixture(name)[..]).unwrap().solve(Given::default()).unwrap();
-        assert_eq!(fit.data, saved.data);
-        assert_below((fit.spectrum.weighted[0] / saved.spectrum.weighted[0] - 1.0).abs(), 1e-3);
-        // A later solver may differ, but not by more than this one's band.
-        assert_below(0.9, coverage(&saved, force(&fit)));
-    }
+    assert_opens("sketch-1", "fit-1.json");
+    assert_opens("checkpoint-1", "fit-1.json");
+}
+
+/// Two stepped species between walls, and inertial particles with stored velocities.
+#[test]
+fn version_2() {
+    assert_opens("sketch-2", "sketch-2.json");
+    assert_opens("checkpoint-2", "checkpoint-2.json");
 }

@@ -1,11 +1,12 @@
 //! Positions with errors, missed detections, and all the models together.
 
-use pairlaw::{Coupling, Status};
+use pairlaw::{Coupling, Given, Status};
 
 use crate::edges::{MICROSCOPE, WIDE};
 use crate::inertia::GAS;
 use crate::society::*;
 use crate::species::CHASE;
+use crate::world::sketch;
 
 #[test]
 fn an_error_that_doubles_the_variance_of_a_step_is_kept_out_of_nu() {
@@ -36,6 +37,12 @@ fn errors_and_missed_detections_in_a_stiff_liquid() {
         assert_near(sharp.nu.value.unwrap(), society.nu, 0.015);
         society.assert_found(&sharp, 0.06);
     }
+}
+
+#[test]
+fn without_identities_the_band_allows_for_missed_detections() {
+    let frames = Observer { missing: 0.1, ..ANONYMOUS }.records(&LIQUID.runs(1));
+    LIQUID.assert_found(&sketch(LIQUID.model(), &frames).solve(Given::default().nu(LIQUID.nu)).unwrap(), 0.25);
 }
 
 #[test]

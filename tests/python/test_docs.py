@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from world import ROOT
 
 
-@pytest.mark.parametrize("page", ["python.md", "cluster.md"])
+@pytest.mark.parametrize("page", ["python.md", "cluster.md", "examples.md"])
 def test_the_examples_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     # LAMMPS is too large to install for one example.
@@ -18,3 +19,13 @@ def test_the_examples_run(page, tmp_path):
     call = [sys.executable, "page.py"]
     done = subprocess.run(call, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
     assert "good" in done.stdout and "misfit" not in done.stdout
+
+
+@pytest.mark.skipif(not shutil.which("lmp"), reason="LAMMPS is not installed")
+def test_the_liquid_goes_there_and_back(tmp_path):
+    (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.DOTALL)
+    call = ["bash", "-ec", 'pairlaw() { "$PAIRLAW" "$@"; }\n' + script]
+    done = subprocess.run(call, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
+    _, original, fitted = np.loadtxt(done.stdout.splitlines()[-60:]).T
+    assert "agrees" in done.stdout.lower()
+    assert np.linalg.norm(fitted - original) < 0.02 * np.linalg.norm(original)
