@@ -50,4 +50,4 @@ def trial(seed: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not all([trial(seed) for seed in (1, 2, 3)]))
+    sys.exit(sum(not trial(seed) for seed in (1, 2, 3)))

@@ -13,6 +13,7 @@ SWARM = "--phi 2*r*exp(-r/2)-4*r*exp(-r^2) --particles 200 --nu 1e-4 --dt 0.5 --
 SOFT = "-30*r*(1-r)^2"
 DISCS = "--cutoff 1 --nu 0.3 --frames 600 --warmup 20"
 TORUS = f"--phi {SOFT} {DISCS} --box 11"
+NEAR = "--coupling neighbours --cutoff 0.3"
 CHASE = {("A", "A"): 1.0, ("A", "B"): -0.5, ("B", "A"): 0.7, ("B", "B"): 1.0}
 HUNT = " ".join(f"--phi {a},{b}:{factor}*({SOFT})" for (a, b), factor in CHASE.items())
 
@@ -33,16 +34,15 @@ CASES: dict[str, tuple[Force, str, str]] = {
     "the same, no identities": (soft, f"{TORUS} --dt 0.01 --discrete", "--cutoff 1 --no-ids"),
     "bounded confidence": (
         lambda r: 0.3 * r,
-        "--phi 0.3*r --dimension 1 --coupling neighbours --counts-self --cutoff 0.3 --nu 1e-6 --dt 1 --frames 16 "
-        "--runs 4 --discrete",
-        "--coupling neighbours --cutoff 0.3",
+        f"--phi 0.3*r {NEAR} --counts-self --dimension 1 --nu 1e-6 --dt 1 --frames 16 --runs 4 --discrete",
+        f"{NEAR} --dt 1",
     ),
     "chase, two species": (soft, f"{HUNT} {DISCS} --dt 0.01 --box 11", "--cutoff 1"),
     "inertial discs": (soft, f"{TORUS} --friction 1 --dt 0.05", "--cutoff 1 --order 2"),
     "discs between walls": (soft, f"--phi {SOFT} {DISCS} --dt 0.01 --walls 0:11", "--cutoff 1 --walls 0:11"),
     "a quarter in view": (
         soft,
-        f"--phi {SOFT} {DISCS} --dt 0.01 --particles 800 --box 22 --window 5.5:16.5 --format csv",
+        f"--phi {SOFT} {DISCS} --dt 0.01 --particles 800 --box 22 --window 5.5:16.5",
         "--cutoff 1 --window 5.5:16.5",
     ),
     "blurred, 10% missed": (soft, f"{TORUS} --dt 0.01 --localisation 0.0548 --missed 0.1", "--cutoff 1"),

@@ -30,7 +30,7 @@ def seconds(work: Callable[[], object]) -> float:
 def compare(name: str, path: Path, /, **ways: Callable[[], object]) -> None:
     """The best of several rounds in turn, since other jobs only ever add time."""
     call = [COMMAND, "fit", str(path), "--dt", "0.01", "--threads", "1"]
-    works = [partial(subprocess.run, call, capture_output=True, check=True), *ways.values()]
+    works: list[Callable[[], object]] = [partial(subprocess.run, call, capture_output=True, check=True), *ways.values()]
     command, *ours = np.min([[seconds(work) for work in works] for _ in range(ROUNDS)], axis=0)
     ratios = ", ".join(f"{way} {time / command:.2f}" for way, time in zip(ways, ours, strict=True))
     print(f"{name} as {path.suffix}: the command takes {command:.3f} s; in units of that, {ratios}", flush=True)

@@ -7,7 +7,7 @@ use super::solution::{Solution, size};
 use super::solver::{Solver, Weighing};
 use super::system::{Part, System};
 use super::tracks::{self, Overdamped};
-use crate::{Counts, Coupling, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
+use crate::{Coupling, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 
 /// Fresh samples fix ν only if E changes by this many standard deviations.
 const CHANGING: f64 = 5.0;
@@ -185,7 +185,8 @@ impl Chooser<'_> {
     /// difference. Stepped models nearly always record identities, so the motion is then taken to be continuous.
     fn anonymous(&self, system: System) -> Result<Choice> {
         let mut solution = self.continuous(&system, None, self.thorough)?;
-        solution.pair.bias += self.missed();
+        // In a dense liquid, the force errs by up to twice that share.
+        solution.pair.bias += 2.0 * self.missed();
         let asked = self.model.stepping == Some(Stepping::Discrete);
         let choice =
             |system, solution, stepping| Ok(Choice { system, solution, found: Found { stepping, ..Found::default() } });
@@ -225,11 +226,12 @@ impl Chooser<'_> {
     }
 
     /// Without identities, particles that were missed cannot be told from those that came and went, and their pull is
-    /// lacking from a sum. This is the share that would make the count vary as it does, over about six deviations.
+    /// lacking from a sum. This is the share that would make the count vary as it does: its variance over its mean.
     fn missed(&self) -> f64 {
-        let Counts { min, max } = self.sketch.data().particles;
-        let varies = self.parts.iter().any(|part| part.segment.turnover) && self.sketch.coupling() == Coupling::Sum;
-        f64::from(varies) * (((max - min) as f64 / 6.0).powi(2) / max as f64).min(MISSED)
+        let varying = self.parts.iter().filter(|part| part.segment.turnover && self.sketch.coupling() == Coupling::Sum);
+        let sums = varying.flat_map(|part| &part.blocks).map(|(_, block)| [block.time, block.sizes[0], block.sizes[2]]);
+        let Some([time, count, pairs]) = sums.reduce(|a, b| [0, 1, 2].map(|k| a[k] + b[k])) else { return 0.0 };
+        (1.0 + 2.0 * pairs / count - count / time).clamp(0.0, MISSED)
     }
 
     fn inertial(&self, system: System) -> Result<Choice> {

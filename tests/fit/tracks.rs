@@ -42,7 +42,8 @@ fn errors_and_missed_detections_in_a_stiff_liquid() {
 #[test]
 fn without_identities_the_band_allows_for_missed_detections() {
     let frames = Observer { missing: 0.1, ..ANONYMOUS }.records(&LIQUID.runs(1));
-    LIQUID.assert_found(&sketch(LIQUID.model(), &frames).solve(Given::default().nu(LIQUID.nu)).unwrap(), 0.25);
+    let fit = sketch(LIQUID.model(), &frames).solve(Given::default().nu(LIQUID.nu)).unwrap();
+    LIQUID.assert_found(&fit, 0.25);
 }
 
 #[test]

@@ -10,7 +10,7 @@ import pytest
 from world import ROOT
 
 
-@pytest.mark.parametrize("page", ["python.md", "cluster.md", "examples.md"])
+@pytest.mark.parametrize("page", ["python.md", "cluster.md", "examples.md", "../README.md"])
 def test_the_examples_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     # LAMMPS is too large to install for one example.

@@ -72,7 +72,7 @@ def test_ctrl_c_raises_and_writes_nothing(pipe, tmp_path):
 @pytest.mark.parametrize("words", ["fit - --dt 0.01", "fit missing.csv", "fit - --kt 1", "--help", "completions bash"])
 def test_the_package_has_the_command(words):
     ours, theirs = (
-        subprocess.run([*program, *words.split()], input=TEXT, capture_output=True, text=True)
+        subprocess.run([*program, *words.split()], input=TEXT, capture_output=True, text=True, check=False)
         for program in ([sys.executable, "-m", "pairlaw"], [COMMAND])
     )
     assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
