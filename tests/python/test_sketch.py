@@ -12,6 +12,12 @@ import pairlaw
 X, OTHER = swarm(), swarm(1)
 
 
+def assert_same(ours, theirs):
+    """A look at a sketch ends a batch of frames, which changes the rounding."""
+    assert all(ours.to_dict()[name] == theirs.to_dict()[name] for name in ["data", "model", "verdict"])
+    assert distance(ours, theirs) < 1e-5
+
+
 def pushed(*runs, **options):
     sketch = pairlaw.Sketch(dt=DT, **options)
     for run in runs:
@@ -26,7 +32,7 @@ def pushed(*runs, **options):
 @pytest.mark.filterwarnings("ignore::pairlaw.Warning")
 @pytest.mark.parametrize("options", [{}, {"no_ids": True}, {"box": 20, "cutoff": 5}, {"frames": "::2"}])
 def test_pushed_frames_give_the_fit_of_the_array(options):
-    assert findings(pairlaw.fit(pushed(X, OTHER, **options))) == findings(pairlaw.fit(X, OTHER, dt=DT, **options))
+    assert_same(pairlaw.fit(pushed(X, OTHER, **options)), pairlaw.fit(X, OTHER, dt=DT, **options))
 
 
 @pytest.mark.filterwarnings("ignore::pairlaw.Warning")
@@ -35,7 +41,7 @@ def test_a_simulator_gives_times_ids_a_box_and_a_flat_axis():
     for k, frame in enumerate(X):
         order = rng.permutation(40)
         sketch.push(np.pad(frame[order], [(0, 0), (0, 1)]), 4 * k, ids=order, corners=[[-10, -9, -1], [10, 9, 1]])
-    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X, dt=DT, box=(20, 18), cutoff=5))
+    assert_same(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT, box=(20, 18), cutoff=5))
 
 
 def test_ids_and_species_may_be_text():
@@ -45,12 +51,31 @@ def test_ids_and_species_may_be_text():
     assert distance(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT)) < 0.01
 
 
+def test_species_and_velocities_reach_the_fit():
+    """Two kinds on undamped springs, which are twice as stiff within the first kind."""
+    rng, kinds = np.random.default_rng(0), np.arange(40) % 2
+    (x, v), stiffness, frames = rng.standard_normal((2, 40, 2)), 1.0 + np.outer(kinds == 0, kinds == 0), []
+    sketch = pairlaw.Sketch(dt=0.1, order=2)
+    for _ in range(80):
+        sketch.push(x, species=kinds, velocities=v)
+        frames.append((x, v))
+        v = v + 0.1 * (stiffness @ x - stiffness.sum(axis=1)[:, None] * x) / 40
+        x = x + 0.1 * v
+    positions, velocities = np.swapaxes(frames, 0, 1)
+    fit = pairlaw.fit(sketch)
+    whole = pairlaw.fit({"positions": positions, "velocities": velocities, "species": kinds}, dt=0.1, order=2)
+    assert all(
+        one.phi == pytest.approx(other.phi, nan_ok=True) for one, other in zip(fit.kernels, whole.kernels, strict=True)
+    )
+    assert [fit(1.5, pair) for pair in [("0", "0"), ("0", "1")]] == pytest.approx([3, 1.5], rel=0.01)
+
+
 def test_a_sketch_can_be_fitted_as_it_grows():
     sketch = pairlaw.Sketch(dt=DT)
     for k, frame in enumerate(X):
         sketch.push(frame)
         if k == 39:
-            assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X[:40], dt=DT))
+            assert_same(pairlaw.fit(sketch), pairlaw.fit(X[:40], dt=DT))
     assert distance(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT)) < 0.01
 
 
@@ -77,7 +102,7 @@ def test_a_pickle_keeps_the_sums_and_the_options():
         for frame in run:
             sketch.push(frame)
         sketch = pickle.loads(pickle.dumps(sketch))
-    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(pushed(X), pushed(OTHER)))
+    assert_same(pairlaw.fit(sketch), pairlaw.fit(pushed(X), pushed(OTHER)))
 
 
 def test_a_pickle_of_the_first_release_opens(tmp_path):
@@ -88,7 +113,7 @@ def test_a_pickle_of_the_first_release_opens(tmp_path):
     sketch = pickle.loads(start + len(file).to_bytes(4, "little") + file + end)
     for frame in OTHER:
         sketch.push(frame)
-    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(pushed(X), pushed(OTHER)))
+    assert_same(pairlaw.fit(sketch), pairlaw.fit(pushed(X), pushed(OTHER)))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +133,7 @@ def test_a_refused_frame_leaves_the_sketch_whole(positions, more, message):
         sketch.push(positions, **more)
     for frame in X[1:]:
         sketch.push(frame)
-    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit(X, dt=DT))
+    assert_same(pairlaw.fit(sketch), pairlaw.fit(X, dt=DT))
 
 
 def test_wrong_uses_are_refused():
