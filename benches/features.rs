@@ -2,7 +2,10 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use pairlaw::{Cell, Confinement, Frame, Given, Method, Model, Partners, Sampling, Sketch, Sketcher, Study};
+use pairlaw::{
+    Bounds, Cell, Confinement, Coupling, Frame, Given, Method, Model, Partners, Sampling, Sketch, Sketcher, Species,
+    Study,
+};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -64,17 +67,54 @@ fn cutoff_in_a_box(bencher: Bencher, case: Case) {
     gather(bencher, Model::default().cutoff(cutoff), &frames(case, true));
 }
 
-#[divan::bench(args = ["equilibrium", "independent", "drift", "radial", "general", "general kernel"], sample_count = 3)]
-fn model_terms(bencher: Bencher, name: &str) {
+const TERMS: [&str; 13] = [
+    "plain",
+    "equilibrium",
+    "independent",
+    "drift",
+    "radial",
+    "general",
+    "general kernel",
+    "order 2",
+    "walls",
+    "window",
+    "neighbours",
+    "2 species",
+    "6 species",
+];
+
+fn term(name: &str, count: usize) -> (Model, Vec<Frame>) {
+    let (plain, square) = (Model::default(), Bounds::new(&[[0.0, 1.0]]).unwrap());
     let model = match name {
-        "equilibrium" => Model::default().sampling(Sampling::Equilibrium),
-        "independent" => Model::default().sampling(Sampling::Independent),
-        "drift" => Model::default().confinement(Confinement::Drift),
-        "radial" => Model::default().confinement(Confinement::Radial),
-        "general" => Model::default().confinement(Confinement::General),
-        _ => Model::default().general(true),
+        "equilibrium" => plain.sampling(Sampling::Equilibrium),
+        "independent" => plain.sampling(Sampling::Independent),
+        "drift" => plain.confinement(Confinement::Drift),
+        "radial" => plain.confinement(Confinement::Radial),
+        "general" => plain.confinement(Confinement::General),
+        "general kernel" => plain.general(true),
+        "order 2" => plain.inertial(true),
+        "walls" => plain.walls(square),
+        "window" => plain.window(square),
+        "neighbours" => plain.coupling(Coupling::Neighbours).cutoff(0.15),
+        _ => plain,
     };
-    gather(bencher, model, &frames(Case(Layout::Uniform, 2, 500), false));
+    let names = &["a", "b", "c", "d", "e", "f"][..name[..1].parse().unwrap_or(1)];
+    let species = Species::new(names, &Vec::from_iter((0..count).map(|i| i % names.len()))).unwrap();
+    let frames = frames(Case(Layout::Uniform, 2, count), false);
+    (model, frames.into_iter().map(|frame| frame.with_species(species.clone()).unwrap()).collect())
+}
+
+#[divan::bench(args = TERMS, consts = [100, 2000], sample_count = 3)]
+fn model_terms<const PARTICLES: usize>(bencher: Bencher, name: &str) {
+    let (model, frames) = term(name, PARTICLES);
+    gather(bencher, model, &frames);
+}
+
+#[divan::bench(args = TERMS, sample_count = 1)]
+fn solving_terms(bencher: Bencher, name: &str) {
+    let (model, frames) = term(name, 500);
+    let sketch = sketch(model, frames);
+    bencher.bench_local(|| sketch.solve(Given::default()).unwrap());
 }
 
 #[divan::bench(args = [Method::Auto, Method::Lstsq, Method::Tikhonov, Method::Tsvd], sample_count = 5)]

@@ -35,7 +35,10 @@ def words(command: str, options: Options) -> list[str]:
         if takes_value == isinstance(value, bool | np.bool_):
             raise TypeError(f"{keyword} takes {'a value, not ' if takes_value else ''}True or False.")
         if takes_value:
-            found.append(f"{option}={text(value)}")
+            spelt = text(value)
+            # One pair of ends stands for all axes.
+            is_pair = keyword in ("walls", "window") and ":" not in spelt
+            found.append(f"{option}={spelt.replace(',', ':') if is_pair else spelt}")
         elif value:
             found.append(option)
     if any(word.endswith("=-") for word in found):

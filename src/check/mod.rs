@@ -142,13 +142,8 @@ impl<'a> Checker<'a> {
         let system = self.system.as_ref().filter(|_| !runs.is_empty()).ok_or_else(too_few)?;
         let temperature = match system.friction {
             _ if self.fit.model.sampling == Sampling::Independent => 0.0,
-            Some(friction) => {
-                if friction > 0.0 {
-                    system.nu / friction
-                } else {
-                    0.0
-                }
-            }
+            Some(friction) if friction > 0.0 => system.nu / friction,
+            Some(_) => 0.0,
             None => system.nu,
         };
         let profiler = Profiler::new(system, temperature, &runs[0].frames)?;

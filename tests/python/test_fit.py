@@ -79,6 +79,7 @@ def test_a_fit_can_be_kept(fit):
     [
         ({"no_ids": True, "nu": np.float64(NU), "cutoff": None, "independent": False}, f"--no-ids --nu {NU}"),
         ({"box": (20, np.inf), "cutoff": 4}, "--box 20,inf --cutoff 4"),
+        ({"walls": (-9, 9), "window": [(None, None), (-8, 8)], "cutoff": 4}, "--walls -9:9 --window :,-8:8 --cutoff 4"),
         ({"frames": slice(10, None, 2), "threads": 1}, "--frames 10::2"),
         ({"columns": {"time": "step", "pos": ["y"]}}, "--columns time=step,pos=y"),
         (

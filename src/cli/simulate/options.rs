@@ -1,57 +1,20 @@
-//! `pairlaw simulate`: options laid over an example, a fit or the defaults.
+//! The options that change a simulation: its model, its particles and its frames.
 
-use std::num::{NonZeroU16, NonZeroU64, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use pairlaw::read::{ReadOptions, Reader};
-use pairlaw::{Bounds, Cell, Coupling, Example, Format, Frame, Law, Simulation, Start, Stepping, System, Writer};
+use pairlaw::{Bounds, Cell, Coupling, Frame, Law, Simulation, Start, Stepping, System};
 
-use super::args::{not_negative, positive, side};
-use super::check::read_fit;
-use super::gather::use_threads;
-use super::output::{Outputs, warn};
-use super::progress::Progress;
-
-const EXAMPLES: &str = "Examples:
-  pairlaw simulate cubic | pairlaw fit -                      an example of the paper
-  pairlaw simulate --phi 'r - 1/r' --nu 0.05 -o swarm.csv     a typed force
-  pairlaw simulate fit.json --start tracks.csv -o again.csv   a fit, from the first frame of its data
-
-Defaults are those of the example or the fit. Those in brackets are for --phi alone.";
+use crate::cli::args::{not_negative, positive, side};
 
 /// The species it is between, if it is not for all.
 type Kernel = (Option<[String; 2]>, Law);
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
-pub struct SimulateArgs {
-    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present = "phi")]
-    #[arg(help = format!("A fit, or one of {}", examples()))]
-    model: Option<PathBuf>,
-    #[command(flatten, next_help_heading = "Model")]
-    system: SystemArgs,
-    #[command(flatten, next_help_heading = "Particles")]
-    particles: ParticleArgs,
-    #[command(flatten, next_help_heading = "Frames")]
-    frames: FrameArgs,
-    /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
-    /// [default: the file's extension, or xyz for a periodic box and otherwise csv]
-    #[arg(long, help_heading = "Output")]
-    format: Option<Format>,
-    /// Seeds the start, the noise and the recording
-    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Work")]
-    seed: u64,
-    /// The result does not depend on it [default: all cores]
-    #[arg(long, value_name = "N", help_heading = "Work")]
-    threads: Option<NonZeroU16>,
-}
-
-#[derive(Args)]
-struct SystemArgs {
+pub struct SystemArgs {
     /// The pair force, such as 'r - 1/r'; positive attracts. 'A,B:…' is what a B does to an A, and 'x; 4*y' is a general K
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, value_parser = kernel)]
     phi: Vec<Kernel>,
@@ -91,7 +54,7 @@ struct SystemArgs {
 }
 
 #[derive(Args)]
-struct ParticleArgs {
+pub struct ParticleArgs {
     /// How many [200]
     #[arg(long, value_name = "N")]
     particles: Option<NonZeroUsize>,
@@ -109,17 +72,17 @@ struct ParticleArgs {
     tilt: Vec<f64>,
     /// Fill the box or the walls, or take the first frame of a file [uniform, or at order 2 lattice; Gaussian if open]
     #[arg(long, value_name = "uniform|lattice|FILE")]
-    start: Option<PathBuf>,
+    pub start: Option<PathBuf>,
     /// Start in a Gaussian clump with this centre and standard deviation; may be repeated
     #[arg(long, value_name = "X[,Y...]:SD", allow_hyphen_values = true, value_parser = clump, conflicts_with = "start")]
-    clump: Vec<(Vec<f64>, f64)>,
+    pub clump: Vec<(Vec<f64>, f64)>,
     /// The standard deviation of the first velocities at order 2 [√(ν/friction)]
     #[arg(long, value_name = "SD", value_parser = not_negative)]
     speed: Option<f64>,
 }
 
 #[derive(Args)]
-struct FrameArgs {
+pub struct FrameArgs {
     /// The time between frames [0.02]
     #[arg(long, value_name = "T", value_parser = positive)]
     dt: Option<f64>,
@@ -128,7 +91,7 @@ struct FrameArgs {
     frames: Option<NonZeroUsize>,
     /// Independent runs
     #[arg(long, value_name = "K", default_value = "1")]
-    runs: NonZeroU64,
+    pub runs: NonZeroU64,
     /// Frames that pass before the first is written [0]
     #[arg(long, value_name = "K")]
     warmup: Option<usize>,
@@ -152,74 +115,8 @@ struct FrameArgs {
     missed: Option<f64>,
 }
 
-impl SimulateArgs {
-    pub fn run(&self) -> Result<()> {
-        use_threads(self.threads)?;
-        let outputs = Outputs::check(&[self.output.as_deref()], &ReadOptions::default())?;
-        let start = self.particles.first_frame()?;
-        let mut simulation = self.source(start.clone())?;
-        self.system.apply(&mut simulation.system)?;
-        self.particles.apply(&mut simulation, start)?;
-        self.frames.apply(&mut simulation);
-        simulation.seed = self.seed;
-        let format = self.format(&simulation)?;
-
-        let (runs, mut progress, mut done) = (self.frames.runs.get(), Progress::simulating(), 0);
-        outputs.stream(|out| {
-            let mut writer = Writer::new(out, format);
-            for run in 0..runs {
-                for frame in simulation.run(run)? {
-                    writer.write(&frame?, run)?;
-                    done += 1;
-                    progress.advance(1, (done, runs.checked_mul(simulation.frames as u64)));
-                }
-            }
-            Ok(())
-        })
-    }
-
-    fn source(&self, start: Option<Frame>) -> Result<Simulation> {
-        let Some(path) = &self.model else { return Ok(Simulation::default()) };
-        if let Ok(example) = Example::from_str(&path.to_string_lossy(), true) {
-            return Ok(example.simulation());
-        }
-        ensure!(
-            path.exists(),
-            "{}: this is neither a file nor an example. Give a fit, a formula with --phi, or one of {}.",
-            path.display(),
-            examples()
-        );
-        let fit = read_fit(path, self.output.as_deref())?;
-        if fit.is_timeless() {
-            warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
-        }
-        if start.is_none() && !fit.is_timeless() && self.particles.start.is_none() && self.particles.clump.is_empty() {
-            warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
-        }
-        Ok(Simulation::from_fit(&fit, start).map_err(|error| error.at(path.display()))?)
-    }
-
-    fn format(&self, simulation: &Simulation) -> Result<Format> {
-        let extension = self.output.as_deref().and_then(Path::extension).map(|extension| extension.to_string_lossy());
-        let named = extension.filter(|_| self.format.is_none()).map(|extension| {
-            let format = Format::from_str(extension.trim_start_matches("ext"), true).ok();
-            format.with_context(|| {
-                format!("'.{extension}' cannot be written. Name a .csv or .xyz file, or give --format.")
-            })
-        });
-        let (periodic, fits) = (simulation.cell.is_some(), simulation.dimension <= 3);
-        let format =
-            self.format.or(named.transpose()?).unwrap_or(if periodic && fits { Format::Xyz } else { Format::Csv });
-        ensure!(format == Format::Csv || fits, "XYZ holds at most three coordinates. Give --format csv.");
-        if periodic && format == Format::Csv {
-            warn("CSV has no place for the box, so give --box when the frames are read");
-        }
-        Ok(format)
-    }
-}
-
 impl SystemArgs {
-    fn apply(&self, system: &mut System) -> Result<()> {
+    pub fn apply(&self, system: &mut System) -> Result<()> {
         system.kernels.extend(self.phi.iter().cloned());
         system.nu = self.nu.unwrap_or(system.nu);
         system.coupling = self.coupling.or(system.coupling);
@@ -249,7 +146,7 @@ impl ParticleArgs {
         }
     }
 
-    fn first_frame(&self) -> Result<Option<Frame>> {
+    pub fn first_frame(&self) -> Result<Option<Frame>> {
         let Some(path) = self.start.as_ref().filter(|_| self.named_start().is_none()) else { return Ok(None) };
         ensure!(
             self.particles.or(self.dimension).is_none() && self.species.is_empty(),
@@ -259,7 +156,7 @@ impl ParticleArgs {
         Ok(Reader::open(path, &options)?.next().transpose()?.map(|snapshot| snapshot.frame))
     }
 
-    fn apply(&self, simulation: &mut Simulation, first: Option<Frame>) -> Result<()> {
+    pub fn apply(&self, simulation: &mut Simulation, first: Option<Frame>) -> Result<()> {
         let lengths = self.sides.iter().map(Vec::len).chain(self.clump.iter().map(|(centre, _)| centre.len()));
         let dimension = self.dimension.map(NonZeroUsize::get).or(lengths.max().filter(|&length| length > 1));
         simulation.dimension = first.as_ref().map(Frame::dimension).or(dimension).unwrap_or(simulation.dimension);
@@ -298,7 +195,7 @@ impl ParticleArgs {
 }
 
 impl FrameArgs {
-    fn apply(&self, simulation: &mut Simulation) {
+    pub fn apply(&self, simulation: &mut Simulation) {
         simulation.dt = self.dt.unwrap_or(simulation.dt);
         simulation.frames = self.frames.map_or(simulation.frames, NonZeroUsize::get);
         simulation.warmup = self.warmup.unwrap_or(simulation.warmup);
@@ -313,11 +210,6 @@ impl FrameArgs {
         recording.localisation = self.localisation.unwrap_or(recording.localisation);
         recording.missed = self.missed.unwrap_or(recording.missed);
     }
-}
-
-fn examples() -> String {
-    let names = Example::value_variants().iter().filter_map(ValueEnum::to_possible_value);
-    names.map(|name| name.get_name().to_owned()).collect::<Vec<_>>().join(", ")
 }
 
 fn kernel(text: &str) -> Result<Kernel> {

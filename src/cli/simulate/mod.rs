@@ -1,0 +1,121 @@
+//! `pairlaw simulate`: options laid over an example, a fit or the defaults.
+
+mod options;
+
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use pairlaw::read::ReadOptions;
+use pairlaw::{Example, Format, Frame, Simulation, Writer};
+
+use super::check::read_fit;
+use super::gather::use_threads;
+use super::output::{Outputs, warn};
+use super::progress::Progress;
+use options::{FrameArgs, ParticleArgs, SystemArgs};
+
+const EXAMPLES: &str = "Examples:
+  pairlaw simulate cubic | pairlaw fit -                      an example of the paper
+  pairlaw simulate --phi 'r - 1/r' --nu 0.05 -o swarm.csv     a typed force
+  pairlaw simulate fit.json --start tracks.csv -o again.csv   a fit, from the first frame of its data
+
+Defaults are those of the example or the fit. Those in brackets are for --phi alone.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct SimulateArgs {
+    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present = "phi")]
+    #[arg(help = format!("A fit, or one of {}", examples()))]
+    model: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Model")]
+    system: SystemArgs,
+    #[command(flatten, next_help_heading = "Particles")]
+    particles: ParticleArgs,
+    #[command(flatten, next_help_heading = "Frames")]
+    frames: FrameArgs,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// [default: the file's extension, or xyz for a periodic box and otherwise csv]
+    #[arg(long, help_heading = "Output")]
+    format: Option<Format>,
+    /// Seeds the start, the noise and the recording
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Work")]
+    seed: u64,
+    /// The result does not depend on it [default: all cores]
+    #[arg(long, value_name = "N", help_heading = "Work")]
+    threads: Option<NonZeroU16>,
+}
+
+impl SimulateArgs {
+    pub fn run(&self) -> Result<()> {
+        use_threads(self.threads)?;
+        let outputs = Outputs::check(&[self.output.as_deref()], &ReadOptions::default())?;
+        let start = self.particles.first_frame()?;
+        let mut simulation = self.source(start.clone())?;
+        self.system.apply(&mut simulation.system)?;
+        self.particles.apply(&mut simulation, start)?;
+        self.frames.apply(&mut simulation);
+        simulation.seed = self.seed;
+        let format = self.format(&simulation)?;
+
+        let (runs, mut progress, mut done) = (self.frames.runs.get(), Progress::simulating(), 0);
+        outputs.stream(|out| {
+            let mut writer = Writer::new(out, format);
+            for run in 0..runs {
+                for frame in simulation.run(run)? {
+                    writer.write(&frame?, run)?;
+                    done += 1;
+                    progress.advance(1, (done, runs.checked_mul(simulation.frames as u64)));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn source(&self, start: Option<Frame>) -> Result<Simulation> {
+        let Some(path) = &self.model else { return Ok(Simulation::default()) };
+        if let Ok(example) = Example::from_str(&path.to_string_lossy(), true) {
+            return Ok(example.simulation());
+        }
+        ensure!(
+            path.exists(),
+            "{}: this is neither a file nor an example. Give a fit, a formula with --phi, or one of {}.",
+            path.display(),
+            examples()
+        );
+        let fit = read_fit(path, self.output.as_deref())?;
+        if fit.is_timeless() {
+            warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
+        }
+        if start.is_none() && !fit.is_timeless() && self.particles.start.is_none() && self.particles.clump.is_empty() {
+            warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
+        }
+        Ok(Simulation::from_fit(&fit, start).map_err(|error| error.at(path.display()))?)
+    }
+
+    fn format(&self, simulation: &Simulation) -> Result<Format> {
+        let extension = self.output.as_deref().and_then(Path::extension).map(|extension| extension.to_string_lossy());
+        let named = extension.filter(|_| self.format.is_none()).map(|extension| {
+            let format = Format::from_str(extension.trim_start_matches("ext"), true).ok();
+            format.with_context(|| {
+                format!("'.{extension}' cannot be written. Name a .csv or .xyz file, or give --format.")
+            })
+        });
+        let (periodic, fits) = (simulation.cell.is_some(), simulation.dimension <= 3);
+        let format =
+            self.format.or(named.transpose()?).unwrap_or(if periodic && fits { Format::Xyz } else { Format::Csv });
+        ensure!(format == Format::Csv || fits, "XYZ holds at most three coordinates. Give --format csv.");
+        if periodic && format == Format::Csv {
+            warn("CSV has no place for the box, so give --box when the frames are read");
+        }
+        Ok(format)
+    }
+}
+
+fn examples() -> String {
+    let names = Example::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+    names.map(|name| name.get_name().to_owned()).collect::<Vec<_>>().join(", ")
+}
