@@ -34,11 +34,14 @@ def seconds(work: Callable[[], object]) -> float:
     return min(once() for _ in range(3))
 
 
+def run(*words: object) -> None:
+    subprocess.run([COMMAND, *map(str, words)], capture_output=True, check=True)
+
+
 def fitting(x: Array, *options: object, threads: int = 1) -> float:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "positions.npy", x)
-        call = [COMMAND, "fit", path, "--dt", 0.01, "--threads", threads, *options]
-        return seconds(partial(subprocess.run, list(map(str, call)), capture_output=True, check=True))
+        return seconds(partial(run, "fit", path, "--dt", 0.01, "--threads", threads, *options))
 
 
 def histograms(x: Array) -> None:
@@ -75,6 +78,10 @@ def main() -> None:
     for shape in [(1, 3, 25_000, 2), (4000, 100, 12, 2)]:
         one, two = (fitting(walks(*shape), "--partners", "all", threads=threads) for threads in (1, 2))
         print(f"{shape}: two threads give {one / two:.2f} x one", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder) / "positions.npy", walks(1, 100, 1000, 2))
+        run("sketch", path, "--dt", 0.01, "-o", sketch := Path(folder) / "run.sketch")
+        print(f"a saved sketch is solved in {seconds(partial(run, 'fit', sketch, '--threads', 1)):.3f} s", flush=True)
     small, large = (fitting(walks(1, 3, particles, 2), threads=2) for particles in (100_000, 1_000_000))
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
     print(f"random partners: {small:.2f} s for 100,000, {large:.2f} s for a million; no fit took over {peak:.0f} MB")

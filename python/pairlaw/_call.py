@@ -34,6 +34,8 @@ def words(command: str, options: Options) -> list[str]:
             continue
         if takes_value == isinstance(value, bool | np.bool_):
             raise TypeError(f"{keyword} takes {'a value, not ' if takes_value else ''}True or False.")
+        if keyword == "species" and not isinstance(value, str | int):
+            raise TypeError('species names a column. Give labels with the data: {"positions": x, "species": labels}.')
         if takes_value:
             spelt = text(value)
             # One pair of ends stands for all axes.

@@ -52,6 +52,8 @@ class Fit:
 
     def __init__(self, content: dict[str, Any]) -> None:
         """From `to_dict()`, or from what `pairlaw fit --json` wrote."""
+        if not isinstance(content, dict):
+            raise TypeError("a fit is made from a dict. Read a file with json.load.")
         self.__setstate__({"json": json.dumps(content), "text": None, "call": ""})
 
     def __call__(self, r: ArrayLike, between: tuple[object, object] | None = None) -> Floats:
@@ -106,6 +108,17 @@ class Fit:
         """The diffusion constant; `None` in an equilibrium, and where only φ/ν is known."""
         value: float | None = self._content["nu"]["value"]
         return value
+
+    @property
+    def friction(self) -> float | None:
+        """γ at order 2."""
+        return (self._content["friction"] or {}).get("value")
+
+    @property
+    def stepping(self) -> Literal["continuous", "discrete", "either"]:
+        """What happens between two frames."""
+        stepping: Literal["continuous", "discrete", "either"] = self._content["model"]["stepping"]
+        return stepping
 
     @property
     def verdict(self) -> Literal["good", "weak", "misfit"]:

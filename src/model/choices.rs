@@ -13,6 +13,7 @@ pub enum Coupling {
     Sum,
     /// w = 1/n, with n the particle's neighbours within the cutoff, as in bounded-confidence opinions and the cohesion
     /// of boids. It needs identities and a cutoff. Whether a particle counts as its own neighbour is found from the data.
+    #[value(alias = "neighbors")]
     Neighbours,
 }
 

@@ -48,7 +48,8 @@ pub(crate) enum Tracking {
     /// The velocity for continuous and for stepped motion, the acceleration for each, and the accelerations one and
     /// two frames earlier.
     Accelerations,
-    /// The same from stored velocities, but the last two are the slip of the step against them, and zero.
+    /// The same from stored velocities, but the last two are the slip of the step against them, and the
+    /// acceleration a frame earlier.
     Velocities,
 }
 

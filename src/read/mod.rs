@@ -103,7 +103,7 @@ pub struct Reader {
     identities: Identities,
     axes: Axes,
     roster: Roster,
-    /// While nothing gives a box.
+    /// Unless the file gives the box, or the user says that there is none.
     seams: Option<Seams>,
     selection: Selection,
     warnings: Warnings,
@@ -179,7 +179,8 @@ impl Reader {
         let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
         let axes = Axes::settle(&ahead, &layout, options, &mut warnings)?;
         let roster = Roster::settle(&ahead, &layout, options, &mut warnings)?;
-        let unbounded = options.sides.is_none() && ahead[0].region.is_none();
+        let doubtful =
+            options.sides.as_ref().map_or(ahead[0].region.is_none(), |sides| sides.iter().any(|side| side.is_finite()));
         let summary = [&layout.summary, identities.remark(), axes.remark(), roster.remark()].concat();
         Ok(Self {
             name: name.to_owned(),
@@ -190,7 +191,7 @@ impl Reader {
             identities,
             axes,
             roster,
-            seams: unbounded.then(|| Seams::new(&layout)),
+            seams: doubtful.then(|| Seams::new(&layout)),
             selection: options.frames.clone(),
             warnings,
             meter,

@@ -1,11 +1,12 @@
-//! Notices a periodic world whose box the file does not give: a particle leaves at one edge and is back at the other.
+//! Notices a periodic world whose box is missing or wrong: a particle leaves at one edge and is back at the other.
 //!
-//! A fit of such data gets the verdict `misfit`. This tells `inspect` too, with the sides that the file hints at.
+//! A fit without the box gets the verdict `misfit`. This tells `inspect` too, with the sides that the file hints at.
 
 use super::source::Layout;
 use super::text::list;
 use super::warnings::Warnings;
 use crate::Frame;
+use crate::report::rounded;
 
 /// A step across this share of the particles' extent is a jump, if nearly all others are below `SMALL` of it.
 const ACROSS: f64 = 0.9;
@@ -13,10 +14,15 @@ const SMALL: f64 = 0.1;
 const FEWEST_SMALL: usize = 8;
 /// Bounds the cost. A particle of a periodic world that has not crossed by then seldom does.
 const WATCHED_NUMBERS: usize = 1 << 19;
+/// So many positions show the width of the world to within this share.
+const ENOUGH: usize = 2000;
+const MATCHING: f64 = 0.02;
 
 pub(super) struct Seams {
     before: Option<Frame>,
     watched: usize,
+    /// The lowest and the highest coordinate so far, along each axis.
+    reached: [[f64; 2]; 3],
     remedy: String,
 }
 
@@ -25,7 +31,7 @@ impl Seams {
         let sides = list(layout.world.iter().flatten().map(f64::to_string), ",");
         let sides = if sides.is_empty() { "L" } else { &sides };
         let remedy = format!("give its sides with --box {sides}; if the jump is real, say so with --box inf");
-        Self { before: None, watched: 0, remedy }
+        Self { before: None, watched: 0, reached: [[f64::INFINITY, f64::NEG_INFINITY]; 3], remedy }
     }
 
     pub fn see(&mut self, frame: &Frame, starts_run: bool, warnings: &mut Warnings) {
@@ -36,9 +42,27 @@ impl Seams {
         self.before = Some(frame.clone());
         let Some(before) = before else { return };
         self.watched += frame.positions().len();
-        if let Some([from, to]) = (0..frame.dimension()).find_map(|axis| jump(&before, frame, axis)) {
+        for (axis, [low, high]) in self.reached.iter_mut().enumerate().take(frame.dimension()) {
+            let side = frame.cell().map(|cell| cell.sides()[axis]);
+            if side.is_some() {
+                frame.particles().for_each(|x| (*low, *high) = (low.min(x[axis]), high.max(x[axis])));
+            }
+            let is_wrong = |side: f64| {
+                side.is_finite()
+                    && self.watched > ENOUGH * frame.dimension()
+                    && ((*high - *low) / side - 1.0).abs() > MATCHING
+            };
+            let Some([from, to]) = side.is_none_or(is_wrong).then(|| jump(&before, frame, axis)).flatten() else {
+                continue;
+            };
             let cause = format!("a particle jumps from {from} to {to}, across all others, as in a periodic world");
-            warnings.once("seam", format_args!("{cause}; if it is one, {}", self.remedy));
+            match side {
+                None => warnings.once("seam", format_args!("{cause}; if it is one, {}", self.remedy)),
+                Some(side) => warnings.once(
+                    "seam",
+                    format_args!("{cause} that is {} wide, not {side}; check --box", rounded(*high - *low, 3)),
+                ),
+            }
         }
     }
 }

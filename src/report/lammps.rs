@@ -10,6 +10,8 @@ use crate::{Coupling, Error, Fit, Kernel, Result, Sampling};
 pub const LAMMPS_HEADER: &str = "# A pair force fitted by pairlaw";
 /// The rows of a section. The first is at this share of the last, so that no pair ever falls off the table.
 const ROWS: usize = 2000;
+/// Two species are reciprocal unless their bands are apart for this share of the pairs.
+const APART: f64 = 0.2;
 
 impl Fit {
     /// The force and its potential, with a section for each pair of species and the commands that use them.
@@ -47,7 +49,7 @@ impl Fit {
                 Some(_) => continue,
             };
             let _ = writeln!(commands, "#   pair_coeff {types} FILE {keyword}");
-            self.section(kernel, &keyword, &mut sections)?;
+            self.section(&mutual(kernel, self.reverse(kernel)), &keyword, &mut sections)?;
         }
         Ok(format!("{head}#\n#   pair_style table linear 10000\n{commands}{sections}"))
     }
@@ -89,17 +91,18 @@ impl Fit {
         [units].into_iter().chain(more.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note)).collect()
     }
 
+    fn reverse<'a>(&'a self, kernel: &'a Kernel) -> &'a Kernel {
+        let reverse = kernel.between.clone().map(|[a, b]| [b, a]);
+        self.kernels.iter().find(|other| other.between == reverse).unwrap_or(kernel)
+    }
+
     fn check_expressible(&self) -> Result<()> {
-        let has_reverse = |kernel: &Kernel| {
-            let reverse = kernel.between.clone().map(|[a, b]| [b, a]);
-            self.kernels.iter().any(|other| other.between == reverse && other.phi == kernel.phi)
-        };
         let (what, remedy) = if self.model.general {
             ("depends on the direction", "Fit with --kernel radial")
         } else if self.model.coupling == Coupling::Neighbours {
             ("is averaged over the neighbours", "Fit with --coupling sum")
-        } else if !self.kernels.iter().all(has_reverse) {
-            ("is not reciprocal", "Fit with --no-ids, which gives each pair of species one force")
+        } else if self.kernels.iter().any(|kernel| differ(kernel, self.reverse(kernel))) {
+            ("is not reciprocal", "Fit with --no-ids or --equilibrium, which give each pair of species one force")
         } else if self.data.dimension > 3 {
             ("acts in more than three dimensions", "Fit at most three coordinates")
         } else {
@@ -110,4 +113,20 @@ impl Fit {
             format!("{remedy}, or run this fit with pairlaw simulate"),
         ))
     }
+}
+
+/// With identities, each direction has its own estimate, even where they are one force.
+fn differ(kernel: &Kernel, reverse: &Kernel) -> bool {
+    let apart = |r: f64| {
+        kernel.band(r).zip(reverse.band(r)).is_some_and(|(ours, theirs)| ours.0 > theirs.1 || theirs.0 > ours.1)
+    };
+    let masses = || kernel.r.windows(2).zip(&kernel.rho).map(|(r, rho)| (r[0], rho * (r[1] - r[0])));
+    masses().filter(|&(r, _)| apart(r)).map(|(_, mass)| mass).sum::<f64>()
+        > APART * masses().map(|(_, mass)| mass).sum::<f64>()
+}
+
+/// The mean of the two directions.
+fn mutual(kernel: &Kernel, reverse: &Kernel) -> Kernel {
+    let mean = |(&r, phi): (&f64, &Option<f64>)| phi.map(|phi| phi.midpoint(reverse.at(r).unwrap_or(phi)));
+    Kernel { phi: kernel.r.iter().zip(&kernel.phi).map(mean).collect(), ..kernel.clone() }
 }

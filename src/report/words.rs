@@ -143,8 +143,13 @@ impl Data {
         let space = self.sides.as_ref().map_or("open".into(), |sides| {
             format!("periodic, {}", sides.iter().map(side).collect::<Vec<_>>().join(" × "))
         });
-        let (long, lost) = (counted(self.gaps, "long interval"), counted(self.lost, "particle"));
-        let gaps = format!("{long} between frames, {lost} missing from the next frame");
+        let gaps =
+            [(self.gaps, "long interval", "between frames"), (self.lost, "particle", "missing from the next frame")];
+        let gaps = gaps
+            .iter()
+            .filter(|gap| gap.0 > 0)
+            .map(|(count, noun, place)| format!("{} {place}", counted(*count, noun)));
+        let gaps = gaps.collect::<Vec<_>>().join(", ");
         let facts = [
             Some(("particles", format!("{count} in {}-D, {ids} identities", self.dimension))),
             Some(("frames", format!("{} in {}{timing}", self.frames, counted(self.runs, "run")))),

@@ -66,11 +66,15 @@ fn accelerations(task: &Task, columns: usize, unit: f64) -> Moves {
             let [earliest, early, middle, late] =
                 std::array::from_fn(|k| (u[k + 1] - u[k]) / dt[k].midpoint(dt[k + 1]));
             let stored = |k: usize| Some(frames[k].velocities()?[rows[k] * dimension + axis]);
-            let motion = match [2, 3, 4].map(stored) {
-                // The second differences of position and of velocity err in the ratio of one to two.
-                [Some(last), Some(v), Some(next)] if task.terms.tracking == Tracking::Velocities => {
-                    let exact = 2.0 * middle - (next - last) / (dt[2] + dt[3]);
-                    [v, v, exact, (next - v) / dt[3], (u[3] - v.midpoint(next)) / dt[3], 0.0]
+            let motion = match [1, 2, 3, 4, 5].map(stored) {
+                // Positions are left out: their errors, and the order in which an integrator moves them, would pass for noise.
+                [Some(first), Some(last), Some(v), Some(next), Some(fifth)]
+                    if task.terms.tracking == Tracking::Velocities =>
+                {
+                    let [a, b, c, d] =
+                        [(last - first) / dt[1], (v - last) / dt[2], (next - v) / dt[3], (fifth - next) / dt[4]];
+                    let exact = (b * dt[3] + c * dt[2]) / (dt[2] + dt[3]) + (b + c - a - d) / 12.0;
+                    [v, v, exact, c, (u[3] - v.midpoint(next)) / dt[3], b]
                 }
                 _ => {
                     let v = (u[2] * dt[3] + u[3] * dt[2]) / (dt[2] + dt[3]) - dt[3] * (late - early) / 12.0;

@@ -75,6 +75,12 @@ impl Inertial {
             .then(|| Estimate { value: scale * sum.min(left[(0, 0)] / 6.0), sd: scale * sd })
     }
 
+    /// Velocity Verlet shares each random kick between two steps, which shows if nearly every step is recorded.
+    pub fn overlap(&self) -> f64 {
+        let correlation = self.left[1][(0, 2)] / self.left[1][(0, 0)];
+        if self.slip.is_some() && correlation > SURE / self.rows.sqrt() { correlation.min(0.5) } else { 0.0 }
+    }
+
     /// Whether a step says next to nothing of the one after next, as in overdamped motion.
     pub fn forgets(&self) -> bool {
         let blur = self.blur(false).map_or(0.0, |blur| 2.0 * blur.value * self.rows / self.dt);

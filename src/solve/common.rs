@@ -6,6 +6,7 @@ use faer::Mat;
 
 use super::density::Density;
 use super::linalg::block_diagonal;
+use super::noises::Noises;
 use crate::basis::{Grid, Histogram, Splines};
 use crate::model::Terms;
 use crate::sketch::Block;
@@ -31,6 +32,7 @@ pub(super) struct Common {
     pub fitted: usize,
     /// The columns of the outside force.
     pub outside: Range<usize>,
+    pub noises: Noises,
 }
 
 /// The pairs of one kernel.
@@ -46,7 +48,7 @@ pub(super) struct Pairing {
 type Total<'a> = (&'a Terms, &'a Block);
 
 impl Common {
-    pub fn new(all: &[Total], sketch: &Sketch) -> Result<Self> {
+    pub fn new(all: &[Total], sketch: &Sketch, noises: Noises) -> Result<Self> {
         let pairs =
             density(all, |(terms, total)| Some((terms.pair.grid, total.histograms[0].clone()))).ok_or_else(|| {
                 let (cause, remedy) = match sketch.model.is_bounded() {
@@ -99,7 +101,7 @@ impl Common {
             Confinement::Drift => (curves + linear.len(), linear),
             Confinement::General => (rows.len(), field),
         };
-        Ok(Self { terms, pairs, radii, kernels, reciprocal: !steps_tell, within, rows, fitted, outside })
+        Ok(Self { terms, pairs, radii, kernels, reciprocal: !steps_tell, within, rows, fitted, outside, noises })
     }
 
     /// The terms made of splines, each with its first column and the law of its distances: the kernels, and then any
@@ -117,6 +119,14 @@ impl Common {
         let parts = self.kernels.iter().map(|kernel| kernel.share * self.terms.pair.products(&kernel.density.nodes));
         let angular = self.terms.angular.map(|angular| Mat::zeros(angular.len(), angular.len()));
         block_diagonal(&parts.chain(angular).collect::<Vec<_>>())
+    }
+
+    /// A warning for each pair of species that has no kernel.
+    pub fn unmet(&self, species: &[String]) -> Vec<String> {
+        let pairs = species.iter().enumerate().flat_map(|(k, a)| species[k..].iter().map(move |b| [a, b]));
+        let serves = |kernel: &Pairing, pair| kernel.between.as_ref().is_none_or(|own| own.each_ref() == pair);
+        let unmet = pairs.filter(|&pair| !self.kernels.iter().any(|kernel| serves(kernel, pair)));
+        unmet.map(|[a, b]| format!("{a:?} never meets {b:?}, so there is no kernel between them")).collect()
     }
 
     /// The column of the friction, at order 2.

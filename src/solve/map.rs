@@ -13,6 +13,9 @@ pub(super) struct Map<'a> {
     own: &'a Terms,
     pub trial: Mat<f64>,
     pub test: Mat<f64>,
+    /// The ν of each row over the mean, and whether D stands for that noise.
+    pub noises: Col<f64>,
+    diffuses: bool,
 }
 
 impl<'a> Map<'a> {
@@ -59,7 +62,7 @@ impl<'a> Map<'a> {
         };
         let tests = project(true, if stepped { 0 } else { own.to_test() });
         let test = Mat::from_fn(tests.nrows(), common.rows.len(), |k, row| weight * tests[(k, common.rows[row])]);
-        Self { own, trial: project(false, 0), test }
+        Self { own, trial: project(false, 0), test, noises: common.noises.by_row(own), diffuses: !stepped }
     }
 
     /// leftᵀ·A·right, for an A whose diagonal blocks lie one above the other.
@@ -74,7 +77,9 @@ impl<'a> Map<'a> {
 
     pub fn equations(&self, block: &Block) -> Equations {
         let (test, gram) = (self.test.transpose(), self.between(&self.test, &block.gram, &self.trial));
-        Equations { gram, laplacian: test * &block.laplacian, change: test * &block.change, samples: block.samples }
+        let laplacian =
+            if self.diffuses { test * (self.noises.as_diagonal() * &block.laplacian) } else { test * &block.laplacian };
+        Equations { gram, laplacian, change: test * &block.change, samples: block.samples }
     }
 
     pub fn steps(&self, steps: &Steps) -> Steps {

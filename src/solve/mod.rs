@@ -12,6 +12,7 @@ mod lateness;
 mod linalg;
 mod map;
 mod noise;
+mod noises;
 mod nu;
 mod posterior;
 mod prior;
@@ -112,7 +113,7 @@ impl Sketch {
             spectrum: findings.spectrum,
             hypothesis: findings.tested,
             verdict,
-            warnings: [self.warnings(), warnings].concat(),
+            warnings: [self.warnings(), warnings, found.remarks, common.unmet(&self.census.species)].concat(),
             kernels,
             diagnostics: findings.diagnostics,
             album: self.album.clone(),

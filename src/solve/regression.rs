@@ -33,11 +33,12 @@ impl Rule {
     }
 
     /// The constants follow from the weight that each acceleration gives to the noise at each time.
-    pub fn accelerations(tracking: Tracking, stepped: bool) -> Self {
+    /// `overlap` is the correlation of that noise between successive changes of a stored velocity.
+    pub fn accelerations(tracking: Tracking, stepped: bool, overlap: f64) -> Self {
         const NONE: (Stencil, i32) = ([0.0; 6], 0);
         let (shared, variance, stencils): (_, _, &[_]) = match (tracking == Tracking::Velocities, stepped) {
             (true, true) => ([0.0; 2], 1.0, &[]),
-            (true, false) => ([1.0 / 12.0, 1.0], 7.0 / 6.0, &[]),
+            (true, false) => ([1.0 / 6.0, 1.0], (50.0 + 35.0 * overlap) / 72.0 / (1.0 + 2.0 * overlap), &[]),
             (false, true) => {
                 ([0.0; 2], 1.0, &[([0.0, 0.0, -1.0, 1.0, 0.0, 0.0], 1), NONE, ([0.0, 0.0, 1.0, -2.0, 1.0, 0.0], 2)])
             }

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::common::{Common, between};
 use super::map::Map;
+use super::noises::Noises;
 use super::posterior::Whitened;
 use super::sampling::SamplingNoise;
 use crate::model::{Terms, Tracking};
@@ -129,10 +130,10 @@ fn viewed<'a>(
 
 impl System {
     /// The equations of continuous motion or of an equilibrium. At order 2 they are plain sums, and still need a rule.
-    pub fn new(parts: &[Part], sketch: &Sketch) -> Result<Self> {
+    pub fn new(parts: &[Part], sketch: &Sketch, noises: Noises) -> Result<Self> {
         let parts = viewed(parts.iter(), sketch.model.sampling, |block| Some(Cow::Borrowed(block)));
         let totals: Vec<_> = parts.iter().map(|viewed| (&*viewed.part.segment.terms, &viewed.total)).collect();
-        let common = Common::new(&totals, sketch)?;
+        let common = Common::new(&totals, sketch, noises)?;
         // Rounding aside, A has at least a good part of what each pair adds on its own.
         let alone: f64 = totals.iter().map(|(_, total)| total.sampling * total.samples / total.time).sum();
         let diagonal = |(terms, total): &(&Terms, &Block)| {
@@ -220,7 +221,7 @@ impl System {
                     system.total.add(&equations);
                 }
             }
-            system.variation += map.between(&map.test, &total.gram, &map.test);
+            system.variation += map.between(&(map.noises.as_diagonal() * &map.test), &total.gram, &map.test);
             // The inner splines of one curve of one species.
             let offset = if regression { 0 } else { terms.to_test() };
             let tests = |receiver: usize, first: usize, count: usize| {

@@ -16,6 +16,8 @@ use crate::{Estimate, Result, Stepping};
 pub(super) const SURE: f64 = 4.0;
 /// One rule fits clearly better if it leaves less than this share of what the other does.
 const CLEARLY: f64 = 0.4;
+/// Stiff continuous motion leaves at least about this share of the δ that gentle motion does.
+const FLOWING: f64 = 0.85;
 /// A force that was left out does not average away. This is how much of its square any one test function may take up.
 pub(super) const RESEMBLING: f64 = 0.01;
 /// The share by which D of an average over the neighbours may be off.
@@ -226,29 +228,30 @@ impl Overdamped {
         // An error of measurement adds its share, more or less.
         let [part, sd] = [-self.product(0, 3) / size - share, sd + sd.signum() * share / 2.0]
             .map(|value| value / (1.0 - 2.0 * share));
+        // Continuous motion leaves half of the δ that the drift makes, and all of that which the noise makes.
+        let flowing = 1.0 - self.drift / (self.left[(0, 0)] + self.drift) / 2.0;
         match () {
             _ if self.variance < CLEARLY * continuous => Stepping::Discrete,
             _ if continuous < CLEARLY * self.variance => Stepping::Continuous,
             // Steps that carry on from one to the next are smooth motion of some other kind.
             _ if self.lasting() > 0.0 => Stepping::Continuous,
             _ if sd > 0.0 && part < 0.25 && part + 3.0 * sd < 0.5 => Stepping::Discrete,
+            // Agents that move one after another leave less, and their force lies between those of the two rules.
+            _ if sd > 0.0 && part + sd < FLOWING * flowing => Stepping::Either,
             _ if sd > 0.0 && part > 0.25 && part > 3.0 * sd + OVERFITTED * self.variance / size => Stepping::Continuous,
             _ => Stepping::Either,
         }
     }
 }
 
-/// Whether a particle is one of its own neighbours, by which way leaves less noise; `None` if the data cannot tell.
+/// Whether a particle is one of its own neighbours, by which way leaves less noise, and whether that is beyond chance.
 /// Also gives the variance of that noise. The system holds the plain sums of a stepped model.
-pub(super) fn counts_self(system: &System) -> Result<(Option<bool>, f64)> {
+pub(super) fn counts_self(system: &System) -> Result<(bool, bool, f64)> {
     let first = system.common.terms.move_columns().start;
     let ((left, _), whole) = (unexplained(system.square.as_ref(), first)?, system.square.submatrix(first, first, 2, 2));
     let rows = [0, 1].map(|k| system.moves[k] / system.dt);
     let [without, with] = [left[(0, 0)] / rows[0], (left[(0, 0)] + 2.0 * left[(0, 1)] + left[(1, 1)]) / rows[1]]
         .map(|left| left.max(1e-200));
     let spread = (whole[(1, 1)] / whole[(0, 0)] - (whole[(0, 1)] / whole[(0, 0)]).powi(2)).max(1e-6);
-    Ok((
-        ((without / with).ln().abs() > SURE * (8.0 * spread / rows[0]).sqrt()).then_some(with < without),
-        without.min(with),
-    ))
+    Ok((with < without, (without / with).ln().abs() > SURE * (8.0 * spread / rows[0]).sqrt(), without.min(with)))
 }

@@ -27,6 +27,33 @@ fn force_friction_and_noise_with_and_without_stored_velocities() {
 }
 
 #[test]
+fn with_stored_velocities_errors_in_the_positions_are_not_noise() {
+    let fit = Observer { velocities: true, error: 0.005, ..TRACKER }.fit(GAS.model(), &GAS.runs(1));
+    assert_near(fit.nu.value.unwrap(), GAS.nu, 0.03);
+    assert_near(fit.friction.unwrap().value, 1.0, 0.1);
+}
+
+/// As in `fix langevin`, one random force serves the two half kicks about a step's end.
+#[test]
+fn every_step_of_velocity_verlet() {
+    let (society, mut rng) = (Society { dt: 0.01, frames: 1, ..GAS }, rng(3));
+    let start = &society.run(0)[0];
+    let (mut x, mut v) = (start.positions().to_vec(), start.velocities().unwrap().to_vec());
+    let (mut pull, dt) = (vec![0.0; x.len()], society.dt);
+    let frames = (0..1500).map(|step| {
+        (0..x.len()).for_each(|k| v[k] += dt / 2.0 * pull[k]);
+        (0..x.len()).for_each(|k| x[k] += dt * v[k]);
+        pull = society.forces(&x);
+        (0..x.len()).for_each(|k| pull[k] += (2.0 * society.nu / dt).sqrt() * normal(&mut rng) - v[k]);
+        (0..x.len()).for_each(|k| v[k] += dt / 2.0 * pull[k]);
+        society.frame(f64::from(step) * dt, &x, &v)
+    });
+    let fit = sketch(society.model(), &[frames.collect()]).solve(Given::default()).unwrap();
+    assert_near(fit.nu.value.unwrap(), society.nu, 0.03);
+    assert_near(fit.friction.unwrap().value, 1.0, 0.1);
+}
+
+#[test]
 fn each_order_names_the_other() {
     let inertial = TRACKER.fit(GAS.model().inertial(false), &GAS.runs(1)).verdict;
     assert!(inertial.status == Status::Misfit && inertial.reasons[0].contains("Try --order 2"), "{inertial:?}");

@@ -1,6 +1,6 @@
 //! The table for LAMMPS. `benches/lammps_table.py` runs LAMMPS itself with it.
 
-use pairlaw::{Coupling, Fit, Simulation};
+use pairlaw::{Coupling, Fit, Kernel, Simulation};
 
 use crate::checks::with_force;
 use crate::command::Folder;
@@ -47,7 +47,15 @@ fn the_table_holds_the_fitted_force_with_a_safe_core() {
         assert_below((256.0 * force + size * r).abs(), 1e-6);
     }
 
-    mixed.kernels[1].phi = fit.kernel().phi.clone();
+    let set = |kernel: &mut Kernel, size: f64| {
+        let line = |size: f64| Vec::from_iter(kernel.r.iter().map(|r| Some(size * r)));
+        (kernel.low, kernel.phi, kernel.high) = (line(size - 0.2), line(size), line(size + 0.2));
+    };
+    set(&mut mixed.kernels[1], 2.0);
+    set(&mut mixed.kernels[2], 2.2);
+    let [r, _, force] = rows(&mixed.to_lammps_table().unwrap(), "PAIR_1_2")[1000];
+    assert_below((256.0 * force + 2.1 * r).abs(), 1e-6);
+    set(&mut mixed.kernels[2], 2.5);
     assert!(mixed.to_lammps_table().unwrap_err().to_string().contains("not reciprocal. Fit with --no-ids"));
     mixed.model.coupling = Coupling::Neighbours;
     assert!(mixed.to_lammps_table().unwrap_err().to_string().contains("--coupling sum"));

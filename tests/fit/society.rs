@@ -27,6 +27,8 @@ pub struct Society {
     /// From the numbers of all particles and of the neighbours.
     pub weight: fn(f64, f64) -> f64,
     pub nu: f64,
+    /// The ν of the second species, over that of the others.
+    pub livelier: f64,
     /// At order 2.
     pub friction: Option<f64>,
     /// Along the first axis.
@@ -46,6 +48,7 @@ pub const FLOCK: Society = Society {
     cutoff: f64::INFINITY,
     weight: |all, _| 1.0 / all,
     nu: 1e-4,
+    livelier: 1.0,
     friction: None,
     drift: 0.0,
     dt: 0.5,
@@ -82,16 +85,16 @@ impl Society {
             for _ in 0..self.substeps {
                 // Continuous inertial motion is split symmetrically, so that positions and velocities keep in step.
                 let half = if self.friction.is_some() && self.substeps > 1 { h / 2.0 } else { 0.0 };
-                let mut kick = |v: &mut f64, force: f64, h: f64| {
-                    *v +=
-                        h * (force - self.friction.unwrap_or(0.0) * *v) + (2.0 * self.nu * h).sqrt() * normal(&mut rng);
+                let mut kick = |v: &mut f64, k: usize, force: f64, h: f64| {
+                    let nu = self.nu * if k / self.dimension % self.species == 1 { self.livelier } else { 1.0 };
+                    *v += h * (force - self.friction.unwrap_or(0.0) * *v) + (2.0 * nu * h).sqrt() * normal(&mut rng);
                 };
                 for k in 0..count {
                     if self.friction.is_some() {
-                        kick(&mut v[k], force[k], h - half);
+                        kick(&mut v[k], k, force[k], h - half);
                         x[k] += h * v[k];
                     } else {
-                        kick(&mut x[k], force[k], h);
+                        kick(&mut x[k], k, force[k], h);
                     }
                     if let Space::Walled(side) = self.space
                         && !(0.0..side).contains(&x[k])
@@ -100,7 +103,7 @@ impl Society {
                     }
                 }
                 force = self.forces(&x);
-                (0..count).filter(|_| half > 0.0).for_each(|k| kick(&mut v[k], force[k], half));
+                (0..count).filter(|_| half > 0.0).for_each(|k| kick(&mut v[k], k, force[k], half));
             }
         }
         frames
@@ -119,7 +122,7 @@ impl Society {
             .walls(walls)
     }
 
-    fn forces(self, x: &[f64]) -> Vec<f64> {
+    pub fn forces(self, x: &[f64]) -> Vec<f64> {
         let (d, n) = (self.dimension, self.particles);
         let (mut forces, mut neighbours, mut gap) = (vec![0.0; x.len()], vec![0.0; n], vec![0.0; d]);
         for (i, j) in (0..n).flat_map(|i| (0..i).map(move |j| (i, j))) {
@@ -142,7 +145,7 @@ impl Society {
         forces.into_iter().enumerate().map(whole).collect()
     }
 
-    fn frame(self, time: f64, x: &[f64], v: &[f64]) -> Frame {
+    pub fn frame(self, time: f64, x: &[f64], v: &[f64]) -> Frame {
         let mut frame = match self.space {
             Space::Periodic(side) => Frame::new(time, self.dimension, x.iter().map(|x| x.rem_euclid(side)).collect())
                 .and_then(|frame| frame.with_cell(Cell::new(vec![side; self.dimension])?)),

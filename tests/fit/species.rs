@@ -34,6 +34,26 @@ fn chasing_and_fleeing_with_identities() {
 }
 
 #[test]
+fn each_species_may_have_its_own_noise() {
+    let society = Society { nu: 0.1, livelier: 3.0, ..MIXTURE };
+    let fit = TRACKER.fit(society.model(), &society.runs(1));
+    society.assert_found(&fit, 0.13);
+    assert_near(fit.nu.value.unwrap(), 0.2, 0.03);
+    let each: Vec<f64> = fit.warnings[0].split(' ').filter_map(|word| word.parse().ok()).collect();
+    each.iter().zip([0.1, 0.3]).for_each(|(&found, nu)| assert_near(found, nu, 0.08));
+    assert_eq!(each.len(), 2);
+}
+
+#[test]
+fn a_lone_hunter_has_no_kernel_with_its_own_kind() {
+    let kinds = Species::new(&NAMES[..2], &Vec::from_iter((0..60).map(|i| usize::from(i == 0)))).unwrap();
+    let frames = FLOCK.run(1).into_iter().map(|frame| frame.with_species(kinds.clone()).unwrap()).collect();
+    let fit = fit(frames, Given::default());
+    assert_eq!(fit.kernels.len(), 3);
+    assert!(fit.warnings.iter().any(|warning| warning.starts_with(r#""B" never meets "B""#)), "{:?}", fit.warnings);
+}
+
+#[test]
 fn three_species_in_open_space() {
     let society = Society {
         phi: |a, b, r| (1.0 + a as f64 - 0.3 * b as f64) * (SWARM.phi)(r),

@@ -1,6 +1,7 @@
 //! Models that move once per frame, and those that average over the neighbours.
 
 use pairlaw::{Coupling, Given, Model, Sketcher, Status, Stepping};
+use rand::seq::SliceRandom;
 
 use crate::society::*;
 use crate::world::*;
@@ -68,6 +69,38 @@ fn without_identities_the_band_covers_steps_that_are_mostly_drift() {
             assert_below(0.9, coverage(&fit, SWARM.phi));
         }
     }
+}
+
+#[test]
+fn the_band_holds_agents_that_move_one_after_another() {
+    let society = Society { phi: |_, _, r| -0.15 * (1.0 - r), ..LIQUID };
+    let (mut rng, mut x) = (rng(1), society.run(1)[0].positions().to_vec());
+    let mut order: Vec<usize> = (0..society.particles).collect();
+    let frames = (0..80).map(|time| {
+        let frame = society.frame(time.into(), &x, &[]);
+        order.shuffle(&mut rng);
+        for &i in &order {
+            let forces = society.forces(&x);
+            (2 * i..2 * i + 2).for_each(|k| x[k] += forces[k] + 0.02 * normal(&mut rng));
+        }
+        frame
+    });
+    let fit = TRACKER.fit(society.model(), &[frames.collect()]);
+    assert_eq!(fit.model.stepping, Stepping::Either);
+    society.assert_found(&fit, 0.15);
+}
+
+#[test]
+fn gaps_in_the_tracks_widen_the_band_of_an_average_or_are_named() {
+    let phi = |_, _, r: f64| 0.2 * r - 0.3 * (1.0 - r).powi(2);
+    let society =
+        Society { phi, weight: |_, near| 1.0 / near.max(1.0), nu: 1e-3, dt: 1.0, frames: 200, substeps: 1, ..LIQUID };
+    let [few, many] = [0.01, 0.1].map(|missing| {
+        Observer { missing, ..TRACKER }.fit(society.model().coupling(Coupling::Neighbours), &society.runs(1))
+    });
+    society.assert_found(&few, 0.12);
+    assert_eq!([few.verdict.status, many.verdict.status], [Status::Good, Status::Misfit]);
+    assert!(many.verdict.reasons[0].contains("Fill the gaps"));
 }
 
 #[test]

@@ -109,6 +109,7 @@ def test_files_are_written_and_nothing_is_printed(tmp_path, capfd):
         ({"every": 5}, TypeError, "no option 'every'"),
         ({"no_ids": "no"}, TypeError, "no_ids takes True or False"),
         ({"species": False}, TypeError, "species takes a value"),
+        ({"species": np.arange(40) % 2}, TypeError, "Give labels with the data"),
         ({"dt": -1}, pairlaw.Error, "^invalid value '-1' for '--dt <T>': give a number above zero, such as 0.5$"),
         ({"kt": 1}, pairlaw.Error, "^--kt needs --equilibrium$"),
         ({"coupling": "all"}, pairlaw.Error, "possible values: mean, sum"),

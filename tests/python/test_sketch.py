@@ -67,6 +67,7 @@ def test_species_and_velocities_reach_the_fit():
     assert all(
         one.phi == pytest.approx(other.phi, nan_ok=True) for one, other in zip(fit.kernels, whole.kernels, strict=True)
     )
+    assert (fit.stepping, fit.friction) == ("discrete", pytest.approx(0, abs=1e-3))
     assert [fit(1.5, pair) for pair in [("0", "0"), ("0", "1")]] == pytest.approx([3, 1.5], rel=0.01)
 
 

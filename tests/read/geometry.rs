@@ -108,3 +108,14 @@ fn a_box_that_changes_does_not_move_far_images() {
     };
     assert_eq!(read(at(0, 8.0) + &at(1, 8.5), "").positions(), [[3.0, 1.0, 4.0, 2.0]; 2]);
 }
+
+#[test]
+fn a_box_of_the_wrong_size_draws_a_warning() {
+    let row =
+        |k: u32| format!("{},{},{}\n", k / 50, k % 50, (0.22 * f64::from(k % 50) + 0.013 * f64::from(k / 50)) % 11.0);
+    let table = "time,id,x\n".to_owned() + &(0..5000).map(row).collect::<String>();
+    for (side, is_wrong) in [(11.0, false), (10.0, true), (12.0, true)] {
+        let warnings = read(&table, &format!("box={side}")).warnings.concat();
+        assert_eq!(warnings.contains(&format!("11 wide, not {side}")), is_wrong, "{warnings}");
+    }
+}

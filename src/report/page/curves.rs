@@ -38,8 +38,8 @@ pub(super) fn potentials(fit: &Fit) -> Markup {
             @let (kernel, column) = (pair.kernel, &pair.kernel.potential);
             @let up = Axis::linear(&label, kernel.range(column, column));
             @if let Some(mut chart) = shaded(kernel, "distance r", up) {
-                @let caption = pair.title().unwrap_or("The integral of φ, zero at the longest distance seen.".into());
-                (figure("Pair potential", &caption, &*chart.zero().line("s0 bold", points(kernel, column))))
+                @let title = pair.title().map_or("Pair potential".into(), |title| format!("{title}: the potential"));
+                (figure(&title, "The integral of φ, zero at the longest distance seen.", &*chart.zero().line("s0 bold", points(kernel, column))))
             }
         }
     }

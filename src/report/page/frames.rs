@@ -13,6 +13,8 @@ use crate::sketch::Picture;
 
 /// Frames side by side. On a line, all that were kept share one chart.
 const SHOWN: usize = 4;
+/// More particles than this in one chart get small dots.
+const CROWD: usize = 200;
 
 pub(super) fn frames(fit: &Fit) -> Option<Markup> {
     let all: Vec<(&u64, &Picture)> = fit.album.pictures.iter().collect();
@@ -62,9 +64,11 @@ fn scatter(
         });
         Vec::from_iter(particles.filter(|(other, _)| *other == name).map(|(_, point)| point))
     };
-    chart.dots("s0 small", of(None));
+    let size =
+        if pictures.iter().map(|(_, picture)| picture.points.len()).sum::<usize>() > CROWD { " small" } else { "" };
+    chart.dots(&format!("s0{size}"), of(None));
     for (k, name) in names.iter().enumerate() {
-        chart.dots(&format!("s{k} small"), of(Some(name))).key(&printable(name));
+        chart.dots(&format!("s{k}{size}"), of(Some(name))).key(&printable(name));
     }
     chart
 }

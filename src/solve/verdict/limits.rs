@@ -1,4 +1,4 @@
-//! Misfits of the set-up: edges that were not declared, a cutoff that is too short, and frames too far apart.
+//! Misfits of the set-up: edges that were not declared, a short cutoff, gaps in the tracks, and frames too far apart.
 
 use super::{Case, SURE, UNEXPLAINED, mean_square};
 use crate::report::rounded;
@@ -9,6 +9,8 @@ use crate::{Given, Kernel, Result, Sampling, Sketch, Stepping};
 
 /// γ·dt from which on motion counts as overdamped.
 const DAMPED: f64 = 0.8;
+/// With this share of scatter, an average over the neighbours is about 15% too weak.
+const SCATTERED: f64 = 0.05;
 
 impl Case<'_> {
     pub(super) fn edges(&self) -> Option<String> {
@@ -47,7 +49,11 @@ impl Case<'_> {
             sides.truncate(1);
         }
         let ends = |axis: usize| match hard.iter().any(|edge| edge.0 == axis) {
-            true => census.edges.reached(axis).map(|end| rounded(end, 3)).join(":"),
+            true => {
+                let [low, high] = census.edges.reached(axis);
+                let unit = 10f64.powf((high - low).max(1e-100).log10().floor() - 2.0);
+                [low, high].map(|end| rounded((end / unit).round() * unit + 0.0, 12)).join(":")
+            }
             false => ":".into(),
         };
         let ends: Vec<String> = (0..if data.dimension > 3 { 1 } else { data.dimension }).map(ends).collect();
@@ -65,6 +71,12 @@ impl Case<'_> {
                 "Particles never pass certain edges, which reads as a false attraction. Try --box {sides}, or the exact sides, if they are periodic; else {walls}."
             )),
         }
+    }
+
+    pub(super) fn gaps(&self) -> Option<String> {
+        (self.found.scatter > SCATTERED).then(|| {
+            "Particles are missed, which weakens an average over the neighbours. Fill the gaps in the tracks by interpolation.".into()
+        })
     }
 
     pub(super) fn short_cutoff(&self) -> Option<String> {

@@ -34,7 +34,7 @@ impl Case<'_> {
         let timing = self.too_coarse().or_else(|| self.far_apart());
         let lasting = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
         let lasting: Vec<String> = lasting.filter_map(|test| test(self)).collect();
-        let causes: Vec<String> = self.edges().into_iter().chain(timing).chain(lasting).collect();
+        let causes: Vec<String> = self.edges().into_iter().chain(self.gaps()).chain(timing).chain(lasting).collect();
         let tests = [
             Self::short_cutoff,
             Self::rotation,
