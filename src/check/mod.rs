@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let frame = self.admit(frame)?;
-        if let Some((time, count, cell)) = self.last.replace((frame.time, frame.len(), frame.cell.clone())) {
+        if let Some((time, count, cell)) = self.last.replace((frame.time, frame.len(), frame.cell().cloned())) {
             if !timeless && frame.time <= time {
                 return Err(Error::new(
                     format!("the time {} follows {time}", frame.time),
@@ -87,8 +87,8 @@ impl<'a> Checker<'a> {
                 ));
             }
             self.shortest = self.shortest.min(frame.time - time);
-            self.unsteady |=
-                cell != frame.cell || (count != frame.len() && self.fit.model.sampling != Sampling::Independent);
+            self.unsteady |= cell.as_ref() != frame.cell()
+                || (count != frame.len() && self.fit.model.sampling != Sampling::Independent);
         }
         self.runs
             .last_mut()

@@ -60,7 +60,7 @@ impl CheckArgs {
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.input.options() };
         let outputs = Outputs::check(&[self.json.as_deref()], &options)?;
         let mut checker = Checker::new(&fit).map_err(|error| error.at(self.fit.display()))?;
-        let read = inputs::read(caller, paths, &options, rayon::current_num_threads() > 1, &mut checker)?;
+        let read = inputs::read(caller, paths, &options, &mut checker)?;
 
         let progress = Mutex::new((Progress::simulating(), 0));
         let mut check = checker.finish(self.repeats.into(), self.seed, |frames| {

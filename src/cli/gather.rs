@@ -91,7 +91,7 @@ pub fn gather(caller: &Caller, args: &GatherArgs, as_slice: bool, every: Option<
         args.checkpoint.as_deref().map(|path| Checkpoint::open(path, model, label, &mut sketcher)).transpose()?;
 
     let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0, interrupted: &caller.interrupted };
-    let read = inputs::read(caller, &paths, &options, rayon::current_num_threads() > 1, &mut gatherer)?;
+    let read = inputs::read(caller, &paths, &options, &mut gatherer)?;
     let whole = !caller.interrupted.load(Relaxed);
     gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, whole)).transpose()?;
     caller.go_on()?;

@@ -1,8 +1,8 @@
-//! Reads the inputs one after another on a thread of their own, and notes how each was understood.
+//! Reads the inputs one after another, beside the work on them, and notes how each was understood.
 
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::caller::Caller;
 use super::progress::Progress;
 
 /// Coordinates that are handed over at once, and such loads that may wait.
-const LOAD: usize = 1 << 15;
+const LOAD: usize = 1 << 16;
 const WAITING: usize = 4;
 
 /// What was read.
@@ -43,44 +43,33 @@ enum Event {
     Closed(Vec<String>),
 }
 
-/// Without `overlap`, the reader rests while the sink works, so that one core is used.
-pub fn read(
-    caller: &Caller,
-    paths: &[PathBuf],
-    options: &ReadOptions,
-    overlap: bool,
-    sink: &mut impl Sink,
-) -> Result<Read> {
-    let ((sender, events), (resume, resumed)) = (sync_channel(WAITING), sync_channel(1));
-    let (caller, owned, own) = (caller.clone(), paths.to_vec(), options.clone());
-    let reader = thread::spawn(move || produce(&caller, &owned, &own, &sender, (!overlap).then_some(&resumed)));
-
+/// The reader gets a thread of its own if the pool has several, or to wait for a pipe.
+pub fn read(caller: &Caller, paths: &[PathBuf], options: &ReadOptions, sink: &mut impl Sink) -> Result<Read> {
     // A thousand files that are alike are described once.
     let mut kinds: Vec<(Description, Vec<String>)> = Vec::new();
     let (mut progress, mut read) = (Progress::new(paths.len()), Read::default());
-    while !sink.tick()? {
-        match events.recv_timeout(Duration::from_millis(100)) {
-            Ok(Event::Opened(name, description)) => match kinds.iter_mut().find(|(kind, _)| *kind == description) {
+    let mut take = |event: Option<Event>| {
+        match event {
+            Some(Event::Opened(name, description)) => match kinds.iter_mut().find(|(kind, _)| *kind == description) {
                 Some((_, names)) => names.push(name),
                 None => kinds.push((description, vec![name])),
             },
-            Ok(Event::Frames(snapshots, done)) => {
+            Some(Event::Frames(snapshots, done)) => {
                 progress.advance(snapshots.len(), done);
-                for snapshot in snapshots {
-                    sink.take(snapshot)?;
-                }
-                let _ = resume.try_send(());
+                snapshots.into_iter().try_for_each(|snapshot| sink.take(snapshot))?;
             }
-            Ok(Event::Closed(warnings)) => {
+            Some(Event::Closed(warnings)) => {
                 progress.next_input();
                 read.warnings.extend(warnings);
             }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => {
-                reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                break;
-            }
+            None => {}
         }
+        sink.tick().map(|ended| !ended)
+    };
+    if rayon::current_num_threads() > 1 || paths.iter().any(|path| caller.is_pipe(path)) {
+        produce_aside(caller, paths, options, take)?;
+    } else {
+        produce(caller, paths, options, |event| take(Some(event)))?;
     }
     drop(progress);
 
@@ -99,19 +88,42 @@ pub fn warn_of_timing(input: &Description) -> Option<String> {
         .then(|| "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into())
 }
 
-/// Ends quietly once nobody listens.
+/// Produces on another thread. `take` also gets `None` now and then while that is silent.
+fn produce_aside(
+    caller: &Caller,
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    mut take: impl FnMut(Option<Event>) -> Result<bool>,
+) -> Result<()> {
+    let ((sender, events), (caller, paths, options)) =
+        (sync_channel(WAITING), (caller.clone(), paths.to_vec(), options.clone()));
+    let reader = thread::spawn(move || produce(&caller, &paths, &options, |event| Ok(sender.send(event).is_ok())));
+    loop {
+        match events.recv_timeout(Duration::from_millis(100)) {
+            Err(RecvTimeoutError::Disconnected) => {
+                return reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            }
+            event => {
+                if !take(event.ok())? {
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+/// Ends early once `send` gives false.
 fn produce(
     caller: &Caller,
     paths: &[PathBuf],
     options: &ReadOptions,
-    sender: &SyncSender<Event>,
-    resumed: Option<&Receiver<()>>,
+    mut send: impl FnMut(Event) -> Result<bool>,
 ) -> Result<()> {
     for path in paths {
         // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
         let piped = caller.is_pipe(path);
         let mut reader = caller.open(path, &ReadOptions { live: options.live && piped, ..options.clone() })?;
-        let _ = sender.send(Event::Opened(reader.name().into(), reader.description().clone()));
+        send(Event::Opened(reader.name().into(), reader.description().clone()))?;
         let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
         while !ended {
             let snapshot = reader.next().transpose()?;
@@ -119,14 +131,13 @@ fn produce(
             size += snapshot.as_ref().map_or(0, |snapshot| snapshot.frame.positions().len());
             load.extend(snapshot);
             if ended || piped || size >= LOAD {
-                if sender.send(Event::Frames(std::mem::take(&mut load), reader.progress())).is_err() {
+                if !send(Event::Frames(std::mem::take(&mut load), reader.progress()))? {
                     return Ok(());
                 }
                 size = 0;
-                resumed.filter(|_| !piped).map(Receiver::recv);
             }
         }
-        let _ = sender.send(Event::Closed(reader.warnings().to_vec()));
+        send(Event::Closed(reader.warnings().to_vec()))?;
     }
     Ok(())
 }

@@ -156,7 +156,7 @@ pub fn inspect(caller: &Caller, args: &InspectArgs) -> Result<(String, String)> 
     let (data, Read { description, warnings }) = match saved {
         Some(sketch) => (sketch.data(), Read { description: String::new(), warnings: sketch.warnings() }),
         None => {
-            let read = inputs::read(caller, paths, &options, true, &mut (&mut census, caller))?;
+            let read = inputs::read(caller, paths, &options, &mut (&mut census, caller))?;
             (census.data(), Read { warnings: [read.warnings, census.warnings()].concat(), ..read })
         }
     };

@@ -7,6 +7,8 @@ mod extent;
 mod motion;
 mod species;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 pub use cell::Cell;
@@ -30,11 +32,12 @@ pub struct Frame {
     pub(crate) time: f64,
     pub(crate) dimension: usize,
     pub(crate) positions: Vec<f64>,
-    /// Ascending, so that two frames with the same particles agree row by row.
-    pub(crate) ids: Option<Vec<u64>>,
-    pub(crate) cell: Option<Cell>,
+    /// Ascending, so that two frames with the same particles agree row by row. Such frames may share them.
+    pub(crate) ids: Option<Arc<[u64]>>,
+    /// It and the species are boxed, because the time for tiny frames goes with the size of this struct.
+    pub(crate) cell: Option<Box<Cell>>,
     #[serde(deserialize_with = "since::two")]
-    pub(crate) species: Option<Species>,
+    pub(crate) species: Option<Box<Species>>,
     #[serde(deserialize_with = "since::two")]
     pub(crate) velocities: Option<Vec<f64>>,
 }
@@ -67,7 +70,7 @@ impl Frame {
     /// Gives each particle its species, in the order of [`positions`](Self::positions).
     pub fn with_species(self, species: Species) -> Result<Self> {
         self.check_count(species.kinds().len(), "species")?;
-        Ok(Self { species: Some(species), ..self })
+        Ok(Self { species: Some(Box::new(species)), ..self })
     }
 
     /// Gives each particle its velocity, laid out like the [`positions`](Self::positions). Only order 2 uses them.
@@ -93,7 +96,7 @@ impl Frame {
                 "If the data holds several runs, name their column with --columns run=NAME",
             ));
         }
-        self.ids = Some(ids);
+        self.ids = Some(ids.into());
         Ok(self)
     }
 
@@ -105,7 +108,7 @@ impl Frame {
                 "Give one side for each axis",
             ));
         }
-        self.cell = cell.sides().iter().any(|side| side.is_finite()).then_some(cell);
+        self.cell = cell.sides().iter().any(|side| side.is_finite()).then(|| Box::new(cell));
         Ok(self)
     }
 
@@ -141,12 +144,12 @@ impl Frame {
 
     /// The periodic cell, if any axis is periodic.
     pub fn cell(&self) -> Option<&Cell> {
-        self.cell.as_ref()
+        self.cell.as_deref()
     }
 
     /// The species, if they were given.
     pub fn species(&self) -> Option<&Species> {
-        self.species.as_ref()
+        self.species.as_deref()
     }
 
     /// The velocities, if they were given.
@@ -171,7 +174,7 @@ impl Frame {
             positions: vectors(&self.positions),
             ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row]).collect()),
             cell: self.cell.clone(),
-            species: self.species().map(|species| species.select(rows)),
+            species: self.species().map(|species| Box::new(species.select(rows))),
             velocities: self.velocities.as_ref().map(vectors),
             ..*self
         }

@@ -1,5 +1,7 @@
 //! Which coordinates count, and in what box. A 2-D run is often stored with a constant z in a thin periodic box.
 
+use std::sync::Arc;
+
 use super::ReadOptions;
 use super::options::find_column;
 use super::region::Region;
@@ -22,6 +24,8 @@ pub(super) struct Axes {
     has_gaps: bool,
     /// Whether every particle so far has had a velocity.
     moving: bool,
+    /// Those of the last frame, which the next most often shares.
+    ids: Option<Arc<[u64]>>,
     remark: String,
 }
 
@@ -58,7 +62,7 @@ impl Axes {
         let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
         let steady = ahead[0].region.clone().filter(|first| is_steady(first));
         let (names, has_gaps) = (names.clone(), layout.has_gaps);
-        let mut axes = Self { names, kept, flat, cell, steady, has_gaps, moving: false, remark };
+        let mut axes = Self { names, kept, flat, cell, steady, has_gaps, moving: false, ids: None, remark };
         if ahead.iter().any(|raw| raw.velocities.is_some()) {
             axes.moving = ahead.iter().all(|raw| axes.has_velocities(raw));
             if axes.moving {
@@ -132,7 +136,12 @@ impl Axes {
             frame = frame.with_velocities(velocities)?;
         }
         if let Some(ids) = raw.ids {
-            frame = frame.with_ids(ids)?;
+            if self.ids.as_deref() == Some(&ids) && ids.len() == frame.len() {
+                frame.ids.clone_from(&self.ids);
+            } else {
+                frame = frame.with_ids(ids)?;
+                self.ids.clone_from(&frame.ids);
+            }
         }
         match (&self.cell, &raw.region) {
             (Some(cell), _) => frame.with_cell(cell.clone()),

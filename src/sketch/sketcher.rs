@@ -19,8 +19,8 @@ use super::{Sketch, Steps};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling};
 
 /// A batch has this many coordinates, where a frame counts as at least and at most so many.
-const BATCH: usize = 1 << 16;
-const COUNTS_AS: (usize, usize) = (16, 1 << 14);
+const BATCH: usize = 1 << 17;
+const COUNTS_AS: (usize, usize) = (16, 1 << 15);
 /// Frames whose sums are held at once.
 const MEASURED: usize = 64;
 /// Fewer particles are more likely a small system than a sample of a large one.
