@@ -80,7 +80,7 @@ const TERMS: [&str; 13] = [
     "window",
     "neighbours",
     "2 species",
-    "6 species",
+    "3 species",
 ];
 
 fn term(name: &str, count: usize) -> (Model, Vec<Frame>) {
@@ -98,7 +98,7 @@ fn term(name: &str, count: usize) -> (Model, Vec<Frame>) {
         "neighbours" => plain.coupling(Coupling::Neighbours).cutoff(0.15),
         _ => plain,
     };
-    let names = &["a", "b", "c", "d", "e", "f"][..name[..1].parse().unwrap_or(1)];
+    let names = &["a", "b", "c"][..name[..1].parse().unwrap_or(1)];
     let species = Species::new(names, &Vec::from_iter((0..count).map(|i| i % names.len()))).unwrap();
     let frames = frames(Case(Layout::Uniform, 2, count), false);
     (model, frames.into_iter().map(|frame| frame.with_species(species.clone()).unwrap()).collect())

@@ -67,6 +67,10 @@ def compare(x: Array, peer: str, work: Callable[[], object], *options: object) -
 
 
 def main() -> None:
+    # First, because the peak of a child counts that of this process.
+    small, large = (fitting(walks(1, 3, particles, 2), threads=2) for particles in (100_000, 1_000_000))
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+    print(f"random partners: {small:.2f} s for 100,000, {large:.2f} s for a million; no fit took over {peak:.0f} MB")
     freud.parallel.set_num_threads(1)
     for shape in [(1, 40, 5000, 2), (1, 40, 5000, 3), (1, 30, 2500, 50), (1500, 100, 12, 2)]:
         x = walks(*shape)
@@ -75,16 +79,13 @@ def main() -> None:
         x = walks(1, 10, 100_000, dimension, boxed=True)
         cutoff = (NEIGHBOURS / 100_000 / ball) ** (1 / dimension)
         compare(x, "freud", partial(rdf, x, cutoff), "--box", 1, "--cutoff", cutoff)
-    for shape in [(1, 3, 25_000, 2), (4000, 100, 12, 2)]:
+    for shape in [(1, 3, 25_000, 2), (4000, 100, 12, 2), (20_000, 100, 12, 2)]:
         one, two = (fitting(walks(*shape), "--partners", "all", threads=threads) for threads in (1, 2))
         print(f"{shape}: two threads give {one / two:.2f} x one", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "positions.npy", walks(1, 100, 1000, 2))
         run("sketch", path, "--dt", 0.01, "-o", sketch := Path(folder) / "run.sketch")
         print(f"a saved sketch is solved in {seconds(partial(run, 'fit', sketch, '--threads', 1)):.3f} s", flush=True)
-    small, large = (fitting(walks(1, 3, particles, 2), threads=2) for particles in (100_000, 1_000_000))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-    print(f"random partners: {small:.2f} s for 100,000, {large:.2f} s for a million; no fit took over {peak:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ use crate::{Confinement, Error, Result, Sampling, Sketch};
 
 /// The finest common grid, in doublings. It is reached when a cloud changes its size some ten-thousandfold.
 const MAX_OCTAVES: u32 = 16;
+/// The work grows with the cube of the cells of all kernels, and so many take about a minute.
+const MAX_CELLS: usize = 1800;
 
 pub(super) struct Common {
     pub terms: Terms,
@@ -183,6 +185,8 @@ fn pairings(all: &[Total], pairs: &Density, species: &[String], reciprocal: bool
 fn covering(all: &[Total], kernels: &[Pairing]) -> Terms {
     let (each, samples) =
         (|| all.iter().map(|(terms, _)| *terms), all.iter().map(|(_, total)| total.samples).sum::<f64>());
+    let fits = |&octaves: &u32| kernels.len() * Grid { span: 1.0, octaves }.cells() <= MAX_CELLS;
+    let finest = (1..=MAX_OCTAVES).rfind(fits).unwrap_or(1);
     let common = |grid: fn(&Terms) -> Option<Grid>| {
         // A rare segment must be covered, but need not be resolved.
         let usual = all
@@ -191,7 +195,7 @@ fn covering(all: &[Total], kernels: &[Pairing]) -> Terms {
             .filter_map(|(terms, _)| grid(terms));
         let (span, unit) =
             (each().filter_map(grid).map(|grid| grid.span).reduce(f64::max)?, usual.map(Grid::unit).reduce(f64::min)?);
-        Some(Splines::new(Grid { span, octaves: Grid::resolving(span, span / unit).octaves.min(MAX_OCTAVES) }))
+        Some(Splines::new(Grid { span, octaves: Grid::resolving(span, span / unit).octaves.min(finest) }))
     };
     let (fullest, _) = all
         .iter()
