@@ -12,7 +12,7 @@ use crate::{Error, Result, since};
 pub const SKETCH_MAGIC: &[u8; 8] = b"PAIRLAW\0";
 /// Raise it when any serialised type changes; see [`since`].
 const VERSION: u32 = 2;
-/// No body is longer, and decoding allocates no more. Usual sketches have 5 to 20 MB.
+/// No body is longer, and decoding allocates no more. Sketches of one species have 5 to 30 MB.
 const LIMIT: usize = 1 << 31;
 
 /// `S` and `R` are references for writing, and values for reading.
