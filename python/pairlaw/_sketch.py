@@ -39,7 +39,7 @@ class Sketch:
         """
         if corners is None and tilt is not None:
             raise TypeError("tilt needs corners.")
-        tilts = floats((0, 0, 0) if tilt is None else tilt).tolist()
+        tilts = [0, 0, 0] if tilt is None else floats(tilt).tolist()
         self._open().push(
             frame(positions),
             time,

@@ -88,6 +88,12 @@ impl Recorder {
             velocities: velocities.map(numbers).transpose()?,
             region,
         };
+        // Waking another thread would take ten times as long as a small frame does.
+        if let Ok(mut recorder) = self.recorder.try_lock()
+            && recorder.has_room(&frame)
+        {
+            return recorder.push(frame).map_err(exception);
+        }
         self.with(positions.py(), |recorder| recorder.push(frame))
     }
 

@@ -29,6 +29,11 @@ impl Recorder {
         Ok(self.sketcher.push(snapshot.frame).map_err(|error| error.at(snapshot.place))?)
     }
 
+    /// Whether pushing this frame starts no work on the pairs.
+    pub fn has_room(&self, frame: &Pushed) -> bool {
+        self.sketcher.has_room(frame.positions.len())
+    }
+
     pub fn end_run(&mut self) {
         self.feed.end_run();
     }

@@ -103,6 +103,13 @@ impl Sketcher {
         Ok(())
     }
 
+    /// Whether a frame of so many coordinates would only wait in the queue, so that pushing it is quick.
+    pub(crate) fn has_room(&self, coordinates: usize) -> bool {
+        coordinates < COUNTS_AS.1
+            && self.queued + coordinates.max(COUNTS_AS.0) < BATCH
+            && self.scout.has_room(coordinates)
+    }
+
     /// The next frame begins another run: the same law, from another start.
     pub fn end_run(&mut self) {
         self.index = 0;

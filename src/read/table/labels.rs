@@ -99,6 +99,8 @@ fn label(text: &str) -> Option<(String, f64)> {
 pub(super) struct RunLabels {
     runs: HashMap<Vec<u8>, Run>,
     is_new: bool,
+    /// The bits of the last established label that was a number, and its run. Printing a number is slow.
+    last: Option<(u64, u64)>,
 }
 
 struct Run {
@@ -109,9 +111,14 @@ struct Run {
 
 impl RunLabels {
     pub fn read(&mut self, field: Field, place: u64) -> Result<u64, Fault> {
+        let own = if let Field::Number(x) = field { Some(x.to_bits()) } else { None };
+        if let Some((_, number)) = self.last.filter(|&(last, _)| own == Some(last)) {
+            self.is_new = false;
+            return Ok(number);
+        }
         let label = field.text();
         if let Some(run) = self.runs.get_mut(&*label) {
-            (run.only, self.is_new) = (None, false);
+            (run.only, self.is_new, self.last) = (None, false, own.map(|own| (own, run.number)));
             return Ok(run.number);
         }
         if label.is_empty() {
