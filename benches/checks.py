@@ -1,12 +1,11 @@
 """How often `pairlaw check` passes a fit: on its own data, on another run, and with the force scaled."""
 
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from systems import COMMAND
+from systems import run
 
 SEEDS = range(10)
 SCALES = (0.9, 0.7)
@@ -19,10 +18,6 @@ SYSTEMS = {
     "discs on a torus": (f"{DISCS} --frames 51", "--cutoff 1"),
     "discs in equilibrium": (f"{DISCS} --order 2 --dt 0.5 --warmup 10", "--cutoff 1 --equilibrium"),
 }
-
-
-def run(*words: object) -> str:
-    return subprocess.run([COMMAND, *map(str, words)], capture_output=True, text=True, check=True).stdout
 
 
 def agrees(fit: dict[str, Any], scale: float, data: Path) -> bool:

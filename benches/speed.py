@@ -1,7 +1,6 @@
 """Times whole fits: beside tools that only histogram the same pairs, on two threads, and at ten times the size."""
 
 import resource
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from pathlib import Path
 import freud
 import numpy as np
 from scipy.spatial.distance import pdist
-from systems import COMMAND, Array
+from systems import Array, run
 
 NEIGHBOURS = 30
 
@@ -32,10 +31,6 @@ def seconds(work: Callable[[], object]) -> float:
         return time.perf_counter() - start
 
     return min(once() for _ in range(3))
-
-
-def run(*words: object) -> None:
-    subprocess.run([COMMAND, *map(str, words)], capture_output=True, check=True)
 
 
 def fitting(x: Array, *options: object, threads: int = 1) -> float:

@@ -53,6 +53,10 @@ def distances(x: Array) -> Array:
     return np.asarray(np.sqrt(np.maximum(squares[:, None] + squares - 2 * x @ x.T, 0)))
 
 
+def run(*words: object) -> str:
+    return subprocess.run([COMMAND, *map(str, words)], capture_output=True, text=True, check=True).stdout
+
+
 def fit(positions: Array, *options: object) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "positions.npy", positions)

@@ -2,10 +2,12 @@
 
 mod grid;
 mod histogram;
+mod potential;
 mod splines;
 mod sums;
 
 pub(crate) use grid::{Grid, PER_OCTAVE};
 pub(crate) use histogram::{Histogram, Node};
+pub(crate) use potential::potential;
 pub(crate) use splines::{Splines, b_splines};
 pub(crate) use sums::CellSums;

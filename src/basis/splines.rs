@@ -31,6 +31,12 @@ impl Splines {
         self.pieces.iter().copied().chain([[[0.0; 4], [0.0; 4], [1.0, 0.0, 0.0, 0.0], [0.0; 4]]])
     }
 
+    /// The sum at `r` of the splines times their coefficients.
+    pub fn combine(&self, r: f64, coefficient: impl Fn(usize) -> f64) -> f64 {
+        let (cell, values) = self.values(r);
+        (0..4).map(|m| values[m] * coefficient(cell + m)).sum()
+    }
+
     /// The first of the four splines that are nonzero at `r`, and their values.
     pub fn values(&self, r: f64) -> (usize, [f64; 4]) {
         let (cell, t) = self.grid.locate(r);

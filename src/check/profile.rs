@@ -1,10 +1,11 @@
 //! What is compared: the law of a frame's pair distances, and its free energy.
 
-use std::f64::consts::{EULER_GAMMA, TAU};
+use std::f64::consts::EULER_GAMMA;
 
-use crate::frame::Extent;
+use crate::basis::potential;
+use crate::frame::{Extent, log_unit_ball};
 use crate::pairs::{Around, fold_around};
-use crate::simulate::{System, potential};
+use crate::simulate::System;
 use crate::{Coupling, Frame, Result};
 
 const CELLS: usize = 256;
@@ -61,7 +62,8 @@ impl Profiler {
         };
         let energy: f64 = masses.iter().zip(self.potentials.iter().flatten()).map(|(mass, psi)| mass * psi).sum();
         // Kozachenko and Leonenko's estimate, from the distance to the nearest particle.
-        let entropy = frame.dimension as f64 * log_gaps / n + (n - 1.0).ln() + log_ball(frame.dimension) + EULER_GAMMA;
+        let entropy =
+            frame.dimension as f64 * log_gaps / n + (n - 1.0).ln() + log_unit_ball(frame.dimension) + EULER_GAMMA;
 
         let mut profile = Vec::with_capacity(self.len());
         for masses in masses.chunks(CELLS + 1) {
@@ -77,9 +79,8 @@ impl Profiler {
 
     /// The ordered pairs, each shared between the two nodes around it, and the sum of ln(distance to the nearest).
     fn count(&self, frame: &Frame) -> (Vec<f64>, f64) {
-        let place = |name| self.species.iter().position(|other| other == name).unwrap_or(0);
-        let places: Vec<usize> = frame.species().iter().flat_map(|species| species.names()).map(place).collect();
-        let kind = |i: usize| frame.species().map_or(0, |species| places[usize::from(species.kinds()[i])]);
+        let kinds = frame.kinds_among(&self.species);
+        let kind = |i: usize| kinds.get(i).map_or(0, |&kind| usize::from(kind));
         let empty = || (vec![0.0; self.potentials.len() * (CELLS + 1)], 0.0);
         let add = |(masses, log_gaps): &mut (Vec<f64>, f64), around: &Around| {
             let mut nearest = self.nodes[CELLS];
@@ -118,9 +119,4 @@ impl Profiler {
         let within = || profile.chunks_exact(CELLS).map(|law| law[CELLS - 1]).sum::<f64>();
         self.cutoff.map(|_| within()).filter(|&share| share > 0.0).unwrap_or(1.0)
     }
-}
-
-/// The logarithm of the volume of the unit ball.
-fn log_ball(dimension: usize) -> f64 {
-    (1..=dimension).rev().step_by(2).map(|d| if d == 1 { 2.0 } else { TAU / d as f64 }.ln()).sum()
 }

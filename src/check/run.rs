@@ -36,11 +36,10 @@ impl Run {
             _ => return self.head[0].clone(),
         };
         let (mut step, mut velocities) = (vec![0.0; middle.dimension], vec![0.0; middle.positions.len()]);
-        for (i, (id, v)) in middle.ids().into_iter().flatten().zip(velocities.chunks_mut(middle.dimension)).enumerate()
-        {
+        for (i, v) in velocities.chunks_mut(middle.dimension).enumerate() {
             let mut span = 0.0;
             for (other, sign) in [(before, 1.0), (after, -1.0)] {
-                if let Some(row) = other.ids().and_then(|ids| ids.binary_search(id).ok()) {
+                if let Some(row) = middle.row_in(other, i) {
                     middle.step(i, other.position(row), &mut step);
                     v.iter_mut().zip(&step).for_each(|(v, step)| *v += sign * step);
                     span += sign * (middle.time - other.time);

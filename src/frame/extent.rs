@@ -1,5 +1,7 @@
 //! Where a cloud of particles is and how large, in a way that neither order, rotation nor a stray particle changes.
 
+use std::f64::consts::PI;
+
 use serde::{Deserialize, Serialize};
 
 use super::Frame;
@@ -83,6 +85,12 @@ impl Extent {
 }
 
 #[inline(always)]
-fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
+pub(crate) fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
     x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).sum()
+}
+
+/// The logarithm of the volume of the unit ball.
+pub(crate) fn log_unit_ball(dimension: usize) -> f64 {
+    let odd = if dimension % 2 == 1 { 2f64.ln() } else { 0.0 };
+    odd + (2..=dimension).rev().step_by(2).map(|d| (2.0 * PI / d as f64).ln()).sum::<f64>()
 }

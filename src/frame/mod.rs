@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};
-pub(crate) use extent::Extent;
+pub(crate) use extent::{Extent, log_unit_ball, squared_distance};
 pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
 

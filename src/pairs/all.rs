@@ -73,9 +73,10 @@ impl<'a> AllPairs<'a> {
             cast,
             dimension: frame.dimension,
         };
+        let scale = terms.pair.grid.unit().recip();
         for place in 0..all.order.len() {
             let (slot, particle) = (all.own_slot(place), all.order[place] as usize);
-            all.points.set(slot, frame.position(particle), &pass.extent.centre, terms.pair.grid.unit().recip());
+            all.points.set(slot, frame.position(particle), &pass.extent.centre, scale);
             if terms.has_twins() {
                 all.points.set_along(frame.dimension, slot, &cast.weights[particle..=particle], 0.0, 1.0);
             }

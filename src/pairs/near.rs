@@ -8,7 +8,7 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 
 use super::cast::Cast;
 use super::gather::Gatherer;
-use super::index::{Bounds, Index, radius, widened};
+use super::index::{self, Bounds, Index, radius, widened};
 use super::points::{LANES, Points, narrow};
 use super::scatter::{Scalars, groups};
 use super::{Pass, Search};
@@ -83,11 +83,6 @@ impl<'a, const K: usize> NearPairs<'a, K> {
             bounds = wider;
         }
         (slots.len(), bounds)
-    }
-
-    /// The shifts by whole edges that bring the bounds within the cutoff of the rectangle where the particles lie.
-    fn images(&self, bounds: Bounds<K>, images: &mut Vec<[f64; K]>) {
-        super::index::images(self.cell, self.cutoff, bounds, images);
     }
 
     #[inline(always)]
@@ -187,7 +182,7 @@ impl<const K: usize> Search for NearPairs<'_, K> {
                 .iter_mut()
                 .zip(&self.axes)
                 .for_each(|(centre, coordinates)| *centre = coordinates[slots[0] as usize]);
-            self.images(bounds, &mut images);
+            index::images(self.cell, self.cutoff, bounds, &mut images);
             for (source, candidates) in sources.iter_mut().enumerate() {
                 self.collect(source, bounds, &centre, &images, candidates);
                 partners.reserve(candidates.slots.len());

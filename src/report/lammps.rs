@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::rounded;
-use crate::simulate::{Curve, potential};
+use crate::basis::potential;
+use crate::simulate::Curve;
 use crate::{Coupling, Error, Fit, Kernel, Result, Sampling};
 
 /// How [`Fit::to_lammps_table`] begins.
@@ -20,10 +21,7 @@ impl Fit {
     /// LAMMPS cannot express is refused.
     pub fn to_lammps_table(&self) -> Result<String> {
         self.check_expressible()?;
-        let mut names: Vec<&String> = Vec::new();
-        for name in self.kernels.iter().flat_map(|kernel| &kernel.between).flatten() {
-            names.extend((!names.contains(&name)).then_some(name));
-        }
+        let names = self.species_names();
         // Names that are numbers are LAMMPS's own types. Any other name is only quoted, in a comment.
         let number = |name: &String| name.parse::<u32>().ok().filter(|&n| n > 0 && n.to_string() == *name);
         let numbers = names.iter().map(|name| number(name)).collect::<Option<Vec<u32>>>();

@@ -119,11 +119,17 @@ impl Fit {
         data.chain(more.into_iter().flatten()).collect()
     }
 
-    fn species(&self) -> Option<String> {
+    /// In order of appearance among the kernels.
+    pub(super) fn species_names(&self) -> Vec<&String> {
         let mut names = Vec::new();
-        for name in self.kernels.iter().flat_map(|kernel| kernel.between.iter().flatten()) {
-            names.extend(Some(printable(name)).filter(|name| !names.contains(name)));
+        for name in self.kernels.iter().flat_map(|kernel| &kernel.between).flatten() {
+            names.extend((!names.contains(&name)).then_some(name));
         }
+        names
+    }
+
+    fn species(&self) -> Option<String> {
+        let names: Vec<String> = self.species_names().into_iter().map(|name| printable(name)).collect();
         let law = if self.pairs().iter().all(|pair| pair.mutual) { "reciprocal" } else { "free to be non-reciprocal" };
         (!names.is_empty()).then(|| format!("{}; {law}", names.join(", ")))
     }

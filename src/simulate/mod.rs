@@ -16,7 +16,7 @@ mod start;
 mod system;
 mod write;
 
-pub(crate) use curve::{Curve, potential};
+pub(crate) use curve::Curve;
 pub use examples::Example;
 pub use law::Law;
 pub(crate) use motion::Motion;

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 
+use crate::frame::squared_distance;
 use crate::{Cell, Error, Result};
 
 const MOST_POINTS: usize = 1024;
@@ -67,7 +68,7 @@ impl Spline {
 
     fn basis(&self, x: &[f64]) -> Vec<f64> {
         let here = self.site(x);
-        let squares = self.sites.iter().map(|site| site.iter().zip(&here).map(|(a, b)| (a - b).powi(2)).sum::<f64>());
+        let squares = self.sites.iter().map(|site| squared_distance(site, &here));
         squares.map(|square| square * square.sqrt()).chain([1.0]).chain(here.iter().copied()).collect()
     }
 

@@ -1,11 +1,11 @@
 //! Which distances and places a segment covers, and how finely. All come from the data, so they follow its units.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
 use crate::basis::{Grid, Splines};
-use crate::frame::Extent;
+use crate::frame::{Extent, log_unit_ball};
 use crate::model::{Angular, Field, Mode, Taper, Terms, Tracking};
 use crate::{Confinement, Frame, Model, Sampling};
 
@@ -166,9 +166,4 @@ fn modes(model: Model, frame: &Frame, followed: bool) -> (Vec<bool>, Vec<Mode>) 
     // In one dimension the budget would reach polynomials that a few outer particles rule.
     modes.retain(|mode| model.confinement == Confinement::General || frame.cell().is_some() || mode.degree <= 6.0);
     (periodic, modes)
-}
-
-fn log_unit_ball(dimension: usize) -> f64 {
-    let odd = if dimension % 2 == 1 { 2f64.ln() } else { 0.0 };
-    odd + (2..=dimension).rev().step_by(2).map(|d| (2.0 * PI / d as f64).ln()).sum::<f64>()
 }

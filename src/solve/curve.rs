@@ -6,7 +6,7 @@ use super::common::{Common, Pairing};
 use super::density::Density;
 use super::general;
 use super::posterior::Posterior;
-use crate::basis::Splines;
+use crate::basis::{Splines, potential};
 use crate::model::Placed;
 use crate::{Cell, Confinement, Error, Estimate, Forces, Kernel, Outside, Result, Sketch, Vector};
 
@@ -48,10 +48,7 @@ fn curve(((first, splines), density): ((usize, &Splines), &Density), posterior: 
     let (grid, [near, far]) = (splines.grid, density.hull());
     let within = |cell| (0..PER_CELL).map(move |k| grid.edge(cell) + grid.width(cell) * k as f64 / PER_CELL as f64);
     let r: Vec<f64> = (0..grid.cells()).flat_map(within).take_while(|&r| r < far * (1.0 - 1e-9)).chain([far]).collect();
-    let combine = |r: f64, term: &dyn Fn(usize) -> f64| {
-        let (cell, values) = splines.values(r);
-        (0..4).map(|m| values[m] * term(first + cell + m)).sum::<f64>()
-    };
+    let combine = |r: f64, term: &dyn Fn(usize) -> f64| splines.combine(r, |k| term(first + k));
     let force = |r: f64| combine(r, &|k| posterior.mean[k]);
     let size = density.nodes.iter().map(|node| node.weight * force(node.r).powi(2)).sum::<f64>().sqrt();
     let third =
@@ -72,12 +69,7 @@ fn curve(((first, splines), density): ((usize, &Splines), &Density), posterior: 
             "Check --nu, --kt and --dt against the units of the data",
         ));
     }
-    // Simpson's rule, inwards from zero at the far end.
-    let mut potential = vec![0.0; r.len()];
-    for k in (1..r.len()).rev() {
-        potential[k - 1] =
-            potential[k] - (r[k] - r[k - 1]) * (phi[k - 1] + 4.0 * force(r[k - 1].midpoint(r[k])) + phi[k]) / 6.0;
-    }
+    let potential = potential(&r, force);
     let others = |r: f64, side: fn(f64, f64) -> f64| {
         posterior.others.iter().map(|shift| side(combine(r, &|k| shift[k]), 0.0)).sum::<f64>()
     };

@@ -33,10 +33,7 @@ impl System {
     fn corrected(mut self, nu: f64, c: &Col<f64>, mean: f64, dimension: usize) -> Self {
         let (mut pairs, step) = (Col::<f64>::zeros(c.nrows()), (2.0 * nu * self.dt).sqrt().max(f64::MIN_POSITIVE));
         for (((first, splines), density), kernel) in self.common.curves().zip(&self.common.kernels) {
-            let force_at = |r: f64| {
-                let (cell, values) = splines.values(r.abs().min(splines.grid.span));
-                r.signum() * (0..4).map(|m| values[m] * c[first + cell + m]).sum::<f64>()
-            };
+            let force_at = |r: f64| r.signum() * splines.combine(r.abs().min(splines.grid.span), |k| c[first + k]);
             for node in &density.nodes {
                 let ((cell, values), slopes) = (splines.values(node.r), splines.slopes(node.r));
                 // Detail finer than a step is beyond first order, and would be amplified.

@@ -6,13 +6,13 @@ use faer::Col;
 
 use super::solution::Solution;
 use super::system::{Part, System};
+use super::tracks::SURE;
 use crate::model::Terms;
 use crate::report::rounded;
 use crate::sketch::TURNS;
 
-/// A difference counts from this share on, and so many standard deviations more.
+/// A difference counts from this share on, beyond what chance explains.
 const MATTERS: f64 = 0.05;
-const SURE: f64 = 4.0;
 
 /// The ν of each species, and their mean over the particles. The default is one ν for all.
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::sketch::Steps;
 use crate::{Result, Sketch};
 
 /// Above this, an error in ν comes back almost whole through the drift, and the motion no longer fixes it.
-const MAX_FEEDBACK: f64 = 0.8;
+pub(super) const MAX_FEEDBACK: f64 = 0.8;
 /// Residuals count up to this many variances, so that a few intervals in which the time rule fails do no harm.
 const CLIPPED: f64 = 6.25;
 /// The mean of a χ² with one degree of freedom, clipped there.

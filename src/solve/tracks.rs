@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use faer::{Col, Mat};
 
 use super::linalg::{congruent, unexplained};
+use super::nu::MAX_FEEDBACK;
 use super::solution::Solution;
 use super::system::{Equations, System};
 use crate::sketch::TURNS;
@@ -111,12 +112,17 @@ impl Overdamped {
         let [_, lagged, per_time] = self.counts;
         // Under the wrong rule the drift would leave a correlation, but never one that is too negative under both.
         let undone = -self.left[(0, 1)].max(self.middle[(0, 1)]);
-        let share = (undone / (lagged * self.variance)).min(0.5);
+        let share = self.undone_share(undone);
         // The drift takes back a little of the error itself.
         let scale = (per_time * (1.0 - 2.0 * (1.0 - share) * self.rate).clamp(0.5, 1.0)).recip();
         let value = (scale * undone).min(self.variance / 2.0 * lagged / per_time);
         self.is_beyond_doubt(undone)
             .then(|| Estimate { value, sd: (scale * self.chance()).hypot(value * self.rate / 3.0) })
+    }
+
+    /// The share of a step's variance that is undone.
+    fn undone_share(&self, undone: f64) -> f64 {
+        (undone / (self.counts[1] * self.variance)).min(0.5)
     }
 
     /// The standard deviation of the product of successive steps.
@@ -127,7 +133,7 @@ impl Overdamped {
     /// Whether nothing but an error of measurement could undo so much.
     fn is_beyond_doubt(&self, undone: f64) -> bool {
         let [rows, lagged, _] = self.counts;
-        let share = (undone / (lagged * self.variance)).min(0.5);
+        let share = self.undone_share(undone);
         // Continuous motion undoes steps too, where some directions are much stiffer than others.
         let stiff = self.product(2, 2) / 2.0 * (1.0 - 2.0 * share).powi(2) * lagged / rows;
         lagged > 0.0 && undone > SURE * self.chance() + stiff + FAINT * self.drift / 2.0
@@ -142,8 +148,10 @@ impl Overdamped {
         }
         let (gain, [_, lagged, per_time]) = (1.0 + self.weakening(assumed.value), self.counts);
         let [step, drift, by_nu] = self.undoing.map(|sum| sum / (per_time * (1.0 - gain * self.rate / 2.0).max(0.5)));
-        let follows =
-            solution.estimate.filter(|_| solution.estimated).map_or(0.0, |nu| (1.0 - nu.feedback.min(0.8)).recip());
+        let follows = solution
+            .estimate
+            .filter(|_| solution.estimated)
+            .map_or(0.0, |nu| (1.0 - nu.feedback.min(MAX_FEEDBACK)).recip());
         let feedback = (gain * by_nu * follows * per_time / lagged).clamp(0.0, 0.7);
         let shift = (-step - gain * drift - assumed.value) / (1.0 - feedback);
         let value = (assumed.value + shift).min(self.variance / 2.0 * lagged / per_time);
