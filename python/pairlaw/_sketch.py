@@ -53,9 +53,12 @@ class Sketch:
         """The next frame begins another run: the same law, from another start."""
         self._open().end_run()
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Writes the file that `pairlaw sketch` writes. `fit` and `merge` take its path."""
-        self._finished().save(path)
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Writes the file that `pairlaw sketch` writes. `fit` and `merge` take its path.
+
+        It replaces only an empty file or an earlier sketch, unless `force` is given.
+        """
+        self._finished().save(path, force)
 
     @classmethod
     def _of(cls, sums: _native.Sketch) -> Self:

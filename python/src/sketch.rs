@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::anyhow;
-use pairlaw::cli::args::{GatherArgs, InputArgs};
-use pairlaw::cli::{self, Caller};
+use pairlaw::cli::args::GatherArgs;
+use pairlaw::cli::{self, Caller, Guard};
 use pairlaw::read::memory::Pushed;
 use pyo3::prelude::*;
 
@@ -36,9 +36,10 @@ impl Sketch {
         py.detach(|| self.0.to_bytes()).map_err(exception)
     }
 
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+    fn save(&self, py: Python, path: PathBuf, force: bool) -> PyResult<()> {
         let sketch = || Ok(pairlaw::Sketch::clone(&self.0));
-        py.detach(|| cli::write_sketch(&Caller::default(), &path, &InputArgs::default(), sketch)).map_err(exception)
+        py.detach(|| cli::write_sketch(&Caller::default(), &path, &Guard { read: Vec::new(), force }, sketch))
+            .map_err(exception)
     }
 }
 

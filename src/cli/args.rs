@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::num::{NonZeroU16, NonZeroU64};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
@@ -9,6 +9,7 @@ use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
 use pairlaw::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
 
 use super::check::CheckArgs;
+use super::guard::Guard;
 use super::simulate::SimulateArgs;
 use super::study::StudyArgs;
 
@@ -65,6 +66,8 @@ pub enum Command {
         /// The sketch to write
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
+        #[command(flatten)]
+        force: Force,
     },
     /// Run a model, from a formula, an example or a fit
     #[command(allow_negative_numbers = true)]
@@ -107,6 +110,8 @@ pub struct FitArgs {
     /// While reading, print the current fit as one JSON line every K frames
     #[arg(long, value_name = "K", help_heading = "Output")]
     pub every: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub force: Force,
 }
 
 #[derive(Args)]
@@ -116,6 +121,8 @@ pub struct SketchArgs {
     /// The sketch to write
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub force: Force,
 }
 
 /// What decides the sketch.
@@ -174,6 +181,21 @@ pub struct InspectArgs {
     /// Write the summary as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub force: Force,
+}
+
+#[derive(Args)]
+pub struct Force {
+    /// Replace a file that is not an earlier output, or that this call reads
+    #[arg(long, help_heading = "Output")]
+    pub force: bool,
+}
+
+impl Force {
+    pub(super) fn guard<'a>(&self, read: impl IntoIterator<Item = &'a PathBuf>) -> Guard<'a> {
+        Guard { read: read.into_iter().map(Path::new).collect(), force: self.force }
+    }
 }
 
 #[derive(Args, Default)]
@@ -214,6 +236,10 @@ enum KernelKind {
 }
 
 impl GatherArgs {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.input.paths.iter().chain(&self.checkpoint)
+    }
+
     pub fn stepping(&self) -> Option<Stepping> {
         self.discrete.then_some(Stepping::Discrete).or(self.continuous.then_some(Stepping::Continuous))
     }

@@ -12,7 +12,8 @@ use pairlaw::read::memory::Memory;
 use pairlaw::read::{ReadOptions, Reader};
 
 use super::args::GatherArgs;
-use super::gather::{is_sketch, use_threads};
+use super::gather::use_threads;
+use super::kind::is_sketch;
 use super::output::warn;
 
 /// An input that is no file.

@@ -11,10 +11,11 @@ use clap::Args;
 use pairlaw::read::{ReadOptions, Snapshot};
 use pairlaw::{Checker, Fit, Status};
 
-use super::args::InputArgs;
+use super::args::{Force, InputArgs};
 use super::caller::Caller;
-use super::gather::{is_sketch, use_threads};
+use super::gather::use_threads;
 use super::inputs::{self, Sink};
+use super::kind::{Kind, is_sketch};
 use super::output::{Outputs, warn};
 use super::progress::Progress;
 
@@ -37,6 +38,8 @@ pub struct CheckArgs {
     /// Write the comparison as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     json: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl Sink for Checker<'_> {
@@ -51,14 +54,15 @@ impl Sink for Checker<'_> {
 impl CheckArgs {
     pub fn run(&self, caller: &Caller) -> Result<()> {
         use_threads(self.threads)?;
-        let (fit, paths) = (read_fit(&self.fit, self.json.as_deref())?, &self.input.paths);
+        let (fit, paths) = (read_fit(&self.fit)?, &self.input.paths);
         ensure!(
             !paths.iter().any(|path| is_sketch(path)),
             "a sketch holds no frames to compare. Give the data itself."
         );
         let options =
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.input.options() };
-        let outputs = Outputs::check(&[self.json.as_deref()], &options)?;
+        let guard = self.force.guard(paths.iter().chain([&self.fit]));
+        let outputs = Outputs::check(&[(Kind::Check, self.json.as_deref())], &guard)?;
         let mut checker = Checker::new(&fit).map_err(|error| error.at(self.fit.display()))?;
         let read = inputs::read(caller, paths, &options, &mut checker)?;
 
@@ -76,16 +80,9 @@ impl CheckArgs {
     }
 }
 
-/// The fit in a file, which `output` must not replace.
-pub fn read_fit(path: &Path, output: Option<&Path>) -> Result<Fit> {
+pub fn read_fit(path: &Path) -> Result<Fit> {
     let name = path.display();
     let file = File::open(path).with_context(|| format!("{name}: cannot be read; check the path"))?;
-    ensure!(
-        output
-            .and_then(|output| output.canonicalize().ok())
-            .is_none_or(|output| path.canonicalize().ok() != Some(output)),
-        "{name}: this file is the fit, and the result would overwrite it. Give another name."
-    );
     let fit: Fit = serde_json::from_reader(BufReader::new(file))
         .map_err(|error| anyhow!("{name}: this is not a fit ({error}). Write one with pairlaw fit --json."))?;
     if fit.verdict.status == Status::Misfit {

@@ -1,13 +1,11 @@
 //! From the inputs to one sketch: saved sketches are merged, and everything else is read frame by frame.
 
-use std::fs::File;
-use std::io::Read as _;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
 use pairlaw::read::{ReadOptions, Snapshot};
-use pairlaw::{SKETCH_MAGIC, Sketch, Sketcher};
+use pairlaw::{Sketch, Sketcher};
 
 use super::args::GatherArgs;
 use super::caller::Caller;
@@ -31,13 +29,6 @@ struct Gatherer<'a> {
     every: Option<Every<'a>>,
     frames: u64,
     interrupted: &'a AtomicBool,
-}
-
-pub fn is_sketch(path: &Path) -> bool {
-    let mut start = [0; SKETCH_MAGIC.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == *SKETCH_MAGIC
 }
 
 /// `None` if there are no paths.

@@ -5,7 +5,9 @@ mod caller;
 mod check;
 mod checkpoint;
 mod gather;
+mod guard;
 mod inputs;
+mod kind;
 mod output;
 mod progress;
 mod recorder;
@@ -21,10 +23,12 @@ use pairlaw::read::Snapshot;
 use pairlaw::{Census, Fit, Sketch};
 use serde_json::json;
 
-use args::{Call, Command, FitArgs, GatherArgs, InputArgs, InspectArgs};
+use args::{Call, Command, FitArgs, GatherArgs, InspectArgs};
 pub use caller::{Caller, Held};
 use gather::{Every, gather, merged};
+pub use guard::Guard;
 use inputs::{Read, Sink, listed};
+use kind::Kind;
 use output::{Outputs, say};
 pub use recorder::Recorder;
 
@@ -46,10 +50,10 @@ fn run(words: &[OsString]) -> Result<()> {
         Command::Fit(args) => fit(caller, &args).map(drop),
         Command::Inspect(args) => inspect(caller, &args).map(drop),
         Command::Sketch(args) => {
-            write_sketch(caller, &args.output, &args.gather.input, || sketch(caller, &args.gather))
+            write_sketch(caller, &args.output, &args.force.guard(args.gather.files()), || sketch(caller, &args.gather))
         }
-        Command::Merge { sketches, output } => {
-            write_sketch(caller, &output, &InputArgs::default(), || merge(caller, &sketches))
+        Command::Merge { sketches, output, force } => {
+            write_sketch(caller, &output, &force.guard(&sketches), || merge(caller, &sketches))
         }
         Command::Simulate(args) => args.run(),
         Command::Check(args) => args.run(caller),
@@ -65,8 +69,14 @@ fn run(words: &[OsString]) -> Result<()> {
 pub fn fit(caller: &Caller, args: &FitArgs) -> Result<(Fit, String)> {
     let input = &args.gather.input;
     args.check(input.paths.iter().any(|path| caller.is_sketch(path)))?;
-    let paths = [&args.json, &args.csv, &args.arrays, &args.report, &args.lammps_table].map(Option::as_deref);
-    let outputs = Outputs::check(&paths, &input.options())?;
+    let paths = [
+        (Kind::Fit, args.json.as_deref()),
+        (Kind::Csv, args.csv.as_deref()),
+        (Kind::Arrays, args.arrays.as_deref()),
+        (Kind::Report, args.report.as_deref()),
+        (Kind::LammpsTable, args.lammps_table.as_deref()),
+    ];
+    let outputs = Outputs::check(&paths, &args.force.guard(args.gather.files().chain(&args.study.at)))?;
     let points = args.study.points()?;
     let study = |sketch: &Sketch| args.study.study(points.as_ref(), sketch.data().dimension);
     let show = |sketch: Sketch| match sketch.study(args.given(), &study(&sketch)?) {
@@ -126,13 +136,8 @@ pub fn merge(caller: &Caller, sketches: &[PathBuf]) -> Result<Sketch> {
     merged(caller, sketches)?.context("there are no sketches")
 }
 
-pub fn write_sketch(
-    caller: &Caller,
-    path: &Path,
-    input: &InputArgs,
-    make: impl FnOnce() -> Result<Sketch>,
-) -> Result<()> {
-    let outputs = Outputs::check_for_sketch(path, &input.options())?;
+pub fn write_sketch(caller: &Caller, path: &Path, guard: &Guard, make: impl FnOnce() -> Result<Sketch>) -> Result<()> {
+    let outputs = Outputs::check(&[(Kind::Sketch, Some(path))], guard)?;
     let sketch = make()?;
     caller.tell(&sketch.warnings());
     outputs.write(caller.shown(&sketch.data().to_string()), &[&sketch.to_bytes()?])
@@ -151,7 +156,7 @@ impl Sink for (&mut Census, &Caller) {
 /// The JSON, and the text.
 pub fn inspect(caller: &Caller, args: &InspectArgs) -> Result<(String, String)> {
     let (paths, options, mut census) = (&args.input.paths, args.input.options(), Census::default());
-    let outputs = Outputs::check(&[args.json.as_deref()], &options)?;
+    let outputs = Outputs::check(&[(Kind::Inspection, args.json.as_deref())], &args.force.guard(paths))?;
     let saved = if paths.iter().all(|path| caller.is_sketch(path)) { merged(caller, paths)? } else { None };
     let (data, Read { description, warnings }) = match saved {
         Some(sketch) => (sketch.data(), Read { description: String::new(), warnings: sketch.warnings() }),

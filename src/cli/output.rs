@@ -1,15 +1,14 @@
 //! Where results and messages go. No data is overwritten, and no file is left half written.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use pairlaw::read::{ReadOptions, Reader};
-use pairlaw::{CSV_HEADER, LAMMPS_HEADER};
 use tempfile::NamedTempFile;
 
-use super::gather::is_sketch;
+use super::guard::{Guard, Repeat, refusal, resolved};
+use super::kind::Kind;
 
 pub struct Outputs(Vec<Option<Target>>);
 
@@ -23,20 +22,20 @@ enum Target {
 
 impl Outputs {
     /// Finds before the work whatever would stop the results from being saved after it.
-    pub fn check(paths: &[Option<&Path>], options: &ReadOptions) -> Result<Self> {
-        if let Some(path) = paths.iter().flatten().find(|path| is_sketch(path)) {
-            bail!("{}: this file is a sketch, and the result would overwrite it. Give another name.", path.display());
-        }
-        let targets = paths.iter().map(|path| path.map(|path| Target::check(path, options)).transpose());
+    pub fn check(outputs: &[(Kind, Option<&Path>)], guard: &Guard) -> Result<Self> {
+        let check = |path, kind| -> Result<Target> {
+            let target = Target::new(path)?;
+            if matches!(target, Target::File(_)) {
+                guard.check(path, kind)?;
+            }
+            Ok(target)
+        };
+        let targets = outputs.iter().map(|&(kind, path)| path.map(|path| check(path, kind)).transpose());
         let targets: Vec<Option<Target>> = targets.collect::<Result<_>>()?;
         if targets.iter().enumerate().any(|(k, target)| target.is_some() && targets[..k].contains(target)) {
             bail!("two outputs name the same place. Give each its own.");
         }
         Ok(Self(targets))
-    }
-
-    pub fn check_for_sketch(path: &Path, options: &ReadOptions) -> Result<Self> {
-        Ok(Self(vec![Some(Target::check(path, options)?)]))
     }
 
     /// `contents` are in the order of the paths. The text is printed unless one of them is.
@@ -55,35 +54,44 @@ impl Outputs {
         }
         saved.and_then(|()| print(shown))
     }
+}
 
-    /// Writes to the first place, or prints, what is too long to hold. `fill` passes on the errors of its writer.
-    pub fn stream(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let buffered = |out: &mut dyn Write| fill(&mut io::BufWriter::with_capacity(1 << 16, out));
-        let (path, done) = match self.0.into_iter().next().flatten() {
-            None | Some(Target::Terminal) => ("standard output".into(), buffered(&mut io::stdout())),
-            Some(Target::Stream(path)) => {
-                let done = File::create(&path).map_err(Into::into).and_then(|mut file| buffered(&mut file));
-                (path, done)
-            }
-            Some(Target::File(path)) => {
-                let done = draft(&path).map_err(Into::into).and_then(|mut file| {
-                    let unfinished = file.path().to_owned();
-                    ctrlc::set_handler(move || {
-                        let _ = fs::remove_file(&unfinished);
-                        std::process::exit(130);
-                    })?;
-                    buffered(&mut file)?;
-                    Ok(keep(file, &path)?)
-                });
-                (path, done)
-            }
-        };
-        done.or_else(|error| match error.downcast_ref::<io::Error>() {
-            Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            Some(error) => Err(unwritable(&path, error)),
-            None => Err(error),
-        })
-    }
+/// Writes or prints frames, which are too long to hold. `fill` passes on the errors of its writer.
+pub fn stream(path: &Path, guard: &Guard, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let buffered = |out: &mut dyn Write| fill(&mut BufWriter::with_capacity(1 << 16, out));
+    let other_frames = || refusal(path, "this file does not hold the frames of this simulation");
+    let (name, done) = match Target::new(path)? {
+        Target::Terminal => (Path::new("standard output"), buffered(&mut io::stdout())),
+        Target::Stream(_) => (path, File::create(path).map_err(Into::into).and_then(|mut file| buffered(&mut file))),
+        Target::File(full) => {
+            let earlier = guard.is_at_stake(path)?.then(|| File::open(path).map_err(|_| other_frames())).transpose()?;
+            let done = draft(&full).map_err(Into::into).and_then(|mut file| {
+                let unfinished = file.path().to_owned();
+                ctrlc::set_handler(move || {
+                    let _ = fs::remove_file(&unfinished);
+                    std::process::exit(130);
+                })?;
+                match earlier {
+                    None => buffered(&mut file)?,
+                    Some(earlier) => {
+                        let mut repeat = Repeat::new(&mut file, earlier);
+                        let done = buffered(&mut repeat);
+                        if repeat.differs() || (done.is_ok() && !repeat.is_whole()) {
+                            bail!(other_frames());
+                        }
+                        done?;
+                    }
+                }
+                Ok(keep(file, &full)?)
+            });
+            (path, done)
+        }
+    };
+    done.or_else(|error| match error.downcast_ref::<io::Error>() {
+        Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Some(error) => Err(unwritable(name, error)),
+        None => Err(error),
+    })
 }
 
 pub fn print(bytes: &[u8]) -> Result<()> {
@@ -95,38 +103,23 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 }
 
 impl Target {
-    fn check(path: &Path, options: &ReadOptions) -> Result<Self> {
-        if path == Path::new("-") {
-            return Ok(Self::Terminal);
-        }
-        if path.exists() && !path.is_file() && !path.is_dir() {
-            return Ok(Self::Stream(path.into()));
-        }
-        // This catches `--csv run1.csv run2.csv` as well as an input named twice.
-        if path.is_file() && holds_particles(path, options) {
-            bail!(
-                "{}: this file holds particles, and the result would overwrite them. Give another name.",
-                path.display()
-            );
-        }
-        writable(path).map(Self::File)
+    fn new(path: &Path) -> Result<Self> {
+        Ok(match path {
+            _ if path == Path::new("-") => Self::Terminal,
+            _ if path.exists() && !path.is_file() && !path.is_dir() => Self::Stream(path.into()),
+            _ => Self::File(writable(path)?),
+        })
     }
 }
 
 /// The full path of a file that can be saved. Through a link, it is the file behind it.
 pub fn writable(path: &Path) -> Result<PathBuf> {
-    if path.is_dir() {
-        bail!("{}: this is a folder. Give the name of a file to write.", path.display());
+    if path.exists() && !path.is_file() {
+        let what = if path.is_dir() { "a folder" } else { "a pipe or a device" };
+        bail!("{}: this is {what}. Give the name of a file to write.", path.display());
     }
-    let full = path.canonicalize().or_else(|_| std::path::absolute(path));
-    full.and_then(|full| draft(&full).map(|_| full)).map_err(|error| unwritable(path, &error))
-}
-
-fn holds_particles(path: &Path, options: &ReadOptions) -> bool {
-    let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
-    let ours = [CSV_HEADER, LAMMPS_HEADER].iter().any(|header| start.starts_with(header.as_bytes()));
-    !ours && Reader::open(path, options).is_ok()
+    let full = resolved(path);
+    draft(&full).map(|_| full).map_err(|error| unwritable(path, &error))
 }
 
 /// A temporary file beside `path`, with the permissions that a plain write would leave.

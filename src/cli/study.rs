@@ -39,7 +39,7 @@ pub struct StudyArgs {
     hypothesis: Option<Formula>,
     /// Also give K at these [point, axis] displacements
     #[arg(long, value_name = "FILE.npy", help_heading = "Output")]
-    at: Option<PathBuf>,
+    pub at: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -37,17 +37,7 @@ struct Numbered {
 }
 
 pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) -> Result<(Box<dyn Source>, Meter)> {
-    let (mut names, mut size) = (Vec::new(), 0);
-    for entry in path.read_dir().map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some(about) = entry.path().metadata().ok().filter(|about| about.is_file() && !name.starts_with('.')) {
-            names.push(name);
-            size += about.len();
-        }
-    }
-    names.sort();
-    let files = series(names, warnings)?;
+    let (files, size) = listing(path, warnings)?;
     let meter = Meter::new(Some(size));
     let folder = Folder {
         path: path.to_owned(),
@@ -64,6 +54,27 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
         last: None,
     };
     Ok((Box::new(folder), meter))
+}
+
+/// The files of a folder that are read as its run. There are none if it cannot be read as one.
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let (files, _) = listing(folder, &mut Warnings::new("")).unwrap_or_default();
+    files.iter().map(|file| folder.join(&file.name)).collect()
+}
+
+/// The series of a folder, and the size of all its files.
+fn listing(path: &Path, warnings: &mut Warnings) -> Result<(Vec<Numbered>, u64)> {
+    let (mut names, mut size) = (Vec::new(), 0);
+    for entry in path.read_dir().map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if let Some(about) = entry.path().metadata().ok().filter(|about| about.is_file() && !name.starts_with('.')) {
+            names.push(name);
+            size += about.len();
+        }
+    }
+    names.sort();
+    Ok((series(names, warnings)?, size))
 }
 
 /// The files whose names differ only in one number, in its order.

@@ -125,16 +125,6 @@ fn files_are_written_beside_the_text_and_may_be_written_again() {
 }
 
 #[test]
-fn data_is_never_overwritten() {
-    let folder = Folder::new();
-    let before = folder.read("swarm.csv");
-    folder.write("other.csv", &before);
-    folder.refuses("fit swarm.csv --csv ./swarm.csv", 1, &["holds particles"]);
-    folder.refuses("fit --json other.csv swarm.csv", 1, &["other.csv", "holds particles"]);
-    assert_eq!([folder.read("swarm.csv"), folder.read("other.csv")], [before.clone(), before]);
-}
-
-#[test]
 fn inspect_says_what_was_read() {
     let folder = Folder::new();
     let json = folder.json("inspect LIQUID --timestep 0.005");

@@ -11,6 +11,7 @@ mod fresh;
 mod inertia;
 mod invariance;
 mod lammps;
+mod outputs;
 mod outside;
 mod refusals;
 mod report;

@@ -45,7 +45,7 @@ fn the_command_writes_the_page_of_the_library_and_keeps_off_the_data() {
         assert_eq!(folder.run("fit swarm.csv --report it's.html").status, 0);
     }
     assert_eq!(folder.read("it's.html"), swarm().to_html("pairlaw fit swarm.csv --report \"it's.html\""));
-    folder.refuses("fit swarm.csv --report swarm.csv", 1, &["holds particles"]);
+    folder.refuses("fit swarm.csv --report swarm.csv", 1, &["would overwrite"]);
 }
 
 #[test]

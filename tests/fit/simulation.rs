@@ -310,7 +310,7 @@ fn the_command_names_what_is_wrong_and_leaves_no_file() {
         ("cubik", 1, "one of cubic, opinion"),
         ("swarm.csv", 1, "not a fit"),
         ("--phi 3r", 2, "cannot be read at 'r'"),
-        ("--phi r -o swarm.csv", 1, "holds particles"),
+        ("--phi r -o swarm.csv", 1, "would overwrite"),
         ("--phi r -o new.npy", 1, ".csv or .xyz"),
         ("--phi log(r-1) -o new.csv", 1, "finite at every distance"),
         ("--phi -r^3 --particles 5 --discrete --dt 1 -o new.csv", 1, "fly apart"),

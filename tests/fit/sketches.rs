@@ -54,7 +54,7 @@ fn slices_of_one_run_merge_into_the_whole_in_any_order() {
         for (name, frames) in [("a", ":14"), ("b", "14:30"), ("c", "30:")] {
             folder.succeeds(&format!("sketch {input} --frames {frames}{step} -o {name}"));
         }
-        folder.succeeds("merge c a -o a");
+        folder.succeeds("merge c a -o a --force");
         let (merged, whole) = (folder.fit("a b"), folder.fit(&format!("{input} --frames :{step}")));
         assert_below(error(&merged, force(&whole)), 1e-4);
         assert_eq!((merged.data.runs, merged.data.frames, merged.data.pairs), (1, whole.data.frames, whole.data.pairs));

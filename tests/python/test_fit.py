@@ -101,6 +101,15 @@ def test_files_are_written_and_nothing_is_printed(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_only_an_earlier_output_is_replaced_unless_forced(tmp_path):
+    (path := tmp_path / "notes.json").write_text('{"fish": 40}')
+    with pytest.raises(pairlaw.Error, match="not an earlier output of fit --json"):
+        pairlaw.fit(X, dt=DT, json=path)
+    assert path.read_text() == '{"fish": 40}'
+    for force in [True, False]:
+        assert pairlaw.fit(X, dt=DT, json=path, force=force).to_dict() == json.loads(path.read_text())
+
+
 @pytest.mark.parametrize(
     ("options", "kind", "message"),
     [

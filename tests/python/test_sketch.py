@@ -93,8 +93,12 @@ def test_the_file_is_that_of_the_command(tmp_path):
     sketch.save(path := tmp_path / "run.sketch")
     assert command("fit", path) == pairlaw.fit(sketch).to_dict() == pairlaw.fit(pairlaw.merge(path)).to_dict()
     np.save(path := tmp_path / "x.npy", X)
-    with pytest.raises(pairlaw.Error, match="holds particles"):
+    with pytest.raises(pairlaw.Error, match="x.npy: this file is not an earlier output of sketch"):
         sketch.save(path)
+    np.testing.assert_array_equal(np.load(path), X)
+    sketch.save(path, force=True)
+    sketch.save(path)
+    assert pairlaw.inspect(path).data["frames"] == 60
 
 
 def test_a_pickle_keeps_the_sums_and_the_options():

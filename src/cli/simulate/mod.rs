@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use pairlaw::read::ReadOptions;
 use pairlaw::{Example, Format, Frame, Simulation, Writer};
 
+use super::args::Force;
 use super::check::read_fit;
 use super::gather::use_threads;
-use super::output::{Outputs, warn};
+use super::output::{stream, warn};
 use super::progress::Progress;
 use options::{FrameArgs, ParticleArgs, SystemArgs};
 
@@ -41,6 +41,8 @@ pub struct SimulateArgs {
     /// [default: the file's extension, or xyz for a periodic box and otherwise csv]
     #[arg(long, help_heading = "Output")]
     format: Option<Format>,
+    #[command(flatten)]
+    force: Force,
     /// Seeds the start, the noise and the recording
     #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Work")]
     seed: u64,
@@ -52,7 +54,6 @@ pub struct SimulateArgs {
 impl SimulateArgs {
     pub fn run(&self) -> Result<()> {
         use_threads(self.threads)?;
-        let outputs = Outputs::check(&[self.output.as_deref()], &ReadOptions::default())?;
         let start = self.particles.first_frame()?;
         let mut simulation = self.source(start.clone())?;
         self.system.apply(&mut simulation.system)?;
@@ -62,7 +63,9 @@ impl SimulateArgs {
         let format = self.format(&simulation)?;
 
         let (runs, mut progress, mut done) = (self.frames.runs.get(), Progress::simulating(), 0);
-        outputs.stream(|out| {
+        let fit = self.model.as_ref().filter(|model| example(model).is_none());
+        let guard = self.force.guard(fit.into_iter().chain(self.particles.start_file()));
+        stream(self.output.as_deref().unwrap_or(Path::new("-")), &guard, |out| {
             let mut writer = Writer::new(out, format);
             for run in 0..runs {
                 for frame in simulation.run(run)? {
@@ -77,7 +80,7 @@ impl SimulateArgs {
 
     fn source(&self, start: Option<Frame>) -> Result<Simulation> {
         let Some(path) = &self.model else { return Ok(Simulation::default()) };
-        if let Ok(example) = Example::from_str(&path.to_string_lossy(), true) {
+        if let Some(example) = example(path) {
             return Ok(example.simulation());
         }
         ensure!(
@@ -86,7 +89,7 @@ impl SimulateArgs {
             path.display(),
             examples()
         );
-        let fit = read_fit(path, self.output.as_deref())?;
+        let fit = read_fit(path)?;
         if fit.is_timeless() {
             warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
         }
@@ -113,6 +116,10 @@ impl SimulateArgs {
         }
         Ok(format)
     }
+}
+
+fn example(name: &Path) -> Option<Example> {
+    Example::from_str(&name.to_string_lossy(), true).ok()
 }
 
 fn examples() -> String {

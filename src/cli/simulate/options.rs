@@ -146,8 +146,12 @@ impl ParticleArgs {
         }
     }
 
+    pub fn start_file(&self) -> Option<&PathBuf> {
+        self.start.as_ref().filter(|_| self.named_start().is_none())
+    }
+
     pub fn first_frame(&self) -> Result<Option<Frame>> {
-        let Some(path) = self.start.as_ref().filter(|_| self.named_start().is_none()) else { return Ok(None) };
+        let Some(path) = self.start_file() else { return Ok(None) };
         ensure!(
             self.particles.or(self.dimension).is_none() && self.species.is_empty(),
             "the file of --start gives the particles. Leave out --particles, --dimension and --species."
