@@ -53,7 +53,7 @@ pub use check::{Agreement, Check, Checker, Comparison, Stage};
 pub use error::{Error, Result};
 pub use fit::{Diffusion, Estimate, Fit, Fitted, Forces, Kernel, Outside, Status, Vector, Verdict};
 pub use formula::Formula;
-pub use frame::{Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
+pub use frame::{Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
 pub use model::{Bounds, Confinement, Coupling, Model, Partners, Sampling, Stepping};
 pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};
 pub use simulate::{Example, Format, Law, Recording, Simulation, Start, System, Writer};

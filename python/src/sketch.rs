@@ -86,7 +86,7 @@ impl Recorder {
             positions: numbers(positions)?,
             ids: ids.map(values).transpose()?,
             species: species.map(values).transpose()?,
-            velocities: velocities.map(numbers).transpose()?,
+            attributes: Vec::from_iter(velocities.map(numbers).transpose()?.map(|v| (pairlaw::Attribute::Velocity, v))),
             region,
         };
         // Waking another thread would take ten times as long as a small frame does.

@@ -64,7 +64,7 @@ impl Checker<'_> {
             (system.friction, system.nu) = (Some(relaxation.recip()), system.nu / relaxation);
         }
         system.stepping = Stepping::Continuous;
-        let mut motion = launch(&system, Frame { velocities: None, ..start.clone() }, relaxation, rng)?;
+        let mut motion = launch(&system, Frame { attributes: Default::default(), ..start.clone() }, relaxation, rng)?;
         for sample in 0..samples {
             motion.advance(relaxation * if sample == 0 { SETTLING } else { 1.0 })?;
             take(self.observe(motion.frame(), start.len(), rng)?);
@@ -81,9 +81,9 @@ impl Checker<'_> {
 
 /// Velocities that the data does not give are thermal.
 fn launch(system: &System, mut start: Frame, dt: f64, rng: &mut Rng) -> Result<Motion> {
-    if let Some(friction) = system.friction.filter(|_| start.velocities.is_none()) {
+    if let Some(friction) = system.friction.filter(|_| start.velocities().is_none()) {
         let speed = if friction > 0.0 { (system.nu / friction).sqrt() } else { 0.0 };
-        start.velocities = Some(normals(start.positions.len(), speed, rng));
+        *start.attributes.entry(crate::Attribute::Velocity) = normals(start.positions.len(), speed, rng);
     }
     Motion::new(system, start, dt, rand::SeedableRng::from_rng(rng))
 }

@@ -30,7 +30,7 @@ impl Run {
     /// The first frame. At order 2 without stored velocities it is the second, with velocities from the frames around it.
     pub fn start(&self, inertial: bool, stepping: Stepping) -> Frame {
         let (before, middle, after) = match &self.head[..] {
-            [before, middle, after] if inertial && before.velocities.is_none() && before.ids.is_some() => {
+            [before, middle, after] if inertial && before.velocities().is_none() && before.ids.is_some() => {
                 (before, middle, if stepping == Stepping::Discrete { middle } else { after })
             }
             _ => return self.head[0].clone(),
@@ -47,6 +47,6 @@ impl Run {
             }
             v.iter_mut().filter(|_| span > 0.0).for_each(|v| *v /= span);
         }
-        Frame { velocities: Some(velocities), ..middle.clone() }
+        Frame { attributes: [(crate::Attribute::Velocity, velocities)].into_iter().collect(), ..middle.clone() }
     }
 }

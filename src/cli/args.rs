@@ -296,11 +296,10 @@ impl InputArgs {
             frames: self.frames.clone().unwrap_or_default(),
             columns: self.columns.clone().unwrap_or_default(),
             species: self.species.clone().unwrap_or_default(),
-            velocities: false,
             no_ids: self.no_ids,
             sides: self.sides.clone(),
             timeless: self.equilibrium,
-            live: false,
+            ..ReadOptions::default()
         }
     }
 }

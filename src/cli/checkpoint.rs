@@ -61,7 +61,7 @@ impl Checkpoint {
         // One species fits like none.
         let kinds = frame.species().filter(|species| species.names().len() > 1).map_or(&[][..], Species::kinds);
         let parts = numbers
-            .chain(frame.velocities().unwrap_or_default().iter().map(|v| v.to_bits()))
+            .chain(frame.attributes.iter().flat_map(|(_, values)| values).map(|x| x.to_bits()))
             .chain(kinds.iter().map(|&kind| u64::from(kind)))
             .chain(frame.ids().unwrap_or_default().iter().copied())
             .chain([frame.time().to_bits(), u64::from(*starts_run)]);

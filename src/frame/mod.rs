@@ -1,5 +1,6 @@
 //! A snapshot: where the particles are at one time.
 
+mod attribute;
 mod cell;
 mod census;
 mod edges;
@@ -11,6 +12,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use attribute::Attribute;
+pub(crate) use attribute::{Attributes, pick};
 pub use cell::Cell;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::{Extent, log_unit_ball, squared_distance};
@@ -26,6 +29,10 @@ pub const MAX_PARTICLES: usize = 100_000_000;
 /// Squares of lengths and times, and their ratios, must stay finite.
 const MAX_MAGNITUDE: f64 = 1e60;
 
+fn is_unusable(x: &f64) -> bool {
+    x.is_nan() || x.abs() > MAX_MAGNITUDE
+}
+
 /// The positions of the particles at one time. Every number in it is finite, and every identity distinct.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
@@ -39,7 +46,7 @@ pub struct Frame {
     #[serde(deserialize_with = "since::two")]
     pub(crate) species: Option<Box<Species>>,
     #[serde(deserialize_with = "since::two")]
-    pub(crate) velocities: Option<Vec<f64>>,
+    pub(crate) attributes: Attributes,
 }
 
 impl Frame {
@@ -54,17 +61,16 @@ impl Frame {
         if positions.len() / dimension > MAX_PARTICLES {
             return Err(Error::new(format!("a frame has more than {MAX_PARTICLES} particles"), "Fit a smaller system"));
         }
-        let unusable = |x: &f64| x.is_nan() || x.abs() > MAX_MAGNITUDE;
-        if unusable(&time) {
+        if is_unusable(&time) {
             return Err(Error::new(format!("the time is {time:e}"), "Give every frame a time within ±1e60"));
         }
-        if let Some(at) = positions.iter().position(unusable) {
+        if let Some(at) = positions.iter().position(is_unusable) {
             return Err(Error::new(
                 format!("particle {} has the coordinate {:e}", at / dimension, positions[at]),
                 "Leave out particles that have no position, and frames in which the simulation blew up",
             ));
         }
-        Ok(Self { time, dimension, positions, ids: None, cell: None, species: None, velocities: None })
+        Ok(Self { time, dimension, positions, ids: None, cell: None, species: None, attributes: Attributes::default() })
     }
 
     /// Gives each particle its species, in the order of [`positions`](Self::positions).
@@ -73,15 +79,26 @@ impl Frame {
         Ok(Self { species: Some(Box::new(species)), ..self })
     }
 
-    /// Gives each particle its velocity, laid out like the [`positions`](Self::positions). Only order 2 uses them.
-    pub fn with_velocities(self, velocities: Vec<f64>) -> Result<Self> {
-        let velocities =
-            Self::new(self.time, self.dimension, velocities).map_err(|error| error.at("the velocities"))?;
-        self.check_count(velocities.len(), "velocities")?;
-        Ok(Self { velocities: Some(velocities.positions), ..self })
+    /// Gives each particle a value of [`Attribute::width`] numbers, in the order of [`positions`](Self::positions).
+    pub fn with_attribute(mut self, attribute: Attribute, values: Vec<f64>) -> Result<Self> {
+        attribute.check_count(values.len(), self.len(), self.dimension)?;
+        if let Some(at) = values.iter().position(is_unusable) {
+            let (particle, name) = (at / attribute.width(self.dimension), attribute.name());
+            return Err(Error::new(
+                format!("among the {name}, particle {particle} has {:e}", values[at]),
+                "Give numbers within ±1e60, and leave out frames in which the simulation blew up",
+            ));
+        }
+        *self.attributes.entry(attribute) = values;
+        Ok(self)
     }
 
-    /// Names the particles, one identity for each, and sorts them by it. So give species and velocities first.
+    /// Gives each particle its velocity, laid out like the [`positions`](Self::positions). Only order 2 uses them.
+    pub fn with_velocities(self, velocities: Vec<f64>) -> Result<Self> {
+        self.with_attribute(Attribute::Velocity, velocities)
+    }
+
+    /// Names the particles, one identity for each, and sorts them by it. So give species and attributes first.
     pub fn with_ids(mut self, mut ids: Vec<u64>) -> Result<Self> {
         self.check_count(ids.len(), "identities")?;
         if !ids.is_sorted() {
@@ -152,9 +169,14 @@ impl Frame {
         self.species.as_deref()
     }
 
+    /// The values of an attribute for each particle in turn, if they were given.
+    pub fn attribute(&self, attribute: Attribute) -> Option<&[f64]> {
+        self.attributes.get(attribute)
+    }
+
     /// The velocities, if they were given.
     pub fn velocities(&self) -> Option<&[f64]> {
-        self.velocities.as_deref()
+        self.attribute(Attribute::Velocity)
     }
 
     fn check_count(&self, given: usize, what: &str) -> Result<()> {
@@ -167,15 +189,12 @@ impl Frame {
 
     /// These particles, in this order.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let vectors = |all: &Vec<f64>| {
-            rows.iter().flat_map(|&row| &all[row * self.dimension..][..self.dimension]).copied().collect()
-        };
         Self {
-            positions: vectors(&self.positions),
+            positions: pick(&self.positions, self.dimension, rows),
             ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row]).collect()),
             cell: self.cell.clone(),
             species: self.species().map(|species| Box::new(species.select(rows))),
-            velocities: self.velocities.as_ref().map(vectors),
+            attributes: self.attributes.select(rows, self.dimension),
             ..*self
         }
     }

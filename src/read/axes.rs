@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ReadOptions;
+use super::attributes::Complete;
 use super::options::find_column;
 use super::region::Region;
 use super::source::{Layout, RawFrame};
@@ -22,8 +23,7 @@ pub(super) struct Axes {
     /// The file's box, until it changes.
     steady: Option<Box<Region>>,
     has_gaps: bool,
-    /// Whether every particle so far has had a velocity.
-    moving: bool,
+    complete: Complete,
     /// Those of the last frame, which the next most often shares.
     ids: Option<Arc<[u64]>>,
     remark: String,
@@ -61,18 +61,19 @@ impl Axes {
         let cell = options.sides.as_ref().map(|sides| user_cell(sides, &kept, names.len())).transpose()?;
         let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
         let steady = ahead[0].region.clone().filter(|first| is_steady(first));
-        let (names, has_gaps) = (names.clone(), layout.has_gaps);
-        let mut axes = Self { names, kept, flat, cell, steady, has_gaps, moving: false, ids: None, remark };
-        if ahead.iter().any(|raw| raw.velocities.is_some()) {
-            axes.moving = ahead.iter().all(|raw| axes.has_velocities(raw));
-            if axes.moving {
-                axes.remark += "; with velocities";
-            } else {
-                warnings
-                    .once("velocities", format_args!("only some particles or frames have velocities, so none is used"));
-            }
-        }
-        Ok(axes)
+        let complete = Complete::settle(ahead, &kept, names.len(), warnings);
+        remark += &complete.remark();
+        Ok(Self {
+            names: names.clone(),
+            kept,
+            flat,
+            cell,
+            steady,
+            has_gaps: layout.has_gaps,
+            complete,
+            ids: None,
+            remark,
+        })
     }
 
     /// What to add to the description.
@@ -101,17 +102,12 @@ impl Axes {
                 region.wrap(&mut raw.positions, stored, &self.kept);
             }
         }
-        if self.moving && !self.has_velocities(&raw) {
-            self.moving = false;
-            let text = "or some of its particles lack velocities, so none is used from there on";
-            warnings.once("velocities", format_args!("frame {} {text}", raw.index));
-        }
-        raw.velocities.take_if(|_| !self.moving);
-        if let (Some(velocities), Some(region)) = (&mut raw.velocities, &raw.region) {
-            region.turn(velocities, stored);
+        self.complete.sift(&mut raw, warnings);
+        if let Some(region) = &raw.region {
+            raw.attributes.vectors_mut().for_each(|vectors| region.turn(vectors, stored));
         }
         if dimension < stored {
-            for vectors in [Some(&mut raw.positions), raw.velocities.as_mut()].into_iter().flatten() {
+            for vectors in raw.attributes.vectors_mut().chain([&mut raw.positions]) {
                 *vectors =
                     vectors.chunks_exact(stored).flat_map(|row| self.kept.iter().map(|&axis| row[axis])).collect();
             }
@@ -132,8 +128,8 @@ impl Axes {
         if let Some(species) = species {
             frame = frame.with_species(species)?;
         }
-        if let Some(velocities) = raw.velocities {
-            frame = frame.with_velocities(velocities)?;
+        for (attribute, values) in raw.attributes {
+            frame = frame.with_attribute(attribute, values)?;
         }
         if let Some(ids) = raw.ids {
             if self.ids.as_deref() == Some(&ids) && ids.len() == frame.len() {
@@ -148,14 +144,6 @@ impl Axes {
             (None, Some(region)) => frame.with_cell(self.file_cell(region)?),
             (None, None) => Ok(frame),
         }
-    }
-
-    /// Whether each particle that was seen has a velocity along the axes that are kept.
-    fn has_velocities(&self, raw: &RawFrame) -> bool {
-        let Some(velocities) = &raw.velocities else { return raw.positions.is_empty() };
-        let is_whole = |vector: &[f64]| self.kept.iter().all(|&axis| vector[axis].is_finite());
-        let mut rows = velocities.chunks_exact(self.names.len()).zip(raw.positions.chunks_exact(self.names.len()));
-        rows.all(|(velocity, position)| is_whole(velocity) || !is_whole(position))
     }
 
     fn file_cell(&self, region: &Region) -> Result<Cell> {

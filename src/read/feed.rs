@@ -11,20 +11,25 @@ use super::table::{Value, identity};
 use super::types::Types;
 use super::warnings::Warnings;
 use super::{ReadOptions, Reader, Snapshot};
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 const NAME: &str = "the pushed frames";
 
-/// One frame.
+/// One frame, as a running program has it.
+#[derive(Debug, Clone, Default)]
 pub struct Pushed {
     /// A time or a step number. Without one, frames are counted.
     pub time: Option<f64>,
+    /// How many coordinates a particle has.
     pub dimension: usize,
+    /// The coordinates of each particle in turn, with NaN for one that was not seen.
     pub positions: Vec<f64>,
     /// Without them, the row is the identity.
     pub ids: Option<Vec<Value>>,
+    /// The label of each particle's species.
     pub species: Option<Vec<Value>>,
-    pub velocities: Option<Vec<f64>>,
+    /// The values of each, as [`Frame::with_attribute`](crate::Frame::with_attribute) takes them.
+    pub attributes: Vec<(Attribute, Vec<f64>)>,
     /// The lowest and the highest corner of a periodic box, and its tilts.
     pub region: Option<([Vec<f64>; 2], [f64; 3])>,
 }
@@ -92,20 +97,16 @@ impl Feed {
         reader.next_selected()
     }
 
-    fn raw(&self, Pushed { time, dimension, positions, ids, species, velocities, region }: Pushed) -> Result<RawFrame> {
+    fn raw(&self, Pushed { time, dimension, positions, ids, species, attributes, region }: Pushed) -> Result<RawFrame> {
         let count = positions.len() / dimension.max(1);
         check_frame(count as u64, dimension as u64)?;
-        let lengths = [
-            ("ids", ids.as_ref().map(Vec::len), count),
-            ("species", species.as_ref().map(Vec::len), count),
-            ("components of velocities", velocities.as_ref().map(Vec::len), positions.len()),
-        ];
-        for (what, given, wanted) in lengths {
-            if let Some(given) = given.filter(|&given| given != wanted) {
+        for (what, given) in [("ids", &ids), ("species", &species)] {
+            if let Some(given) = given.as_ref().map(Vec::len).filter(|&given| given != count) {
                 let cause = format!("{given} {what} were given for {count} particles");
-                return Err(Error::new(cause, format!("Give {wanted}")));
+                return Err(Error::new(cause, format!("Give {count}")));
             }
         }
+        attributes.iter().try_for_each(|(attribute, values)| attribute.check_count(values.len(), count, dimension))?;
         let stamp = time.unwrap_or(self.count as f64);
         if !stamp.is_finite() {
             return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
@@ -121,7 +122,7 @@ impl Feed {
             positions,
             ids: ids.map(|ids| ids.iter().map(|id| identity(id.field())).collect()),
             types,
-            velocities,
+            attributes: attributes.into_iter().collect(),
             region: region.map(|(corners, tilt)| upright(&corners, tilt, dimension)).transpose()?,
             ..RawFrame::default()
         })

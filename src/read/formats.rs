@@ -41,7 +41,7 @@ pub(super) const EXPORT: &str = "Export the positions as CSV with the columns ti
 /// The marks of formats that are not read, their names, and what to do instead.
 const FOREIGN: &[(&[u8], &str, &str)] = &[
     (b"\xfd7zXZ", "xz data", "Use xz -dc FILE | pairlaw fit - to unpack it on the way in"),
-    (crate::SKETCH_MAGIC, "a sketch", "Give it to `pairlaw fit` or `pairlaw merge` as a plain file"),
+    (b"PAIRLAW\0", "a sketch", "Give it to `pairlaw fit` or `pairlaw merge` as a plain file"),
     (b"BZh", "bzip2 data", "Use bzip2 -dc FILE | pairlaw fit - to unpack it on the way in"),
     (b"ARROW1", "an Arrow (Feather) table", "Save it as Parquet or CSV"),
     (b"MATLAB", "a MATLAB file", EXPORT),

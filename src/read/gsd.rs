@@ -15,7 +15,8 @@ use super::text::{exact, printable, quote};
 use super::types::Types;
 use super::warnings::Warnings;
 use super::{ReadOptions, SpeciesColumn, names};
-use crate::{Error, Result};
+use crate::frame::Attributes;
+use crate::{Attribute, Error, Result};
 
 pub(super) const FORMAT: Format =
     Format { recognises: |head| head.bytes.starts_with(&0x65df_65df_65df_65df_u64.to_le_bytes()), open };
@@ -26,7 +27,7 @@ const NAME_BYTES: u64 = 64;
 /// Of the list of names, as much is read as its 16-bit numbering can use.
 const MAX_NAMES: u64 = 1 << 16;
 
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 7] = [
     "configuration/step",
     "configuration/dimensions",
     "configuration/box",
@@ -34,7 +35,6 @@ const NAMES: [&str; 8] = [
     "particles/position",
     "particles/typeid",
     "particles/types",
-    "particles/velocity",
 ];
 const STEP: usize = 0;
 const DIMENSIONS: usize = 1;
@@ -43,7 +43,8 @@ const COUNT: usize = 3;
 const POSITION: usize = 4;
 const TYPE: usize = 5;
 const TYPE_NAMES: usize = 6;
-const VELOCITY: usize = 7;
+/// The chunks of the attributes follow these, in the order of [`Attribute::ALL`].
+const CHUNKS: usize = NAMES.len() + Attribute::ALL.len();
 
 #[derive(Clone, Copy)]
 struct Chunk {
@@ -53,13 +54,13 @@ struct Chunk {
     element: u8,
 }
 
-type Chunks = [Option<Chunk>; NAMES.len()];
+type Chunks = [Option<Chunk>; CHUNKS];
 
 struct Gsd {
     stored: Stored,
     file: File,
-    /// The number that the file gives to each of `NAMES`.
-    numbers: [Option<u64>; NAMES.len()],
+    /// The number that the file gives to each chunk that is wanted.
+    numbers: [Option<u64>; CHUNKS],
     /// The places of the index entries that are still to be read.
     index: std::ops::Range<u64>,
     frames: u64,
@@ -127,8 +128,11 @@ impl Gsd {
 
     /// Settles which chunks are read.
     fn choose(&mut self, names: &[String], options: &ReadOptions) -> Result<()> {
-        self.numbers = NAMES.map(|wanted| names.iter().position(|name| name == wanted).map(|at| at as u64));
-        self.numbers[VELOCITY].take_if(|_| !options.velocities);
+        let of_attribute = |own: &Attribute| own.row().gsd.filter(|_| options.wanted().any(|wanted| wanted == *own));
+        let wanted = NAMES.into_iter().map(Some).chain(Attribute::ALL.iter().map(of_attribute));
+        for (number, wanted) in self.numbers.iter_mut().zip(wanted) {
+            *number = names.iter().position(|name| Some(name.as_str()) == wanted).map(|at| at as u64);
+        }
         let short = |name: &str| name.strip_prefix("particles/").unwrap_or(name).to_owned();
         self.species = match options.species.name().map(short) {
             Some(name) if !names::is_among(names::SPECIES, &names::key(&name)) => {
@@ -152,7 +156,8 @@ impl Gsd {
             if location == 0 || *frame.get_or_insert(number) != number {
                 break;
             }
-            if let Some(at) = self.numbers.iter().position(|&wanted| wanted == Some(name)) {
+            // One chunk may be wanted twice, as the species and as an attribute.
+            for at in (0..CHUNKS).filter(|&at| self.numbers[at] == Some(name)) {
                 chunks[at] = Some(Chunk { rows, columns, location, element: entry[30] });
                 self.stored.meter.set_share(location, self.stored.size);
             }
@@ -187,9 +192,15 @@ impl Gsd {
         let kinds = chunks[TYPE].filter(|chunk| fits(chunk) && chunk.columns == 1);
         let types =
             self.species.is_some().then(|| self.types(kinds, chunks[TYPE_NAMES], count as usize)).transpose()?;
-        // Those of the first frame would be stale.
-        let velocities = own[VELOCITY].filter(|chunk| fits(chunk) && chunk.columns == 3);
-        let velocities = velocities.map(|chunk| self.vectors(chunk)).transpose()?;
+        let mut attributes = Attributes::default();
+        for (&attribute, at) in Attribute::ALL.iter().zip(NAMES.len()..) {
+            // A vector of the first frame would be stale, while a number such as the charge is written only there.
+            let chunk = if attribute.is_vector() { own[at] } else { chunks[at] };
+            if let Some(chunk) = chunk.filter(|chunk| fits(chunk) && chunk.columns == attribute.width(3) as u64) {
+                *attributes.entry(attribute) =
+                    if attribute.is_vector() { self.vectors(chunk) } else { self.values(chunk) }?;
+            }
+        }
         self.frames += 1;
         // The tilts are ratios, and the box is centred on zero.
         let tilt = [xy * ly, xz * lz, yz * lz];
@@ -199,7 +210,7 @@ impl Gsd {
             stamp: step,
             positions,
             types,
-            velocities,
+            attributes,
             region: Some(Box::new(region)),
             ..RawFrame::default()
         }))

@@ -14,10 +14,10 @@
 //! ```
 
 mod array;
+mod attributes;
 mod axes;
 mod clock;
 mod delimited;
-#[doc(hidden)]
 mod feed;
 mod folder;
 mod formats;
@@ -49,7 +49,6 @@ use std::fmt::Write;
 use std::io::Read;
 use std::path::Path;
 
-#[doc(hidden)]
 pub use array::memory;
 pub use clock::Timing;
 pub(crate) use folder::files_in;

@@ -2,6 +2,7 @@
 
 use super::ReadOptions;
 use super::source::Stamp;
+use crate::Attribute;
 
 /// The names of a role, in ranks: a column of an earlier rank wins, and two of one rank are ambiguous.
 pub(super) type Ranks = &'static [&'static str];
@@ -32,8 +33,6 @@ pub(super) const SPECIES: Ranks =
 
 /// Of a column that holds whole positions.
 pub(super) const VECTORS: Ranks = &["pos position positions", "coords coordinates xy xyz location loc points"];
-/// Of a column or an array that holds whole velocities.
-pub(super) const VELOCITIES: Ranks = &["velocities velocity velo vel", "v vs"];
 /// What else an array of whole frames may be called.
 pub(super) const ARRAYS: Ranks = &["trajectories trajectory traj", "x xs r q"];
 
@@ -97,9 +96,18 @@ pub(super) fn coordinate(key: &str) -> Option<(String, u32)> {
     })
 }
 
-/// Whether the axis of a velocity is numbered, and its place: `vy` and `yvel` are (false, 1), and `v2` is (true, 2).
-pub(super) fn velocity(key: &str) -> Option<(bool, u32)> {
-    let words = VELOCITIES.iter().flat_map(|rank| rank.split(' '));
+/// Whether it is the name of a column or an array that holds whole values of an attribute.
+pub(super) fn is_attribute(attribute: Attribute, key: &str) -> bool {
+    among(attribute.row().keys, key) || attribute.row().columns == [key]
+}
+
+/// For a component of a vector, whether its axis is numbered, and its place: of a velocity, `vy` and `yvel` are
+/// (false, 1), and `v2` is (true, 2).
+pub(super) fn component(attribute: Attribute, key: &str) -> Option<(bool, u32)> {
+    if let Some(place) = attribute.row().columns.iter().position(|&column| column == key) {
+        return Some((false, place as u32));
+    }
+    let words = attribute.row().keys.split(' ');
     words.filter_map(|word| key.strip_prefix(word).or_else(|| key.strip_suffix(word))).find_map(|axis| match axis {
         "x" => Some((false, 0)),
         "y" => Some((false, 1)),

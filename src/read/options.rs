@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::names;
-use crate::{Cell, Error, Result};
+use crate::{Attribute, Cell, Error, Result};
 
 /// How to read an input. The default takes everything from the file.
 #[derive(Default, Clone, Debug)]
@@ -18,7 +18,9 @@ pub struct ReadOptions {
     pub columns: Columns,
     /// Where the species of the particles are from.
     pub species: SpeciesColumn,
-    /// Read stored velocities too, if every particle has one.
+    /// Read these too. Each is used only if every particle has it.
+    pub attributes: Vec<Attribute>,
+    /// The same as [`Attribute::Velocity`] among the `attributes`.
     pub velocities: bool,
     /// Ignore identities.
     pub no_ids: bool,
@@ -38,6 +40,14 @@ impl ReadOptions {
             }
         }
         self.sides.clone().map(Cell::new).transpose().map(drop)
+    }
+
+    /// The attributes to read, each once.
+    pub(super) fn wanted(&self) -> impl Iterator<Item = Attribute> {
+        let is_wanted = |attribute: &Attribute| {
+            self.attributes.contains(attribute) || (self.velocities && *attribute == Attribute::Velocity)
+        };
+        Attribute::ALL.iter().copied().filter(is_wanted)
     }
 
     /// Whether a file that holds both times and step numbers is read by its steps.

@@ -4,6 +4,7 @@ use super::region::Region;
 use super::types::Types;
 use super::warnings::Warnings;
 use crate::Result;
+use crate::frame::{Attributes, pick};
 
 /// The id of a particle that is linked to no other frame.
 pub(super) const UNLINKED: u64 = u64::MAX;
@@ -86,8 +87,8 @@ pub(super) struct RawFrame {
     pub positions: Vec<f64>,
     pub ids: Option<Vec<u64>>,
     pub types: Option<Types>,
-    /// Laid out like the positions, with NaN where there is none.
-    pub velocities: Option<Vec<f64>>,
+    /// In the order of the positions, with NaN where a particle has no value.
+    pub attributes: Attributes,
     /// Unchecked as yet, because the side of an unused axis may be anything.
     pub region: Option<Box<Region>>,
 }
@@ -96,17 +97,10 @@ impl RawFrame {
     /// Keeps these particles, of `width` coordinates each, in this order.
     pub fn select(&mut self, rows: &[usize], width: usize) {
         self.positions = pick(&self.positions, width, rows);
-        self.velocities = self.velocities.as_ref().map(|velocities| pick(velocities, width, rows));
+        self.attributes = self.attributes.select(rows, width);
         self.ids = self.ids.as_ref().map(|ids| pick(ids, 1, rows));
         self.types.iter_mut().for_each(|types| types.select(rows));
     }
-}
-
-/// These rows, of `width` values each.
-pub(super) fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T> {
-    let mut picked = Vec::with_capacity(rows.len() * width);
-    rows.iter().for_each(|&row| picked.extend(values[row * width..][..width].iter().copied()));
-    picked
 }
 
 /// Whether frames taken from the start of an input are enough to settle how all of it is read.

@@ -1,7 +1,7 @@
 //! The type of each particle of one frame, as the file spells it.
 
-use super::source::pick;
 use super::text::same;
+use crate::frame::pick;
 
 /// Far more than there may be species. It bounds the work on a column that holds something else.
 const MAX_SPELLINGS: usize = 64;

@@ -9,6 +9,7 @@ use super::System;
 use super::forces::Forces;
 use super::random::{Rng, normals};
 use super::scattered::dot;
+use crate::Attribute::Velocity;
 use crate::frame::Extent;
 use crate::{Error, Frame, Result, Stepping};
 
@@ -55,7 +56,9 @@ impl Motion {
     /// At order 2 the start must have velocities. Continuous steps are no longer than `dt`.
     pub fn new(system: &System, mut frame: Frame, dt: f64, rng: Rng) -> Result<Self> {
         let (forces, walls) = (Forces::new(system, &frame)?, system.walls_in(frame.dimension)?);
-        frame.velocities.take_if(|_| system.friction.is_none());
+        // Any other attribute would be stale after the first step.
+        let velocities = frame.attributes.remove(Velocity).filter(|_| system.friction.is_some());
+        frame.attributes = velocities.map(|velocities| (Velocity, velocities)).into_iter().collect();
         frame.positions.iter_mut().zip(walls.iter().cycle()).for_each(|(x, &walls)| _ = mirror(x, walls));
         let force = forces.on(&frame);
         if let Some(at) = force.iter().position(|force| !force.is_finite()) {
@@ -107,7 +110,8 @@ impl Motion {
         let (dt, noise) = (self.update, self.noise(self.update));
         let State { frame, force } = &mut self.now;
         for ((k, x), &walls) in frame.positions.iter_mut().enumerate().zip(self.walls.iter().cycle()) {
-            if let Some((friction, v)) = self.forces.system.friction.zip(frame.velocities.as_mut()) {
+            if let Some(friction) = self.forces.system.friction {
+                let v = frame.attributes.entry(Velocity);
                 v[k] += dt * (force[k] - friction * v[k]) + noise[k];
                 *x += dt * v[k];
                 v[k] *= mirror(x, walls);
@@ -212,7 +216,7 @@ impl Motion {
         let (mut frame, before) = (self.now.frame.clone(), &self.now.force);
         let (kept, loss) = ((-friction * h).exp(), 2.0 * friction * h);
         let heat = if loss == 0.0 { 1.0 } else { (-(-loss).exp_m1() / loss).sqrt() };
-        let mut v = frame.velocities.take().unwrap_or_default();
+        let mut v = frame.attributes.remove(Velocity).unwrap_or_default();
         let mut turns = vec![1.0; v.len()];
         for ((k, x), &walls) in frame.positions.iter_mut().enumerate().zip(self.walls.iter().cycle()) {
             let first = v[k] + h * before[k] / 2.0;
@@ -223,7 +227,7 @@ impl Motion {
         }
         let force = self.forces.on(&frame);
         v.iter_mut().zip(&force).for_each(|(v, force)| *v += h * force / 2.0);
-        frame.velocities = Some(v);
+        *frame.attributes.entry(Velocity) = v;
         // Seen through a mirror, the force jumps at a wall.
         let stiffness = self.stiffness(h, &frame, |k| turns[k] * force[k] - before[k]);
         ((stiffness <= 1.0).then_some(State { frame, force }), stiffness)

@@ -51,7 +51,7 @@ impl Simulation {
             frame = frame.with_cell(cell.clone())?;
         }
         frame.ids.get_or_insert_with(|| (0..total as u64).collect());
-        match self.system.friction.filter(|_| frame.velocities.is_none() || self.speed.is_some()) {
+        match self.system.friction.filter(|_| frame.velocities().is_none() || self.speed.is_some()) {
             None => Ok(frame),
             Some(friction) => {
                 // Without friction there is no temperature, only what the noise adds over the run.

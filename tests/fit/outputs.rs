@@ -163,6 +163,18 @@ fn a_checkpoint_does_not_replace_a_pipe() {
     folder.refuses("fit swarm.csv --checkpoint pipe", 1, &["pipe: this is a pipe or a device"]);
 }
 
+/// The label says whether a checkpoint is of this call. It has a fingerprint of the frames, with their velocities.
+#[test]
+fn a_checkpoint_has_the_label_that_the_first_release_gave_it() {
+    let folder = Folder::new();
+    let row = |t: i32, id: i32| format!("{t},{id},{}.5,{}.25\n", id * id + t * id, t - id);
+    let rows: String = (0..8).flat_map(|t| (1..4).map(move |id| row(t, id))).collect();
+    folder.write("moving.csv", &format!("t,id,x,vx\n{rows}"));
+    (0..2).for_each(|_| folder.writes("sketch moving.csv --order 2 --frames 1:7 --checkpoint saved -o out"));
+    let (_, label) = pairlaw::Sketcher::read(File::open(folder.file("saved")).unwrap()).unwrap();
+    assert_eq!(label, br#"[[8,16050228055407774189]," Selection { start: 1, end: 7, step: 1 } true"]"#);
+}
+
 #[test]
 fn a_simulation_replaces_only_frames_that_it_writes_again() {
     let folder = Folder::new();

@@ -111,7 +111,8 @@ fn refused(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
 
 #[test]
 fn other_formats_are_named() {
-    let cases: [(&[u8], &str); 8] = [
+    let cases: [(&[u8], &str); 9] = [
+        (pairlaw::SKETCH_MAGIC, "a sketch"),
         (b"BZh91", "bzip2 -dc"),
         (b"\x80\x04\x95", "pickle"),
         (b"ARROW1\0\0", "Parquet or CSV"),

@@ -1,6 +1,7 @@
 //! Stored velocities.
 
-use pairlaw::Frame;
+use pairlaw::read::{ReadOptions, Reader};
+use pairlaw::{Attribute, Frame};
 
 use crate::species::dump;
 use crate::{Reading, read, refused, sample};
@@ -30,6 +31,27 @@ fn every_format_gives_them_when_asked() {
         assert!(reading.warnings.is_empty(), "{case}: {:?}", reading.warnings);
         assert_eq!(velocities(&read(&bytes, ""))[0], None, "{case}");
     }
+}
+
+#[test]
+fn they_are_an_attribute_like_any_other() {
+    let options = ReadOptions { attributes: vec![Attribute::Velocity; 2], velocities: true, ..ReadOptions::default() };
+    let read = |options| Reader::new("in", &b"t,id,x,vx\n0,2,1,5\n0,1,2,6\n"[..], &options).unwrap().next().unwrap();
+    let built = Frame::new(0.0, 1, vec![1.0, 2.0]).unwrap().with_attribute(Attribute::Velocity, vec![5.0, 6.0]);
+    let built = built.unwrap().with_ids(vec![2, 1]).unwrap();
+    assert_eq!(built.attribute(Attribute::Velocity), Some(&[6.0, 5.0][..]));
+    for options in [options.clone(), ReadOptions { velocities: false, ..options }] {
+        assert_eq!(read(options).unwrap().frame, built);
+    }
+    for (values, cause) in [(vec![1.0], "for 2 particles"), (vec![1.0, f64::NAN], "particle 1 has NaN")] {
+        assert!(built.clone().with_velocities(values).unwrap_err().cause.contains(cause));
+    }
+}
+
+/// The time for tiny frames goes with it.
+#[test]
+fn a_frame_stays_small() {
+    assert!(size_of::<Frame>() <= 96);
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! Files of named arrays: positions with their times, ids, types and velocities, or the columns of a table.
+//! Files of named arrays: positions with their times, ids, types and attributes, or the columns of a table.
 
-use super::{Array, Elements, Labels};
+use super::{Array, Elements, Labels, Repeated};
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among};
 use crate::read::options::{axes_of, find_column, indexed};
@@ -81,7 +81,8 @@ fn columns(
 ) -> Result<Box<dyn Source>> {
     heading.keys =
         members.iter().map(|member| if member.lengths.is_empty() { String::new() } else { member.key() }).collect();
-    // Where y has the shape [frame, particle], a row is a frame, and the types may be given once for all.
+    // Where y has the shape [frame, particle], a row is a frame, and a particle's type or other single
+    // number may be given once for all.
     let grid =
         members.iter().find(|member| member.key() == "y").and_then(|y| <[u64; 2]>::try_from(&y.lengths[..]).ok());
     let mut species = options.species.find_or(&heading.names, || names::species(&heading.keys))?;
@@ -94,12 +95,15 @@ fn columns(
             species = None;
         }
     }
+    let is_scalar = |key: &String| options.wanted().any(|one| !one.is_vector() && names::is_attribute(one, key));
+    let may_be_once: Vec<bool> =
+        heading.keys.iter().enumerate().map(|(at, key)| species == Some(at) || is_scalar(key)).collect();
     let records = Columnar::new(move |at| {
         let member = &members[at];
         let column = match grid {
-            Some([frames, particles]) if species == Some(at) && member.lengths == [particles] => {
-                let types = Value::List(member.values(&mut archive, at)?.collect::<Result<Vec<_>>>()?.concat());
-                Ok(Box::new((0..frames).map(move |_| Ok(vec![types.clone()]))) as Batches)
+            Some([frames, particles]) if may_be_once[at] && member.lengths == [particles] => {
+                let once = Value::List(member.values(&mut archive, at)?.collect::<Result<Vec<_>>>()?.concat());
+                Ok(Box::new((0..frames).map(move |_| Ok(vec![once.clone()]))) as Batches)
             }
             _ if member.is_text
                 && let [_, width @ (1..)] = member.lengths[..] =>
@@ -192,13 +196,22 @@ fn frames(
         Some((at, None)) => warn_of_types(&members[at], warnings),
         None => {}
     }
-    let is_velocity = |other: &usize| *other != at && names::is_among(names::VELOCITIES, &members[*other].key());
-    let named = || (0..members.len()).filter(is_velocity).filter(|_| options.velocities);
-    if let Some(at) = named().find(|&other| members[other].lengths == *lengths) {
-        array.velocities = Some(archive.elements(at).map_err(|error| error.at(&names[at]))?);
-        used.push(at);
-    } else if let Some(at) = named().next() {
-        warnings.once("velocities", format_args!("'{}' has another shape than '{name}', and is not used", names[at]));
+    for attribute in options.wanted() {
+        let named =
+            || (0..members.len()).filter(|&other| other != at && names::is_attribute(attribute, &members[other].key()));
+        // A single number may be given once for many frames, as a type may.
+        let period =
+            |at: usize| if attribute.is_vector() { (members[at].lengths == *lengths).then_some(1) } else { period(at) };
+        if let Some((at, period)) = named().find_map(|at| Some((at, period(at)?))) {
+            let mut elements = archive.elements(at).map_err(|error| error.at(&names[at]))?;
+            if period > 1 {
+                elements = Box::new(Repeated { elements, period, frames: 0, current: Vec::new() });
+            }
+            array.attributes.push((attribute, elements));
+            used.push(at);
+        } else if let Some(other) = named().next().map(|at| &names[at]) {
+            warnings.once(attribute.name(), format_args!("'{other}' has another shape than '{name}', and is not used"));
+        }
     }
     if (0..names.len()).any(|at| !used.contains(&at)) {
         summary += &format!(

@@ -13,9 +13,13 @@ use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, Reader};
 use crate::{Error, Result};
 
-pub use crate::read::feed::{Feed, Pushed};
+pub(crate) use crate::read::feed::Feed;
+pub use crate::read::feed::Pushed;
 pub use crate::read::table::Value;
 
+/// Data that a program lends to a [`Reader`].
+#[derive(Clone)]
+#[non_exhaustive]
 pub enum Memory {
     /// As in an .npy file.
     Array(Lent),
@@ -32,18 +36,24 @@ pub enum Memory {
 /// An array. Its elements are asked for only if they are used.
 #[derive(Clone)]
 pub struct Lent {
+    /// It tells the role, as the name of a column does.
     pub name: String,
+    /// Its length along each index.
     pub lengths: Vec<u64>,
     /// Whether it holds anything but numbers.
     pub is_text: bool,
+    /// Gives the elements from the start, on any thread.
     pub open: Arc<dyn Fn() -> Result<Chunks> + Send + Sync>,
 }
 
+/// The elements of an array, some at a time.
 pub type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
 
 /// The next elements in C order, which fill whole rows of the last index.
 pub enum Chunk {
+    /// With NaN where there is none.
     Numbers(Vec<f64>),
+    /// Of an array that holds texts or lists.
     Values(Vec<Value>),
 }
 
@@ -53,7 +63,7 @@ pub fn withdrawn() -> Error {
 }
 
 impl Reader {
-    #[doc(hidden)]
+    /// Reads data in memory, which messages call `name`.
     pub fn from_memory(name: &str, memory: &Memory, options: &ReadOptions) -> Result<Self> {
         Self::start(name, options, |warnings| Ok((open(memory, options, warnings)?, Meter::new(None))))
     }
@@ -86,6 +96,12 @@ fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Resu
 }
 
 impl Lent {
+    /// An array of these numbers, in C order.
+    pub fn numbers(name: &str, lengths: Vec<u64>, numbers: Vec<f64>) -> Self {
+        let open = move || Ok(Box::new(std::iter::once(Ok(Chunk::Numbers(numbers.clone())))) as Chunks);
+        Self { name: name.to_owned(), lengths, is_text: false, open: Arc::new(open) }
+    }
+
     fn width(&self) -> u64 {
         self.lengths.iter().skip(1).product()
     }

@@ -4,7 +4,6 @@ mod anndata;
 mod archive;
 pub(super) mod hdf5;
 mod labels;
-#[doc(hidden)]
 pub mod memory;
 pub(super) mod npy;
 pub(super) mod npz;
@@ -13,7 +12,7 @@ use super::limits::check_frame;
 use super::source::{Layout, RawFrame, Source};
 use super::table::{Field, identity};
 use super::warnings::Warnings;
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 use labels::Labels;
 pub(super) use npy::element;
 
@@ -28,6 +27,24 @@ trait Elements: Send {
     }
 }
 
+/// Numbers for each particle that hold for `period` frames, and so are given that often.
+struct Repeated {
+    elements: Box<dyn Elements>,
+    period: u64,
+    frames: u64,
+    current: Vec<f64>,
+}
+
+impl Elements for Repeated {
+    fn take(&mut self, count: u64) -> Result<Vec<f64>> {
+        if self.frames.is_multiple_of(self.period) {
+            self.current = self.elements.take(count)?;
+        }
+        self.frames += 1;
+        Ok(self.current.clone())
+    }
+}
+
 struct Array {
     /// Runs, frames, particles and axes.
     shape: [u64; 4],
@@ -36,7 +53,7 @@ struct Array {
     times: Option<Vec<f64>>,
     ids: Option<Box<dyn Elements>>,
     labels: Option<Labels>,
-    velocities: Option<Box<dyn Elements>>,
+    attributes: Vec<(Attribute, Box<dyn Elements>)>,
     layout: Layout,
     /// Frames read, of all runs.
     count: u64,
@@ -63,7 +80,7 @@ impl Array {
             has_gaps: true,
             ..Layout::default()
         };
-        Self { shape, positions, times: None, ids: None, labels: None, velocities: None, layout, count: 0 }
+        Self { shape, positions, times: None, ids: None, labels: None, attributes: Vec::new(), layout, count: 0 }
     }
 
     fn frame(&mut self) -> Result<RawFrame> {
@@ -79,8 +96,11 @@ impl Array {
         let ids = ids.map(|ids| ids.into_iter().map(|id| identity(Field::Number(id))).collect());
         let positions = self.positions.take(particles * axes)?;
         let types = self.labels.as_mut().map(|labels| labels.types(self.count, particles)).transpose()?;
-        let velocities = self.velocities.as_mut().map(|velocities| velocities.take(particles * axes)).transpose()?;
-        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, types, velocities, ..RawFrame::default() })
+        let take = |(attribute, elements): &mut (Attribute, Box<dyn Elements>)| {
+            Ok((*attribute, elements.take(particles * attribute.width(axes as usize) as u64)?))
+        };
+        let attributes = self.attributes.iter_mut().map(take).collect::<Result<_>>()?;
+        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, types, attributes, ..RawFrame::default() })
     }
 }
 

@@ -114,7 +114,7 @@ impl Records for Delimited {
     const UNIT: &'static str = "line";
 
     fn select(&mut self, roles: &Roles) -> Result<()> {
-        let coordinates = [roles.pos.columns(), roles.velocity_columns()].concat();
+        let coordinates = [roles.pos.columns(), roles.attribute_columns()].concat();
         self.ends_in_position = coordinates.contains(&(self.width - 1));
         self.shared = [roles.time, roles.run].into_iter().flatten().collect();
         self.species = roles.species;

@@ -10,15 +10,15 @@ use crate::read::source::RawFrame;
 use crate::read::text::{list, quote};
 use crate::read::types::Types;
 use crate::read::words::Words;
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 pub(super) struct Atoms {
     names: Vec<String>,
     id: Option<usize>,
     pub species: Option<usize>,
     axes: Vec<Axis>,
-    /// For each axis; empty if there is none at all, or none is wanted.
-    velocities: Vec<Option<usize>>,
+    /// Those that are wanted and have any column, with the column of each component.
+    attributes: Vec<(Attribute, Vec<Option<usize>>)>,
     /// Whether coordinates are fractions of the box's edges.
     scaled: bool,
 }
@@ -52,17 +52,19 @@ impl Atoms {
                 WRITE_AGAIN,
             ));
         }
-        let mut velocities: Vec<_> = ["vx", "vy", "vz"][..axes.len()].iter().map(|name| find(name)).collect();
-        if !options.velocities || velocities.iter().all(Option::is_none) {
-            velocities.clear();
-        }
+        let columns_of = |attribute: Attribute| {
+            let named = attribute.row().columns;
+            let columns: Vec<_> = (0..attribute.width(axes.len())).map(|at| find(named.get(at)?)).collect();
+            columns.iter().any(Option::is_some).then_some((attribute, columns))
+        };
+        let attributes = options.wanted().filter_map(columns_of).collect();
         let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
         Ok(Self {
             id: find("id").filter(|_| !options.no_ids),
             // Unless the user has named the elements, LAMMPS calls them all C.
             species: options.species.find_or(&names, || find("type").or_else(|| find("element")))?,
             names,
-            velocities,
+            attributes,
             axes,
             scaled,
         })
@@ -88,14 +90,18 @@ impl Atoms {
         RawFrame {
             ids: self.id.map(|_| Vec::new()),
             types: self.species.map(|_| Types::default()),
-            velocities: self.velocities.first().map(|_| Vec::new()),
+            attributes: self.attributes.iter().map(|(attribute, _)| (*attribute, Vec::new())).collect(),
             ..RawFrame::default()
         }
     }
 
     pub fn ends_in_position(&self) -> bool {
         let last = self.names.len() - 1;
-        self.axes.iter().any(|axis| axis.column == last) || self.velocities.contains(&Some(last))
+        self.axes.iter().any(|axis| axis.column == last) || self.attribute_columns().any(|column| column == last)
+    }
+
+    fn attribute_columns(&self) -> impl Iterator<Item = usize> {
+        self.attributes.iter().flat_map(|(_, columns)| columns).flatten().copied()
     }
 
     pub fn summary(&self) -> String {
@@ -107,7 +113,7 @@ impl Atoms {
 
     pub fn announce(&self, words: &mut Words) {
         let numbers =
-            self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).chain(self.velocities.clone()).flatten();
+            self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]).flatten().chain(self.attribute_columns());
         words.expect(self.names.len(), numbers, self.id);
     }
 
@@ -132,10 +138,11 @@ impl Atoms {
         if let (Some(column), Some(types)) = (self.species, &mut raw.types) {
             types.push(row.word(column));
         }
-        if let Some(velocities) = &mut raw.velocities {
-            for column in &self.velocities {
+        for (attribute, columns) in &self.attributes {
+            let values = raw.attributes.entry(*attribute);
+            for column in columns {
                 let read = |column| row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"));
-                velocities.push(column.map_or(Ok(f64::NAN), read)?);
+                values.push(column.map_or(Ok(f64::NAN), read)?);
             }
         }
         Ok(())
@@ -159,8 +166,8 @@ impl Atoms {
         if let (Some(column), Some(ids)) = (self.id, &mut raw.ids) {
             ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
         }
-        if let Some(velocities) = &mut raw.velocities {
-            fields.interleave(&self.velocities, count, velocities);
+        for (attribute, columns) in &self.attributes {
+            fields.interleave(columns, count, raw.attributes.entry(*attribute));
         }
     }
 

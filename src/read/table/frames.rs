@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::read::source::{RawFrame, UNLINKED, pick};
+use crate::frame::{Attributes, pick};
+use crate::read::source::{RawFrame, UNLINKED};
 use crate::read::types::Types;
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
@@ -13,7 +14,7 @@ pub(super) struct Rows {
     pub positions: Vec<f64>,
     pub ids: Vec<u64>,
     pub types: Option<Types>,
-    pub velocities: Vec<f64>,
+    pub attributes: Attributes,
     /// The record that each id is from.
     pub places: Vec<u64>,
     run: u64,
@@ -98,8 +99,6 @@ impl Frames {
 pub(super) struct Finish {
     pub dimension: usize,
     pub keeps_ids: bool,
-    /// Whether there are velocities.
-    pub moving: bool,
     /// Whether two spots of one track are the daughters of a cell.
     pub branches: bool,
     /// What a record is called.
@@ -114,7 +113,8 @@ impl Rows {
     #[inline]
     fn bytes(&self) -> usize {
         let types = self.types.as_ref().map_or(0, |types| types.places().len());
-        size_of::<Self>() + types + 8 * (self.positions.len() + self.velocities.len() + 2 * self.ids.len())
+        let attributes: usize = self.attributes.iter().map(|(_, values)| values.len()).sum();
+        size_of::<Self>() + types + 8 * (self.positions.len() + attributes + 2 * self.ids.len())
     }
 
     pub fn finish(mut self, how: &Finish, warnings: &mut Warnings) -> Result<RawFrame> {
@@ -135,7 +135,7 @@ impl Rows {
             positions: self.positions,
             ids: how.keeps_ids.then_some(self.ids),
             types: self.types,
-            velocities: how.moving.then_some(self.velocities),
+            attributes: self.attributes,
             ..RawFrame::default()
         })
     }
@@ -176,9 +176,7 @@ impl Rows {
         (self.ids, rows) = kept.into_iter().unzip();
         (self.positions, self.places) = (pick(&self.positions, how.dimension, &rows), pick(&self.places, 1, &rows));
         self.types.iter_mut().for_each(|types| types.select(&rows));
-        if how.moving {
-            self.velocities = pick(&self.velocities, how.dimension, &rows);
-        }
+        self.attributes = self.attributes.select(&rows, how.dimension);
         Ok(())
     }
 }

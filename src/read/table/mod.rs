@@ -2,6 +2,7 @@
 //!
 //! Records may come in any order, so they are held. A large table that starts in order is streamed instead.
 
+mod attributes;
 mod columnar;
 mod coordinates;
 mod frames;
@@ -13,7 +14,6 @@ mod roles;
 mod shape;
 mod species;
 mod value;
-mod velocities;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -51,8 +51,8 @@ pub(super) trait Records: Send + 'static {
 
     fn field(&self, column: usize) -> Field<'_>;
 
-    /// Moves past the next records, if they differ from the current one only in id, type, position and velocity, and
-    /// the numbers among these are at hand. Adds their `types`, and gives how many there were, and the fields that hold
+    /// Moves past the next records, if they differ from the current one only in id, type, position and attributes,
+    /// and the numbers among these are at hand. Adds their `types`, and gives how many there were, and the fields that hold
     /// them.
     fn skip_alike(&mut self, _types: Option<&mut Types>) -> Option<(usize, &Fields)> {
         None
@@ -215,7 +215,6 @@ impl<R: Records> Table<R> {
             dimension: shape.as_ref().map_or(1, Shape::dimension),
             keeps_ids: !self.particles.rows_are_ids()
                 && (roles.id.is_some() || shape.as_ref().is_some_and(Shape::is_frame)),
-            moving: roles.velocities.is_some(),
             branches: roles.tracks_spots(&heading.keys),
             unit: R::UNIT,
         };

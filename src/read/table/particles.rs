@@ -1,12 +1,12 @@
 //! Turns records into particles, and puts each into its frame.
 
+use super::attributes::Form;
 use super::frames::Frames;
 use super::labels::{Numbers, RunLabels, Times, identity};
 use super::record::Record;
 use super::roles::Roles;
 use super::shape::Shape;
 use super::species::TypeField;
-use super::velocities::Velocities;
 use super::{Heading, Records};
 use crate::read::options::indexed;
 use crate::read::source::{Layout, Stamp};
@@ -73,8 +73,8 @@ impl Particles {
             rows.ids.push(identity(records.field(column)));
             rows.places.push(records.place());
         }
-        if let Some(velocities) = &roles.velocities {
-            velocities.read(records, heading, numbers, shape, rows)?;
+        for columns in &roles.attributes {
+            columns.read(records, heading, numbers, shape, rows)?;
         }
         if !matches!(self.types, Some(None)) {
             let count = if shape.is_frame() { (rows.positions.len() - before) / shape.dimension() } else { 1 };
@@ -95,12 +95,15 @@ impl Particles {
         let place = records.place();
         let Some(Shape::Long(columns)) = &self.shape else { return };
         let rows = frames.current();
-        let is_quick = self.runs.is_established() && !matches!(self.roles.velocities, Some(Velocities::Whole(_)));
+        let is_quick = self.runs.is_established()
+            && !self.roles.attributes.iter().any(|columns| matches!(columns.form, Form::Whole(_)));
         let Some((count @ 1.., fields)) = is_quick.then(|| records.skip_alike(rows.types.as_mut())).flatten() else {
             return;
         };
-        if let Some(Velocities::Axes(axes)) = &self.roles.velocities {
-            fields.interleave(axes, count, &mut rows.velocities);
+        for found in &self.roles.attributes {
+            if let Form::Components(columns) = &found.form {
+                fields.interleave(columns, count, rows.attributes.entry(found.attribute));
+            }
         }
         fields.interleave(columns, count, &mut rows.positions);
         if let Some(column) = self.roles.id {
@@ -122,13 +125,10 @@ impl Particles {
             ));
         }
         roles.id.take_if(|_| shape.is_frame() && has_one_id);
-        if let Some(velocities) = roles.velocities.take() {
-            let names = list(velocities.columns().iter().map(|&column| &heading.names[column]), "+");
-            roles.velocities = velocities.fitted(records, heading, &shape);
-            if roles.velocities.is_none() {
-                warnings
-                    .once("velocities", format_args!("'{names}' is not laid out like the positions, and is not used"));
-            }
+        for misfit in roles.attributes.extract_if(.., |found| !found.fit_to(records, heading, &shape)) {
+            let names = list(misfit.columns().iter().map(|&column| &heading.names[column]), "+");
+            let kind = misfit.attribute.name();
+            warnings.once(kind, format_args!("'{names}' is not laid out like the positions, and is not used"));
         }
         // Without identities, nothing else would show that a column of particles or runs was overlooked.
         let is_label = |column: &usize| {

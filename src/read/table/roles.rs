@@ -1,8 +1,8 @@
 //! Which column is what. Only names decide, and names that allow two readings are refused.
 
 use super::Heading;
+use super::attributes::AttributeColumns;
 use super::coordinates::Coordinates;
-use super::velocities::Velocities;
 use crate::read::ReadOptions;
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among, is_among};
@@ -18,7 +18,7 @@ pub(in crate::read) struct Roles {
     pub run: Option<usize>,
     pub species: Option<usize>,
     pub pos: Coordinates,
-    pub(super) velocities: Option<Velocities>,
+    pub(super) attributes: Vec<AttributeColumns>,
 }
 
 impl Roles {
@@ -65,7 +65,10 @@ impl Roles {
             id: if options.no_ids { None } else { role("id", &given.id, names::ID)?.or(own_id) },
             run: role("run", &given.run, names::RUN)?,
             species,
-            velocities: options.velocities.then(|| Velocities::find(heading, &free.keys, &pos)).flatten(),
+            attributes: options
+                .wanted()
+                .filter_map(|one| AttributeColumns::find(one, heading, &free.keys, &pos))
+                .collect(),
             pos,
         })
     }
@@ -73,14 +76,14 @@ impl Roles {
     /// The columns that have a role, each once.
     pub fn needed(&self) -> Vec<usize> {
         let labels = [self.time, self.id, self.run, self.species].into_iter().flatten();
-        let mut columns: Vec<usize> = labels.chain(self.pos.columns()).chain(self.velocity_columns()).collect();
+        let mut columns: Vec<usize> = labels.chain(self.pos.columns()).chain(self.attribute_columns()).collect();
         columns.sort_unstable();
         columns.dedup();
         columns
     }
 
-    pub fn velocity_columns(&self) -> Vec<usize> {
-        self.velocities.as_ref().map(Velocities::columns).unwrap_or_default()
+    pub fn attribute_columns(&self) -> Vec<usize> {
+        self.attributes.iter().flat_map(AttributeColumns::columns).collect()
     }
 
     /// The named columns that play no part.

@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use crate::read::text::{exact, is_missing, number, quote, whole};
 use crate::read::types::Types;
 
-#[doc(hidden)]
+/// A number, a label or a list.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// NaN where there is none.
     Number(f64),
     /// Also a number or a list that is written out.
     Text(Vec<u8>),
+    /// Such as a whole position.
     List(Vec<Value>),
 }
 
@@ -24,6 +25,7 @@ pub(in crate::read) enum Field<'a> {
 }
 
 impl Value {
+    /// An empty field.
     pub const MISSING: Self = Self::Number(f64::NAN);
 
     /// Integers beyond 2⁵³ would share a float, so they stay text.

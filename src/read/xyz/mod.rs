@@ -13,7 +13,7 @@ use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::text::quote;
 use super::warnings::Warnings;
 use super::words::{Words, warn_of_cut};
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 use comment::Comment;
 
 pub(super) const FORMAT: Format = Format { recognises, open };
@@ -42,7 +42,7 @@ struct Columns {
     id: Option<usize>,
     /// The place and the name.
     species: Option<(usize, String)>,
-    velocity: Option<Range<usize>>,
+    attributes: Vec<(Attribute, Range<usize>)>,
     /// Of extended XYZ.
     width: Option<usize>,
 }
@@ -95,7 +95,7 @@ impl Xyz {
         }
         let (kind, stamp) = self.stamp(&comment)?;
         let region = comment.region()?;
-        let declared = comment.properties().map(|text| Columns::declared(text, &self.options)).transpose()?;
+        let declared = comment.properties().map(|text| Columns::declared(text, &self.options, warnings)).transpose()?;
         self.words.expect_line()?;
         let columns = declared.map_or_else(|| Columns::plain(&self.words, &self.options), Ok)?;
         let kept = |columns: &Columns| (columns.pos.len(), columns.id.is_some());
@@ -104,11 +104,9 @@ impl Xyz {
         }
 
         let (width, mut raw) = (columns.width.unwrap_or(self.words.len()), RawFrame { stamp, ..RawFrame::default() });
-        self.words.expect(
-            self.words.len(),
-            columns.pos.clone().chain(columns.velocity.clone().unwrap_or_default()),
-            columns.id,
-        );
+        let numbers = || columns.attributes.iter().flat_map(|(_, places)| places.clone()).chain(columns.pos.clone());
+        let last_number = numbers().max();
+        self.words.expect(self.words.len(), numbers(), columns.id);
         for atom in 0..count {
             if atom > 0 {
                 self.words.expect_row()?;
@@ -131,10 +129,13 @@ impl Xyz {
             if let Some((at, _)) = columns.species {
                 raw.types.get_or_insert_default().push(if at < words.len() { words.word(at) } else { b"" });
             }
-            for at in columns.velocity.clone().unwrap_or_default() {
-                raw.velocities.get_or_insert_default().push(words.number(at).ok_or_else(|| unusable(at, "a number"))?);
+            for (attribute, places) in &columns.attributes {
+                let values = raw.attributes.entry(*attribute);
+                for at in places.clone() {
+                    values.push(words.number(at).ok_or_else(|| unusable(at, "a number"))?);
+                }
             }
-            if columns.pos.end == words.len() || columns.velocity.as_ref().is_some_and(|all| all.end == words.len()) {
+            if last_number == Some(words.len() - 1) {
                 words.check_ending(warnings)?;
             }
         }
@@ -175,18 +176,18 @@ impl Columns {
         let names: Vec<String> = options.species.name().iter().flat_map(|_| 0..row.len()).map(name).collect();
         let species = options.species.find_or(&names, || Some(0))?;
         let species = species.map(|at| (at, name(at)));
-        Ok(Self { pos: 1..row.len().min(4), id: None, species, velocity: None, width: None })
+        Ok(Self { pos: 1..row.len().min(4), id: None, species, attributes: Vec::new(), width: None })
     }
 
     /// From `name:type:width:name:type:width…`.
-    fn declared(properties: &str, options: &ReadOptions) -> Result<Self> {
+    fn declared(properties: &str, options: &ReadOptions, warnings: &mut Warnings) -> Result<Self> {
         let unusable = || {
             let cause = format!("Properties is {}, which does not lay out positions", quote(properties.as_bytes()));
             Error::new(cause, "Write it like species:S:1:pos:R:3")
         };
         let parts: Vec<&str> = properties.split(':').collect();
         let (mut pos, mut id, mut species, mut start) = (None, None, None, 0);
-        let (mut velocity, mut columns) = (None, Vec::new());
+        let (mut others, mut columns) = (Vec::new(), Vec::new());
         for part in parts.chunks(3) {
             let width = usize::from(part.get(2).and_then(|width| width.parse::<u16>().ok()).ok_or_else(unusable)?);
             match (names::key(part[0]).as_str(), width) {
@@ -195,10 +196,7 @@ impl Columns {
                     id = Some(start)
                 }
                 (key, 1) if names::is_among(names::SPECIES, key) => species = species.or(Some(start)),
-                (key, _) if names::is_among(names::VELOCITIES, key) => {
-                    velocity = velocity.or(Some(start..start + width))
-                }
-                _ => {}
+                (key, _) => others.push((key.to_owned(), start..start + width)),
             }
             let name = |axis| if width == 1 { part[0].to_owned() } else { format!("{}[{axis}]", part[0]) };
             columns.extend((1..=width).map(name).take(MAX_COLUMNS - columns.len()));
@@ -207,7 +205,16 @@ impl Columns {
         let pos = pos.ok_or_else(unusable)?;
         let species =
             options.species.find_or(&columns, || species)?.and_then(|at| Some((at, columns.get(at)?.clone())));
-        let velocity = velocity.filter(|velocity| options.velocities && velocity.len() == pos.len());
-        Ok(Self { pos, id, species, velocity, width: Some(start) })
+        let find = |attribute: Attribute| {
+            let (_, places) = others.iter().find(|(key, _)| names::is_attribute(attribute, key))?;
+            let name = attribute.name();
+            if places.len() != attribute.width(pos.len()) {
+                warnings.once(name, format_args!("the {name} are not laid out like the positions, and are not used"));
+                return None;
+            }
+            Some((attribute, places.clone()))
+        };
+        let attributes = options.wanted().filter_map(find).collect();
+        Ok(Self { pos, id, species, attributes, width: Some(start) })
     }
 }

@@ -1,0 +1,182 @@
+//! The values that a particle may carry beside its position. A new one is a row of the table here, which every reader,
+//! the checkpoint and `push` go by.
+
+use crate::{Error, Result};
+
+/// Makes [`Attribute`] from its table, so that no variant can lack its row.
+macro_rules! attributes {
+    ($($(#[doc = $doc:literal])* $(#[cfg($only:meta)])? $variant:ident => $row:expr,)*) => {
+        /// A value that each particle of a [`Frame`](crate::Frame) may have. It keeps the units of its file.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Attribute {
+            $($(#[doc = $doc])* $(#[cfg($only)])? $variant,)*
+        }
+
+        impl Attribute {
+            /// Every attribute.
+            pub const ALL: &[Self] = &[$($(#[cfg($only)])? Self::$variant,)*];
+
+            pub(crate) fn row(self) -> &'static Row {
+                match self {
+                    $($(#[cfg($only)])? Self::$variant => &$row,)*
+                }
+            }
+        }
+    };
+}
+
+// The fingerprint in a checkpoint goes by this order, so new rows come last.
+attributes! {
+    /// The velocity, which order 2 uses.
+    Velocity => Row {
+        name: "velocities",
+        is_vector: true,
+        unit: "length/time",
+        keys: "velocities velocity velo vel v vs",
+        columns: &["vx", "vy", "vz"],
+        gsd: Some("particles/velocity"),
+    },
+    /// Tests the reading of single numbers, for as long as no other row is one.
+    #[cfg(test)]
+    Charge => Row {
+        name: "charges",
+        is_vector: false,
+        unit: "charge",
+        keys: "charges charge",
+        columns: &["q"],
+        gsd: Some("particles/charge"),
+    },
+}
+
+/// All that is known of an attribute.
+pub(crate) struct Row {
+    /// In the plural, for messages and as a keyword in Python.
+    pub name: &'static str,
+    /// Whether it has a number for each axis, and is turned with the box. Otherwise it is one number.
+    pub is_vector: bool,
+    pub unit: &'static str,
+    /// The names of a column, an array or a property of extended XYZ that holds it, in lower case and without
+    /// punctuation. In a table, each may also go with an axis, as in `vel_x`, `xvel` and `v0`.
+    pub keys: &'static str,
+    /// Its columns in a LAMMPS dump, in the order of the axes. Tables may use these names too.
+    pub columns: &'static [&'static str],
+    /// Its chunk in a GSD file.
+    pub gsd: Option<&'static str>,
+}
+
+impl Attribute {
+    /// What messages and Python call it, such as `velocities`.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// Whether it has a number for each axis, rather than a single one.
+    pub fn is_vector(self) -> bool {
+        self.row().is_vector
+    }
+
+    /// How many numbers it has for a particle with so many coordinates.
+    pub fn width(self, dimension: usize) -> usize {
+        if self.is_vector() { dimension } else { 1 }
+    }
+
+    /// Its physical dimension, such as `length/time`.
+    pub fn unit(self) -> &'static str {
+        self.row().unit
+    }
+
+    /// Refuses so many numbers, unless they are one value for each of the particles.
+    pub(crate) fn check_count(self, given: usize, particles: usize, dimension: usize) -> Result<()> {
+        let wanted = particles * self.width(dimension);
+        if given != wanted {
+            let parts = if self.is_vector() { "components of " } else { "" };
+            let cause = format!("{given} {parts}{} were given for {particles} particles", self.name());
+            return Err(Error::new(cause, format!("Give {wanted}")));
+        }
+        Ok(())
+    }
+}
+
+/// The attributes that some particles have, in the order of the table. Each holds the numbers of one particle after
+/// another. Without any, it takes no more room than one vector, and allocates nothing.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Attributes(Vec<(Attribute, Vec<f64>)>);
+
+impl Attributes {
+    pub fn get(&self, attribute: Attribute) -> Option<&[f64]> {
+        self.iter().find(|&(own, _)| own == attribute).map(|(_, values)| values)
+    }
+
+    /// Its numbers, which start empty if it is not there yet.
+    #[inline]
+    pub fn entry(&mut self, attribute: Attribute) -> &mut Vec<f64> {
+        let at = self.0.iter().take_while(|(own, _)| *own < attribute).count();
+        if self.0.get(at).is_none_or(|(own, _)| *own != attribute) {
+            self.0.insert(at, (attribute, Vec::new()));
+        }
+        &mut self.0[at].1
+    }
+
+    pub fn remove(&mut self, attribute: Attribute) -> Option<Vec<f64>> {
+        let at = self.0.iter().position(|(own, _)| *own == attribute)?;
+        Some(self.0.remove(at).1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Attribute, &[f64])> {
+        self.0.iter().map(|(attribute, values)| (*attribute, &values[..]))
+    }
+
+    /// Those that have a number for each axis.
+    pub fn vectors_mut(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.0.iter_mut().filter(|(attribute, _)| attribute.is_vector()).map(|(_, values)| values)
+    }
+
+    /// Those of these particles, in this order.
+    pub fn select(&self, rows: &[usize], dimension: usize) -> Self {
+        Self(self.iter().map(|(own, values)| (own, pick(values, own.width(dimension), rows))).collect())
+    }
+}
+
+impl FromIterator<(Attribute, Vec<f64>)> for Attributes {
+    fn from_iter<I: IntoIterator<Item = (Attribute, Vec<f64>)>>(all: I) -> Self {
+        let mut attributes = Self::default();
+        all.into_iter().for_each(|(attribute, values)| *attributes.entry(attribute) = values);
+        attributes
+    }
+}
+
+impl IntoIterator for Attributes {
+    type Item = (Attribute, Vec<f64>);
+    type IntoIter = std::vec::IntoIter<Self::Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+/// These rows, of `width` values each.
+pub(crate) fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T> {
+    let mut picked = Vec::with_capacity(rows.len() * width);
+    rows.iter().for_each(|&row| picked.extend(values[row * width..][..width].iter().copied()));
+    picked
+}
+
+/// Version 2 of the sketch file has room for the velocities alone.
+mod version_2 {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Attribute, Attributes};
+
+    impl Serialize for Attributes {
+        fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+            self.get(Attribute::Velocity).serialize(output)
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Attributes {
+        fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+            Ok(Option::deserialize(input)?.map(|values| (Attribute::Velocity, values)).into_iter().collect())
+        }
+    }
+}

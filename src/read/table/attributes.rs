@@ -1,0 +1,109 @@
+//! Which columns hold an attribute, going by their names, and how they go with the positions.
+
+use super::coordinates::Coordinates;
+use super::frames::Rows;
+use super::labels::Numbers;
+use super::record::Record;
+use super::shape::Shape;
+use super::{Heading, Records};
+use crate::read::names;
+use crate::{Attribute, Result};
+
+/// The columns of one attribute.
+pub(super) struct AttributeColumns {
+    pub attribute: Attribute,
+    pub form: Form,
+}
+
+pub(super) enum Form {
+    /// A column for each component, if it has one.
+    Components(Vec<Option<usize>>),
+    /// One column that holds whole vectors.
+    Whole(usize),
+}
+
+impl AttributeColumns {
+    /// `free` has the keys of the columns that `--columns` has not taken.
+    pub fn find(attribute: Attribute, heading: &Heading, free: &[String], pos: &Coordinates) -> Option<Self> {
+        let Coordinates::Columns(pos) = pos else { return None };
+        let usable = || free.iter().enumerate().filter(|(column, _)| !heading.shuffled.contains(column));
+        let whole = || usable().find(|(_, key)| names::is_attribute(attribute, key)).map(|(column, _)| column);
+        if !attribute.is_vector() {
+            return Some(Self { attribute, form: Form::Components(vec![Some(whole()?)]) });
+        }
+        let mut parts: Vec<_> =
+            usable().filter_map(|(column, key)| Some((names::component(attribute, key)?, column))).collect();
+        parts.sort_unstable();
+        let along = |&column: &usize| {
+            let (family, place) = names::coordinate(&heading.keys[column])?;
+            parts.iter().find(|(axis, _)| *axis == (family.ends_with('#'), place)).map(|&(_, column)| column)
+        };
+        let axes: Vec<Option<usize>> = match pos[..] {
+            [whole] if names::coordinate(&heading.keys[whole]).is_none() => {
+                parts.iter().map(|&(_, column)| Some(column)).collect()
+            }
+            _ => pos.iter().map(along).collect(),
+        };
+        let form = if axes.iter().any(Option::is_some) { Form::Components(axes) } else { Form::Whole(whole()?) };
+        Some(Self { attribute, form })
+    }
+
+    pub fn columns(&self) -> Vec<usize> {
+        match &self.form {
+            Form::Components(columns) => columns.iter().flatten().copied().collect(),
+            Form::Whole(column) => vec![*column],
+        }
+    }
+
+    /// Whether the current record shows that it goes with positions of this shape. A lone number in place of a vector
+    /// may be its length, as a speed is, so it counts as the vector only on a line.
+    pub fn fit_to(&mut self, records: &impl Records, heading: &Heading, shape: &Shape) -> bool {
+        let is_list = |column| matches!(heading.list(records, column), Ok(Some(_)));
+        let may_be_list = |&column: &usize| is_list(column) || records.field(column).is_missing();
+        if let (Form::Whole(column), Shape::Long(_) | Shape::Parallel(_), 1) = (&self.form, shape, shape.dimension()) {
+            self.form = Form::Components(vec![Some(*column)]);
+        }
+        match &self.form {
+            Form::Components(columns) => {
+                columns.len() == self.attribute.width(shape.dimension())
+                    && (!shape.is_frame() || columns.iter().all(|column| column.as_ref().is_some_and(may_be_list)))
+            }
+            Form::Whole(column) => may_be_list(column),
+        }
+    }
+
+    /// Adds the values of the current record, with NaN for those that it lacks.
+    pub fn read(
+        &self,
+        records: &impl Records,
+        heading: &Heading,
+        numbers: &mut Numbers,
+        shape: &Shape,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let values = rows.attributes.entry(self.attribute);
+        let width = self.attribute.width(shape.dimension());
+        let lists = match (&self.form, shape.is_frame()) {
+            (Form::Components(columns), false) => {
+                for column in columns {
+                    let mut read = |column| {
+                        let field = records.field(column);
+                        numbers.read(field).map_err(|fault| heading.blame(column, field, fault))
+                    };
+                    values.push(column.map_or(Ok(f64::NAN), &mut read)?);
+                }
+                return Ok(());
+            }
+            (Form::Components(_), true) => Shape::Parallel(self.columns()),
+            (&Form::Whole(column), false) => Shape::Vector { column, width },
+            (&Form::Whole(column), true) => Shape::Nested { column, width, id: None, pos: (0..width).collect() },
+        };
+        let (mut own, wanted) = (Rows::default(), rows.positions.len() / shape.dimension() * width);
+        Record { records, heading, numbers, rows: &mut own }.read(&lists, None)?;
+        if values.len() + own.positions.len() == wanted {
+            values.append(&mut own.positions);
+        }
+        values.resize(wanted, f64::NAN);
+        Ok(())
+    }
+}
