@@ -5,7 +5,8 @@
 //! ```
 //!
 //! φ > 0 attracts. Push [`Frame`]s into a [`Sketcher`], [merge](Sketch::merge) the [`Sketch`]es of separate runs,
-//! and [solve](Sketch::solve) for a [`Fit`]. The [`read`] module turns files into frames.
+//! and [solve](Sketch::solve) for a [`Fit`]. The [`read`] module turns files into frames, and a [`job`] does
+//! all that a command does. Without the default feature `cli`, the crate is the library alone.
 //!
 //! Two particles on a spring, φ(r) = r, close their gap as e⁻ᵗ:
 //!
@@ -27,11 +28,9 @@
 //! # Ok::<_, pairlaw::Error>(())
 //! ```
 
-// The command knows the library as any other program would.
-extern crate self as pairlaw;
-
 mod basis;
 mod check;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod dense;
@@ -39,6 +38,7 @@ mod error;
 mod fit;
 mod formula;
 mod frame;
+pub mod job;
 mod model;
 mod pairs;
 pub mod read;

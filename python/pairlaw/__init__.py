@@ -5,8 +5,7 @@
 `fit` takes arrays, tables, AnnData objects and files. A `Sketch` takes frames from a running simulation.
 """
 
-from ._call import Warning
-from ._commands import Inspection, fit, inspect, merge, sketch
+from ._commands import Inspection, Warning, fit, inspect, merge, sketch
 from ._fit import Fit, Kernel
 from ._native import VERSION, Error
 from ._sketch import Sketch

@@ -1,25 +1,28 @@
 """The commands as functions."""
 
 import json
-import tempfile
+import warnings
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, Unpack
 
 from . import _native
-from ._call import Options, warn, words
-from ._data import frame
+from ._data import Lent
 from ._fit import Fit
-from ._inputs import inputs
+from ._inputs import Input, inputs
+from ._options import FitOptions, InspectOptions, MergeOptions, SketchOptions, checked, spelt_out
 from ._sketch import Sketch
 
+# The report names no more inputs than these.
+NAMED = 3
 
-def fit(*data: object, **options: object) -> Fit:
+
+class Warning(UserWarning):
+    """Something was left out or assumed, or the verdict is not `good`."""
+
+
+@spelt_out
+def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
     """Estimates the pair force φ(r).
 
     Each input has its own runs, and is one of these, or a list of them:
@@ -33,15 +36,12 @@ def fit(*data: object, **options: object) -> Fit:
     The options are those of `pairlaw fit --help`: `dt=0.1`, `no_ids=True`, `box=(10, 10)`, `frames=slice(100, None)`,
     `columns={"pos": ["u", "v"]}`, `lambda_=0.1`, `report="fit.html"`.
     """
-    names, held = inputs(data)
-    call = _call(names, held, options)
-    with ExitStack() as stack:
-        if not isinstance(points := options.get("at"), str | PathLike | None):
-            options["at"] = path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "at.npy"
-            np.save(path, frame(points, "at"))
-        result = Fit._of(*_native.fit([*words("fit", options), "--", *names], held, call), call)
+    given = inputs(data)
+    call = _call(given, options)
+    result = Fit._of(*_native.fit(given, checked("fit", FitOptions, options), call), call)
     doubts = [f"the verdict is {result.verdict}: {' '.join(result.reasons)}"] if result.verdict != "good" else []
-    warn(result.warnings + doubts)
+    for line in result.warnings + doubts:
+        warnings.warn(line, Warning, stacklevel=2)
     return result
 
 
@@ -57,28 +57,29 @@ class Inspection:
         return self.text + "".join(f"warning: {line}\n" for line in self.warnings)
 
 
-def inspect(*data: object, **options: object) -> Inspection:
+@spelt_out
+def inspect(*data: object, **options: Unpack[InspectOptions]) -> Inspection:
     """Says what `fit` would read, and how it understands that."""
-    names, held = inputs(data)
-    found, text = _native.inspect([*words("inspect", options), "--", *names], held)
+    found, text = _native.inspect(inputs(data), checked("inspect", InspectOptions, options))
     return Inspection(text, **json.loads(found))
 
 
-def sketch(*data: object, **options: object) -> Sketch:
+@spelt_out
+def sketch(*data: object, **options: Unpack[SketchOptions]) -> Sketch:
     """Only gathers the sums, to `merge` or `fit` later. With `frames`, it is a slice that joins its neighbours."""
-    names, held = inputs(data)
-    return Sketch._of(_native.sketch([*words("sketch", options), "--", *names], held))
+    return Sketch._of(_native.sketch(inputs(data), checked("sketch", SketchOptions, options)))
 
 
-def merge(*sketches: object) -> Sketch:
+@spelt_out
+def merge(*sketches: object, **options: Unpack[MergeOptions]) -> Sketch:
     """Joins sketches or their files, of separate runs or of slices of one run, into a new one."""
-    names, held = inputs(sketches)
-    if not all(isinstance(item, _native.Sketch) for item in held.values()):
+    given = inputs(sketches)
+    if any(isinstance(item, tuple) and isinstance(item[1], Lent) for item in given):
         raise TypeError("only sketches can be merged. Make them with pairlaw.sketch.")
-    return Sketch._of(_native.merge(names, held))
+    return Sketch._of(_native.merge(given, checked("merge", MergeOptions, options)))
 
 
-def _call(names: list[str], held: Mapping[str, object], options: Options) -> str:
+def _call(given: list[Input], options: Mapping[str, object]) -> str:
     """As the report shows it."""
-    shown = [name if name in held else repr(name) for name in names[:3]] + ["…"] * (len(names) > 3)
+    shown = [repr(item) if isinstance(item, str) else item[0] for item in given[:NAMED]] + ["…"] * (len(given) > NAMED)
     return f"pairlaw.fit({', '.join(shown + [f'{keyword}={value!r}' for keyword, value in options.items()])})"

@@ -1,4 +1,4 @@
-"""What a command reads: paths as they are, and everything else under a name that stands for it."""
+"""What a job reads: paths, data in memory, and sketches."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,22 +12,24 @@ from ._data import Lent, is_array, lend
 # The indices of one run: frame, particle and axis.
 RUN = 3
 
+# A path; or the name that messages give to something in memory, and that thing.
+Input = str | tuple[str, Lent | _native.Sketch]
 
-def inputs(data: Iterable[Any]) -> tuple[list[str], dict[str, Lent | _native.Sketch]]:
-    """The names, and what stands behind those that are no paths."""
-    names, held, given = [], {}, list(separate(data))
+
+def inputs(data: Iterable[Any]) -> list[Input]:
+    given = list(separate(data))
     if not given:
         raise TypeError("there is no data. Give at least one input.")
-    for number, item in enumerate(given, 1):
-        if isinstance(item, str | os.PathLike):
-            names.append(os.fsdecode(item))
-            continue
-        item = item._finished() if hasattr(item, "_finished") else item
-        behind = item if isinstance(item, _native.Sketch) else lend(item)
-        kind = behind.kind if isinstance(behind, Lent) else "sketch"
-        names.append(f"<{kind} {number}>" if len(given) > 1 else f"<{kind}>")
-        held[names[-1]] = behind
-    return names, held
+    return [_input(item, f" {number}" if len(given) > 1 else "") for number, item in enumerate(given, 1)]
+
+
+def _input(item: Any, number: str) -> Input:
+    if isinstance(item, str | os.PathLike):
+        return os.fsdecode(item)
+    if hasattr(item, "_finished"):
+        return f"<sketch{number}>", item._finished()
+    lent = lend(item)
+    return f"<{lent.kind}{number}>", lent
 
 
 def separate(data: Iterable[Any]) -> Iterator[Any]:

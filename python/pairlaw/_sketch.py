@@ -1,14 +1,16 @@
 """The sums that frames leave behind."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._call import words
-from ._data import floats, frame, labels
+from ._data import Floats, floats, frame, labels
+from ._options import Attributes, GatherOptions, MergeOptions, checked, no_option, spelt_out
+
+IS_VECTOR = _native.attributes()
 
 
 class Sketch:
@@ -18,9 +20,11 @@ class Sketch:
     frames. A copy or a pickle keeps the sums, and its next frame starts a new run.
     """
 
-    def __init__(self, **options: object) -> None:
-        self._start(None, [*words("sketch", options), "--", "-"])
+    @spelt_out
+    def __init__(self, **options: Unpack[GatherOptions]) -> None:
+        self._start(None, checked("Sketch", GatherOptions, options))
 
+    @spelt_out
     def push(
         self,
         positions: ArrayLike,
@@ -28,9 +32,9 @@ class Sketch:
         *,
         ids: Iterable[object] | None = None,
         species: Iterable[object] | None = None,
-        velocities: ArrayLike | None = None,
         corners: ArrayLike | None = None,
         tilt: ArrayLike | None = None,
+        **attributes: Unpack[Attributes],
     ) -> None:
         """Adds the next frame, of the shape [particle, axis]. It is copied, so the simulation may reuse its array.
 
@@ -45,7 +49,7 @@ class Sketch:
             time,
             None if ids is None else labels(ids),
             None if species is None else labels(species),
-            None if velocities is None else frame(velocities, "velocities"),
+            _arrays(attributes) if attributes else (),
             None if corners is None else (frame(corners, "corners").tolist(), tilts),
         )
 
@@ -58,7 +62,7 @@ class Sketch:
 
         It replaces only an empty file or an earlier sketch, unless `force` is given.
         """
-        self._finished().save(path, force)
+        _native.merge([("<sketch>", self._finished())], checked("save", MergeOptions, {"output": path, "force": force}))
 
     @classmethod
     def _of(cls, sums: _native.Sketch) -> Self:
@@ -66,9 +70,9 @@ class Sketch:
         sketch._start(sums, None)
         return sketch
 
-    def _start(self, earlier: _native.Sketch | None, words: list[str] | None) -> None:
-        self._earlier, self._words = earlier, words
-        self._recorder = None if words is None else _native.Recorder(words)
+    def _start(self, earlier: _native.Sketch | None, options: dict[str, Any] | None) -> None:
+        self._earlier, self._options = earlier, options
+        self._recorder = None if options is None else _native.Recorder(options)
 
     def _open(self) -> _native.Recorder:
         if self._recorder is None:
@@ -79,18 +83,33 @@ class Sketch:
         pushed = self._recorder.sketch() if self._recorder else None
         if self._earlier is None or pushed is None:
             return self._earlier or pushed
-        parts = {"<earlier frames>": self._earlier, "<new frames>": pushed}
-        return _native.merge(list(parts), parts)
+        return _native.merge([("<earlier frames>", self._earlier), ("<new frames>", pushed)], {})
 
     def _finished(self) -> _native.Sketch:
         if (sums := self._sums()) is None:
             raise _native.Error("the sketch has no frames yet. Push some.")
         return sums
 
-    # Both parts are in forms that every later release reads: a sketch file, and a command line.
+    # Both parts are in forms that every later release reads: a sketch file, and the keywords as plain values.
     def __getstate__(self) -> dict[str, Any]:
         sums = self._sums()
-        return {"file": sums and sums.to_bytes(), "words": self._words}
+        return {"file": sums and sums.to_bytes(), "options": self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._start(state["file"] and _native.Sketch(state["file"]), state["words"])
+        options = state["options"] if "options" in state else _from_words(state["words"])
+        self._start(state["file"] and _native.Sketch(state["file"]), options)
+
+
+def _arrays(attributes: Mapping[str, object]) -> list[tuple[str, Floats]]:
+    if unknown := attributes.keys() - IS_VECTOR:
+        raise no_option("push", min(unknown), [*IS_VECTOR, "time", "ids", "species", "corners", "tilt"])
+    given = [(name, values) for name, values in attributes.items() if values is not None]
+    return [(name, frame(values, name) if IS_VECTOR[name] else floats(values)) for name, values in given]
+
+
+def _from_words(words: list[str] | None) -> dict[str, Any] | None:
+    """A pickle of the first release has its options as `["--dt=0.1", "--no-ids", "--", "-"]`."""
+    if words is None:
+        return None
+    parts = (word.removeprefix("--").partition("=") for word in words[: words.index("--")])
+    return {name.replace("-", "_"): text if has_value else True for name, has_value, text in parts}

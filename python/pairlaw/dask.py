@@ -2,27 +2,28 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 from dask.delayed import Delayed, delayed
 from distributed import Future
 
 import pairlaw
 
-from ._call import keywords, text, words
 from ._inputs import separate
+from ._options import GatherOptions, InputOptions, checked, spelt_out
 
 # Sketches that one task merges.
 FAN = 8
 
 
-def sketch(*data: object, slices: int = 1, **options: object) -> pairlaw.Sketch:
+@spelt_out
+def sketch(*data: object, slices: int = 1, **options: Unpack[GatherOptions]) -> pairlaw.Sketch:
     """Does what `pairlaw.sketch` does, as a task for each input, or for each of its `slices` of time.
 
     An input may also be a `dask.delayed` or a future that gives one, and is then never seen here. Workers must be able
     to open the paths. The current client does the work, on one thread a task unless `threads` is given.
     """
-    words("sketch", options)
+    plain: dict[str, Any] = {"threads": 1} | checked("sketch", GatherOptions, options)
     if slices < 1:
         raise pairlaw.Error(f"slices is {slices}. Give 1 or more.")
     if options.get("checkpoint") is not None:
@@ -31,10 +32,10 @@ def sketch(*data: object, slices: int = 1, **options: object) -> pairlaw.Sketch:
     given = [item if isinstance(item, Delayed | Future) else delayed(_Kept(item).get)() for item in separate(data)]
     if not given:
         raise TypeError("there is no data. Give at least one input.")
-    cuts = [[options.get("frames")]] * len(given)
+    cuts = [[plain.get("frames")]] * len(given)
     if slices > 1:
-        cuts = delayed([delayed(partial(_cut, slices, options))(item) for item in given]).compute()
-    task = partial(pairlaw.sketch, **{"threads": 1} | options)
+        cuts = delayed([delayed(partial(_cut, slices, plain))(item) for item in given]).compute()
+    task = partial(pairlaw.sketch, **plain)
     parts = [
         delayed(partial(task, frames=frames))(item) for item, own in zip(given, cuts, strict=True) for frames in own
     ]
@@ -53,13 +54,15 @@ class _Kept:
         return self.data
 
 
-def _cut(slices: int, options: dict[str, Any], data: object) -> list[object]:
+def _cut(slices: int, options: dict[str, Any], data: object) -> list[slice]:
     """Adjoining ranges that share out the selected frames of a run."""
-    reading = {keyword: value for keyword, value in options.items() if keyword in keywords("inspect")}
+    reading = {keyword: value for keyword, value in options.items() if keyword in InputOptions.__annotations__}
     found = pairlaw.inspect(data, **reading).data
     count = found["frames"] // found["runs"]
     # A slice of one frame would show no motion.
     slices = max(1, min(slices, count // 2))
-    start, stop, step, *_ = [*text(options.get("frames")).replace(" ", "").split(":"), "", ""]
-    edges = sorted({int(start or 0) + int(step or 1) * (k * count // slices) for k in range(slices)})
-    return [f"{first}:{end}:{step}" for first, end in pairwise([*edges, stop])]
+    whole = options.get("frames") or slice(None)
+    if isinstance(whole, str):
+        whole = slice(*(int(part) if part.strip() else None for part in whole.split(":")))
+    edges = sorted({(whole.start or 0) + (whole.step or 1) * (k * count // slices) for k in range(slices)})
+    return [slice(first, end, whole.step) for first, end in pairwise([*edges, whole.stop])]

@@ -1,20 +1,29 @@
-//! Python's data as inputs of a command. `pairlaw/_data.py` has brought it into these few forms.
+//! Python's data as inputs of a job. `pairlaw/_data.py` has brought it into these few forms.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use pairlaw::cli::Held;
+use pairlaw::job;
 use pairlaw::read::memory::{Chunk, Chunks, Lent, Memory, Value};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString};
 
 use crate::sketch::Sketch;
-use crate::work::Errands;
+use crate::work::{Errands, Work};
 
 #[derive(FromPyObject)]
 pub enum Input {
-    Sketch(Py<Sketch>),
-    Data { kind: String, arrays: Vec<Array>, counts: Vec<u64> },
+    Path(PathBuf),
+    Sketch(String, Py<Sketch>),
+    Data(String, Data),
+}
+
+#[derive(FromPyObject)]
+pub struct Data {
+    kind: String,
+    arrays: Vec<Array>,
+    counts: Vec<u64>,
 }
 
 #[derive(FromPyObject)]
@@ -26,20 +35,26 @@ pub struct Array {
     chunks: Py<PyAny>,
 }
 
-impl Input {
-    pub fn hold(self, errands: &Errands) -> Held {
-        let (kind, arrays, counts) = match self {
-            Self::Sketch(sketch) => return Held::Sketch(sketch.get().0.clone()),
-            Self::Data { kind, arrays, counts } => (kind, arrays, counts),
-        };
-        let mut arrays: Vec<Lent> = arrays.into_iter().map(|array| array.lend(errands.clone())).collect();
-        Held::Frames(match kind.as_str() {
+/// The inputs, whose arrays are fetched from Python for as long as the work runs.
+pub fn lend(inputs: Vec<Input>, work: &Work) -> Vec<job::Input> {
+    let convert = |input| match input {
+        Input::Path(path) => job::Input::Path(path),
+        Input::Sketch(name, sketch) => job::Input::Sketch(name, sketch.get().0.clone()),
+        Input::Data(name, data) => job::Input::Memory(name, data.lend(&work.errands)),
+    };
+    inputs.into_iter().map(convert).collect()
+}
+
+impl Data {
+    fn lend(self, errands: &Errands) -> Memory {
+        let mut arrays: Vec<Lent> = self.arrays.into_iter().map(|array| array.lend(errands.clone())).collect();
+        match self.kind.as_str() {
             "array" => Memory::Array(arrays.remove(0)),
-            "frames" => Memory::Frames(arrays.remove(0), counts),
+            "frames" => Memory::Frames(arrays.remove(0), self.counts),
             "arrays" => Memory::Arrays(arrays),
             "AnnData" => Memory::AnnData(arrays),
             _ => Memory::Table(arrays),
-        })
+        }
     }
 }
 
@@ -61,6 +76,11 @@ impl Array {
 
 fn chunk(chunk: &Bound<PyAny>) -> PyResult<Chunk> {
     if chunk.is_instance_of::<PyList>() { values(chunk).map(Chunk::Values) } else { numbers(chunk).map(Chunk::Numbers) }
+}
+
+/// The last length of an array of the shape [particle, axis].
+pub fn axes(array: &Bound<PyAny>) -> PyResult<usize> {
+    array.getattr("shape")?.get_item(1)?.extract()
 }
 
 /// The elements of an array of 64-bit floats, in C order.

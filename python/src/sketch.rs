@@ -1,19 +1,18 @@
 //! Sketches: finished ones, and those that take frames.
 
-use std::ffi::OsString;
 use std::num::NonZeroU16;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::anyhow;
-use pairlaw::cli::args::GatherArgs;
-use pairlaw::cli::{self, Caller, Guard};
 use pairlaw::read::memory::Pushed;
+use pairlaw::{Attribute, job};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::data::{numbers, values};
+use crate::data::{axes, numbers, values};
+use crate::exception;
+use crate::keywords::Keywords;
 use crate::work::Work;
-use crate::{exception, parse};
 
 #[pyclass(frozen, module = "pairlaw._native")]
 pub struct Sketch(pub Arc<pairlaw::Sketch>);
@@ -35,18 +34,12 @@ impl Sketch {
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
         py.detach(|| self.0.to_bytes()).map_err(exception)
     }
-
-    fn save(&self, py: Python, path: PathBuf, force: bool) -> PyResult<()> {
-        let sketch = || Ok(pairlaw::Sketch::clone(&self.0));
-        py.detach(|| cli::write_sketch(&Caller::default(), &path, &Guard { read: Vec::new(), force }, sketch))
-            .map_err(exception)
-    }
 }
 
 #[pyclass(frozen, module = "pairlaw._native")]
 pub struct Recorder {
     /// Work that Ctrl-C has left behind holds the lock until its frame is in.
-    recorder: Arc<Mutex<cli::Recorder>>,
+    recorder: Arc<Mutex<job::Recorder>>,
     threads: Option<NonZeroU16>,
 }
 
@@ -54,21 +47,22 @@ impl Recorder {
     fn with<T: Send + 'static>(
         &self,
         py: Python,
-        job: impl FnOnce(&mut cli::Recorder) -> anyhow::Result<T> + Send + 'static,
+        step: impl FnOnce(&mut job::Recorder) -> pairlaw::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let recorder = self.recorder.clone();
-        let broken = || anyhow!("an earlier fault has damaged this sketch. Start another.");
-        Work::new().run(py, self.threads, move || job(&mut *recorder.lock().map_err(|_| broken())?))
+        let done = Work::new()
+            .run(py, self.threads, move |_| recorder.lock().ok().map(|mut own| step(&mut own)).transpose())?;
+        done.ok_or_else(|| exception("an earlier fault has damaged this sketch. Start another."))
     }
 }
 
 #[pymethods]
 impl Recorder {
     #[new]
-    fn new(words: Vec<OsString>) -> PyResult<Self> {
-        let args: GatherArgs = parse(words)?;
-        let recorder = cli::Recorder::new(&args).map_err(exception)?;
-        Ok(Self { recorder: Arc::new(Mutex::new(recorder)), threads: args.threads })
+    fn new(options: &Bound<PyDict>) -> PyResult<Self> {
+        let (gather, threads) = Keywords::fill(options, |all| Ok((all.gather(Vec::new())?, all.threads()?)))?;
+        let recorder = job::Recorder::new(&gather).map_err(exception)?;
+        Ok(Self { recorder: Arc::new(Mutex::new(recorder)), threads })
     }
 
     fn push(
@@ -77,16 +71,19 @@ impl Recorder {
         time: Option<f64>,
         ids: Option<&Bound<PyAny>>,
         species: Option<&Bound<PyAny>>,
-        velocities: Option<&Bound<PyAny>>,
+        attributes: Vec<(String, Bound<PyAny>)>,
         region: Option<([Vec<f64>; 2], [f64; 3])>,
     ) -> PyResult<()> {
         let frame = Pushed {
             time,
-            dimension: positions.getattr("shape")?.get_item(1)?.extract()?,
+            dimension: axes(positions)?,
             positions: numbers(positions)?,
             ids: ids.map(values).transpose()?,
             species: species.map(values).transpose()?,
-            attributes: Vec::from_iter(velocities.map(numbers).transpose()?.map(|v| (pairlaw::Attribute::Velocity, v))),
+            attributes: attributes
+                .iter()
+                .map(|(name, array)| Ok((attribute(name)?, numbers(array)?)))
+                .collect::<PyResult<_>>()?,
             region,
         };
         // Waking another thread would take ten times as long as a small frame does.
@@ -111,4 +108,9 @@ impl Recorder {
             Ok(Some(recorder.sketch()).filter(|sketch| sketch.data().frames > 0).map(Sketch::from))
         })
     }
+}
+
+fn attribute(name: &str) -> PyResult<Attribute> {
+    let found = Attribute::ALL.iter().copied().find(|attribute| attribute.name() == name);
+    found.ok_or_else(|| PyTypeError::new_err(format!("push has no option '{name}'.")))
 }

@@ -7,7 +7,6 @@ use std::cell::Cell;
 use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::exception;
+use crate::observer::Call;
 
 /// Between looks for Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -30,7 +30,6 @@ thread_local! {
 /// One call.
 pub struct Work {
     pub errands: Errands,
-    pub interrupted: Arc<AtomicBool>,
     inbox: Receiver<Option<Errand>>,
 }
 
@@ -53,7 +52,7 @@ impl Errands {
 impl Work {
     pub fn new() -> Self {
         let (sender, inbox) = channel();
-        Self { errands: Errands(sender), interrupted: Arc::default(), inbox }
+        Self { errands: Errands(sender), inbox }
     }
 
     /// After an exception, the job is told to end, but not waited for.
@@ -61,13 +60,15 @@ impl Work {
         self,
         py: Python,
         threads: Option<NonZeroU16>,
-        job: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+        job: impl FnOnce(&Call) -> pairlaw::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let Self { errands, interrupted, mut inbox } = self;
+        let Self { errands, mut inbox } = self;
+        let call = Arc::new(Call::default());
+        let observer = call.clone();
         let threads = threads.map_or(0, |threads| threads.get().into());
         let (pool, (reply, answer)) = (pool(threads)?, channel());
         pool.spawn(move || {
-            let _ = reply.send(catch_unwind(AssertUnwindSafe(job)));
+            let _ = reply.send(catch_unwind(AssertUnwindSafe(|| job(&observer))));
             let _ = errands.0.send(None);
         });
         loop {
@@ -78,7 +79,7 @@ impl Work {
                 Ok(Some(errand)) => errand(py),
                 Err(_) => Ok(()),
             };
-            served.and_then(|()| py.check_signals()).inspect_err(|_| interrupted.store(true, Relaxed))?;
+            served.and_then(|()| py.check_signals()).inspect_err(|_| call.cancel())?;
         }
         POOL.set(Some((std::process::id(), threads, pool)));
         match answer.recv() {

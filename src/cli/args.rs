@@ -1,17 +1,16 @@
 //! The command line.
 
 use std::num::{NonZeroU16, NonZeroU64};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use pairlaw::read::{Columns, ReadOptions, Selection, SpeciesColumn};
-use pairlaw::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
+use clap::{Args, Parser, Subcommand};
 
 use super::check::CheckArgs;
-use super::guard::Guard;
 use super::simulate::SimulateArgs;
 use super::study::StudyArgs;
+use crate::job::{FitJob, Gather, Input, InspectJob, KernelKind, MergeJob, ModelOptions, SketchJob};
+use crate::read::{Columns, ReadOptions, Selection, SpeciesColumn};
+use crate::{Bounds, Confinement, Coupling, Partners, Sampling, Stepping};
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
@@ -59,16 +58,7 @@ pub enum Command {
     Sketch(SketchArgs),
     /// Join sketches of separate runs, or of slices of one run
     #[command(after_help = SKETCH_EXAMPLES)]
-    Merge {
-        /// Made by `pairlaw sketch` with the same model
-        #[arg(required = true, value_name = "SKETCH")]
-        sketches: Vec<PathBuf>,
-        /// The sketch to write
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-        #[command(flatten)]
-        force: Force,
-    },
+    Merge(MergeArgs),
     /// Run a model, from a formula, an example or a fit
     #[command(allow_negative_numbers = true)]
     Simulate(Box<SimulateArgs>),
@@ -91,27 +81,27 @@ pub struct FitArgs {
     #[arg(long, value_name = "V", value_parser = positive, help_heading = "Model")]
     kt: Option<f64>,
     #[command(flatten)]
-    pub study: StudyArgs,
+    study: StudyArgs,
     /// Write the pair-distance density, the eigenfunctions and the integral kernels as NumPy arrays
     #[arg(long, value_name = "FILE.npz", help_heading = "Output")]
-    pub arrays: Option<PathBuf>,
+    arrays: Option<PathBuf>,
     /// Write the fit as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub json: Option<PathBuf>,
+    json: Option<PathBuf>,
     /// Write the force as a table; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub csv: Option<PathBuf>,
+    csv: Option<PathBuf>,
     /// Write the fit as a web page with plots, which needs no network
     #[arg(long, value_name = "FILE.html", help_heading = "Output")]
-    pub report: Option<PathBuf>,
+    report: Option<PathBuf>,
     /// Write the force for LAMMPS's pair_style table
     #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub lammps_table: Option<PathBuf>,
+    lammps_table: Option<PathBuf>,
     /// While reading, print the current fit as one JSON line every K frames
     #[arg(long, value_name = "K", help_heading = "Output")]
-    pub every: Option<NonZeroU64>,
+    every: Option<NonZeroU64>,
     #[command(flatten)]
-    pub force: Force,
+    force: Force,
 }
 
 #[derive(Args)]
@@ -120,16 +110,28 @@ pub struct SketchArgs {
     pub gather: GatherArgs,
     /// The sketch to write
     #[arg(short, long, value_name = "FILE")]
-    pub output: PathBuf,
+    output: PathBuf,
     #[command(flatten)]
-    pub force: Force,
+    force: Force,
+}
+
+#[derive(Args)]
+pub struct MergeArgs {
+    /// Made by `pairlaw sketch` with the same model
+    #[arg(required = true, value_name = "SKETCH")]
+    sketches: Vec<PathBuf>,
+    /// The sketch to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    force: Force,
 }
 
 /// What decides the sketch.
 #[derive(Args)]
 pub struct GatherArgs {
     #[command(flatten)]
-    pub input: InputArgs,
+    input: InputArgs,
     /// Every frame is a fresh sample of a larger population; the coupling is then mean
     #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
     independent: bool,
@@ -161,14 +163,14 @@ pub struct GatherArgs {
     #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
     window: Option<Bounds>,
     /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else 1024]
-    #[arg(long, value_name = "M|all", value_parser = partners, help_heading = "Work")]
+    #[arg(long, value_name = "M|all", help_heading = "Work")]
     partners: Option<Partners>,
     /// Seeds the choice of partners [default: 0]
     #[arg(long, value_name = "S", help_heading = "Work")]
     seed: Option<u64>,
     /// Save the sketch as it grows; the same command run again goes on from it
     #[arg(long, value_name = "FILE", help_heading = "Work")]
-    pub checkpoint: Option<PathBuf>,
+    checkpoint: Option<PathBuf>,
     /// The result does not depend on it [default: all cores]
     #[arg(long, value_name = "N", help_heading = "Work")]
     pub threads: Option<NonZeroU16>,
@@ -177,12 +179,12 @@ pub struct GatherArgs {
 #[derive(Args)]
 pub struct InspectArgs {
     #[command(flatten)]
-    pub input: InputArgs,
+    input: InputArgs,
     /// Write the summary as JSON; with -, print it instead of the text
     #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub json: Option<PathBuf>,
+    json: Option<PathBuf>,
     #[command(flatten)]
-    pub force: Force,
+    force: Force,
 }
 
 #[derive(Args)]
@@ -192,17 +194,11 @@ pub struct Force {
     pub force: bool,
 }
 
-impl Force {
-    pub(super) fn guard<'a>(&self, read: impl IntoIterator<Item = &'a PathBuf>) -> Guard<'a> {
-        Guard { read: read.into_iter().map(Path::new).collect(), force: self.force }
-    }
-}
-
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct InputArgs {
     /// Files, folders or sketches, each with its own runs; - is standard input
     #[arg(required = true, value_name = "INPUT")]
-    pub paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     /// The time between successive frames; overrides the file
     #[arg(long, value_name = "T", value_parser = positive, help_heading = "Input")]
     dt: Option<f64>,
@@ -229,75 +225,79 @@ pub struct InputArgs {
     equilibrium: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum KernelKind {
-    Radial,
-    General,
+impl FitArgs {
+    /// `call` is the command line, for the report.
+    pub fn job(self, call: String) -> FitJob {
+        FitJob {
+            gather: self.gather.gather(),
+            nu: self.nu,
+            kt: self.kt,
+            study: self.study.options(),
+            every: self.every,
+            json: self.json,
+            csv: self.csv,
+            arrays: self.arrays,
+            report: self.report,
+            lammps_table: self.lammps_table,
+            force: self.force.force,
+            call,
+        }
+    }
+}
+
+impl SketchArgs {
+    pub fn job(self) -> SketchJob {
+        SketchJob { gather: self.gather.gather(), output: Some(self.output), force: self.force.force }
+    }
+}
+
+impl MergeArgs {
+    pub fn job(self) -> MergeJob {
+        let inputs = self.sketches.into_iter().map(Input::Path).collect();
+        MergeJob { inputs, output: Some(self.output), force: self.force.force }
+    }
+}
+
+impl InspectArgs {
+    pub fn job(self) -> InspectJob {
+        InspectJob { inputs: self.input.inputs(), read: self.input.options(), json: self.json, force: self.force.force }
+    }
 }
 
 impl GatherArgs {
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.input.paths.iter().chain(&self.checkpoint)
-    }
-
-    pub fn stepping(&self) -> Option<Stepping> {
-        self.discrete.then_some(Stepping::Discrete).or(self.continuous.then_some(Stepping::Continuous))
-    }
-
-    /// The options that were given, laid over a model.
-    pub fn model(&self, mut model: Model) -> Model {
-        let sampling = self
-            .input
-            .equilibrium
-            .then_some(Sampling::Equilibrium)
-            .or(self.independent.then_some(Sampling::Independent));
-        model = sampling.into_iter().fold(model, Model::sampling);
-        model = self.coupling.into_iter().fold(model, Model::coupling);
-        model = self.cutoff.into_iter().fold(model, Model::cutoff);
-        model = self.confinement.into_iter().fold(model, Model::confinement);
-        model = self.kernel.into_iter().fold(model, |model, kernel| model.general(kernel == KernelKind::General));
-        model = self.order.into_iter().fold(model, |model, order| model.inertial(order == 2));
-        model = self.stepping().into_iter().fold(model, Model::stepping);
-        model = self.walls.into_iter().fold(model, Model::walls);
-        model = self.window.into_iter().fold(model, Model::window);
-        model = self.partners.into_iter().fold(model, Model::partners);
-        self.seed.into_iter().fold(model, Model::seed)
-    }
-}
-
-impl FitArgs {
-    /// Refuses a wrong call. A sketch knows by itself whether it is of an equilibrium.
-    pub fn check(&self, has_sketch: bool) -> Result<(), clap::Error> {
-        if self.kt.is_some() && !self.gather.input.equilibrium && !has_sketch {
-            return Err(Call::command().error(ErrorKind::MissingRequiredArgument, "--kt needs --equilibrium"));
-        }
-        Ok(())
-    }
-
-    pub fn given(&self) -> Given {
-        Given::default().nu(self.nu).kt(self.kt)
+    fn gather(self) -> Gather {
+        let equilibrium = self.input.equilibrium.then_some(Sampling::Equilibrium);
+        let model = ModelOptions {
+            sampling: equilibrium.or(self.independent.then_some(Sampling::Independent)),
+            kernel: self.kernel,
+            confinement: self.confinement,
+            coupling: self.coupling,
+            cutoff: self.cutoff,
+            order: self.order,
+            stepping: self.discrete.then_some(Stepping::Discrete).or(self.continuous.then_some(Stepping::Continuous)),
+            walls: self.walls,
+            window: self.window,
+            partners: self.partners,
+            seed: self.seed,
+        };
+        Gather { inputs: self.input.inputs(), read: self.input.options(), model, checkpoint: self.checkpoint }
     }
 }
 
 impl InputArgs {
-    pub fn changes_frames(&self) -> bool {
-        self.dt.or(self.timestep).is_some()
-            || self.frames.is_some()
-            || self.columns.is_some()
-            || self.species.is_some()
-            || self.sides.is_some()
-            || self.no_ids
+    pub fn inputs(&self) -> Vec<Input> {
+        self.paths.iter().cloned().map(Input::Path).collect()
     }
 
-    pub fn options(&self) -> ReadOptions {
+    pub fn options(self) -> ReadOptions {
         ReadOptions {
             dt: self.dt,
             timestep: self.timestep,
-            frames: self.frames.clone().unwrap_or_default(),
-            columns: self.columns.clone().unwrap_or_default(),
-            species: self.species.clone().unwrap_or_default(),
+            frames: self.frames.unwrap_or_default(),
+            columns: self.columns.unwrap_or_default(),
+            species: self.species.unwrap_or_default(),
             no_ids: self.no_ids,
-            sides: self.sides.clone(),
+            sides: self.sides,
             timeless: self.equilibrium,
             ..ReadOptions::default()
         }
@@ -314,11 +314,6 @@ pub fn positive(text: &str) -> Result<f64, String> {
 
 pub fn not_negative(text: &str) -> Result<f64, String> {
     number(text, |value| value >= 0.0 && value.is_finite(), "zero or a number above it, such as 0.5")
-}
-
-fn partners(text: &str) -> Result<Partners, String> {
-    let random = text.parse().ok().filter(|&count| count >= 2).map(Partners::Random);
-    random.or((text == "all").then_some(Partners::All)).ok_or_else(|| "give all, or a whole number from 2 on".into())
 }
 
 pub fn side(text: &str) -> Result<f64, String> {

@@ -1,58 +1,55 @@
 //! Shows that long work is going on: a bar on a terminal, and a plain line now and then in a log.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressFinish, ProgressStyle};
 
-use super::output::say;
+use super::terminal::say;
+use crate::job::{Activity, Progress};
 
 /// Work that ends sooner shows nothing.
 const QUIET: Duration = Duration::from_millis(500);
+const BETWEEN_DRAWINGS: Duration = Duration::from_millis(100);
 const BETWEEN_LINES: Duration = Duration::from_secs(30);
-/// The bar's steps for one input.
-const STEPS: u64 = 1000;
+/// The steps of a full bar.
+const STEPS: u64 = 10_000;
 
-pub struct Progress {
-    bar: ProgressBar,
-    inputs_done: u64,
-    frames: u64,
-    next_update: Instant,
-    verb: &'static str,
-}
+/// The bar of the current activity, if there is one, and when it is next to be shown.
+#[derive(Default)]
+pub struct ProgressBar(Mutex<Option<(indicatif::ProgressBar, Instant)>>);
 
-impl Progress {
-    pub fn new(inputs: usize) -> Self {
-        let bar = ProgressBar::new(STEPS * inputs as u64).with_finish(ProgressFinish::AndClear);
-        let next_update = Instant::now() + if bar.is_hidden() { BETWEEN_LINES } else { QUIET };
-        Self { bar, inputs_done: 0, frames: 0, next_update, verb: "read" }
-    }
-
-    pub fn simulating() -> Self {
-        Self { verb: "simulated", ..Self::new(1) }
-    }
-
-    /// Counts some frames, given the work done on the current input and its total, which a pipe does not know.
-    pub fn advance(&mut self, frames: usize, (done, total): (u64, Option<u64>)) {
-        self.frames += frames as u64;
+impl ProgressBar {
+    /// The first call of an activity starts its clock.
+    pub fn show(&self, Progress { activity, frames, share }: Progress) {
+        let Ok(mut current) = self.0.lock() else { return };
         let now = Instant::now();
-        if now < self.next_update {
+        let (bar, due) = current.get_or_insert_with(|| {
+            let bar = indicatif::ProgressBar::new(STEPS).with_finish(ProgressFinish::AndClear);
+            let wait = if bar.is_hidden() { BETWEEN_LINES } else { QUIET };
+            (bar, now + wait)
+        });
+        if now < *due {
             return;
         }
-        if self.bar.is_hidden() {
-            say(&format!("{} frames {} in {} s", self.frames, self.verb, self.bar.elapsed().as_secs()));
-            self.next_update = now + BETWEEN_LINES;
+        if bar.is_hidden() {
+            let verb = if activity == Activity::Reading { "read" } else { "simulated" };
+            say(&format!("{frames} frames {verb} in {} s", bar.elapsed().as_secs()));
+            *due = now + BETWEEN_LINES;
             return;
         }
         let template =
-            if total.is_some() { "{wide_bar} {percent}%  {msg}, {eta} left" } else { "{spinner} {msg} in {elapsed}" };
-        self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are fixed"));
-        let share = total.map_or(0.0, |total| done as f64 / total.max(1) as f64);
-        self.bar.set_position(STEPS * self.inputs_done + (STEPS as f64 * share) as u64);
-        self.bar.set_message(format!("{} frames", self.frames));
-        self.next_update = now + Duration::from_millis(100);
+            if share.is_some() { "{wide_bar} {percent}%  {msg}, {eta} left" } else { "{spinner} {msg} in {elapsed}" };
+        bar.set_style(ProgressStyle::with_template(template).expect("the templates are fixed"));
+        bar.set_position((STEPS as f64 * share.unwrap_or(0.0)) as u64);
+        bar.set_message(format!("{frames} frames"));
+        *due = now + BETWEEN_DRAWINGS;
     }
 
-    pub fn next_input(&mut self) {
-        self.inputs_done += 1;
+    /// Takes the bar off the terminal.
+    pub fn clear(&self) {
+        if let Ok(mut current) = self.0.lock() {
+            *current = None;
+        }
     }
 }

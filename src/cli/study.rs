@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
-use pairlaw::{Basis, Formula, Frame, Knots, Method, Norm, Space, Study};
+use clap::Args;
 
 use super::args::not_negative;
+use crate::job::{BasisKind, Points, StudyOptions};
+use crate::{Formula, Knots, Method, Norm};
 
 #[derive(Args)]
 pub struct StudyArgs {
@@ -39,44 +39,12 @@ pub struct StudyArgs {
     hypothesis: Option<Formula>,
     /// Also give K at these [point, axis] displacements
     #[arg(long, value_name = "FILE.npy", help_heading = "Output")]
-    pub at: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum BasisKind {
-    Spline,
-    Constant,
-    Polynomial,
-    Eigen,
+    at: Option<PathBuf>,
 }
 
 impl StudyArgs {
-    pub fn points(&self) -> Result<Option<Frame>> {
-        Ok(self.at.as_deref().map(pairlaw::read::points).transpose()?)
-    }
-
-    /// For data of this dimension.
-    pub fn study(&self, points: Option<&Frame>, dimension: usize) -> Result<Study> {
-        let axes = points.map_or(dimension, Frame::dimension);
-        ensure!(
-            axes == dimension,
-            "--at has {axes} axes, and the data {dimension}. Give an array of the shape [point, {dimension}]."
-        );
-        let basis = match self.basis.unwrap_or(BasisKind::Spline) {
-            BasisKind::Spline => Basis::Spline(self.degree.unwrap_or(3).into()),
-            BasisKind::Constant => Basis::Spline(0),
-            BasisKind::Polynomial => Basis::Polynomial,
-            BasisKind::Eigen => Basis::Eigen,
-        };
-        let chosen = self.basis.is_some() || self.degree.is_some() || self.size.is_some() || self.knots.is_some();
-        Ok(Study {
-            method: self.method,
-            norm: self.norm,
-            lambda: self.lambda,
-            rank: self.rank,
-            space: chosen.then_some(Space { basis, size: self.size, knots: self.knots.unwrap_or_default() }),
-            formula: self.hypothesis.clone(),
-            at: points.map(|points| points.positions().to_vec()),
-        })
+    pub fn options(self) -> StudyOptions {
+        let Self { method, norm, lambda, rank, basis, degree, size, knots, hypothesis, at } = self;
+        StudyOptions { method, norm, lambda, rank, basis, degree, size, knots, hypothesis, at: at.map(Points::Path) }
     }
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// The weight w of the pair sum in dX_i = −w Σ_j φ(r_ij) u_ij dt + √(2ν) dB_i.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Coupling {
@@ -13,7 +14,8 @@ pub enum Coupling {
     Sum,
     /// w = 1/n, with n the particle's neighbours within the cutoff, as in bounded-confidence opinions and the cohesion
     /// of boids. It needs identities and a cutoff. Whether a particle counts as its own neighbour is found from the data.
-    #[value(alias = "neighbors")]
+    #[serde(alias = "neighbors")]
+    #[cfg_attr(feature = "cli", value(alias = "neighbors"))]
     Neighbours,
 }
 
@@ -63,7 +65,8 @@ impl Stepping {
 }
 
 /// An outside force −∇V(X_i) that is fitted together with the pair force.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Confinement {

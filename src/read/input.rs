@@ -178,7 +178,7 @@ impl Meter {
     }
 }
 
-pub(super) fn unreadable(error: io::Error) -> Error {
+pub(crate) fn unreadable(error: io::Error) -> Error {
     match error.raw_os_error() {
         Some(_) => Error::new(format!("cannot be read: {error}"), "Check the path and its permissions"),
         None => damaged(error),

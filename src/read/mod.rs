@@ -52,6 +52,7 @@ use std::path::Path;
 pub use array::memory;
 pub use clock::Timing;
 pub(crate) use folder::files_in;
+pub(crate) use input::unreadable;
 pub use limits::MAX_LINE_BYTES;
 pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
 

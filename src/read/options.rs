@@ -33,13 +33,23 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         for (option, value) in [("--dt", self.dt), ("--timestep", self.timestep)] {
             if let Some(value) = value.filter(|value| !value.is_finite() || *value <= 0.0) {
                 return Err(Error::new(format!("{option} is {value}"), "Give a finite time greater than zero"));
             }
         }
         self.sides.clone().map(Cell::new).transpose().map(drop)
+    }
+
+    /// Whether it asks for other frames than a file gives by itself.
+    pub(crate) fn changes_frames(&self) -> bool {
+        self.dt.or(self.timestep).is_some()
+            || self.frames != Selection::default()
+            || self.columns != Columns::default()
+            || self.species != SpeciesColumn::Usual
+            || self.sides.is_some()
+            || self.no_ids
     }
 
     /// The attributes to read, each once.
@@ -65,6 +75,18 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Every `step`th frame from `start` on, and before `end`. Any may be left out.
+    pub fn new(start: Option<u64>, end: Option<u64>, step: Option<u64>) -> Result<Self> {
+        let all = Self::default();
+        let own =
+            Self { start: start.unwrap_or(all.start), end: end.unwrap_or(all.end), step: step.unwrap_or(all.step) };
+        if own.start >= own.end || own.step == 0 {
+            let parts = [start, end, step].map(|part| part.map(|part| part.to_string()).unwrap_or_default());
+            return Err(no_range(&parts.join(":")));
+        }
+        Ok(own)
+    }
+
     /// For [`Sketcher::slice`](crate::Sketcher::slice): the frames to push, and which of those are this selection.
     pub fn as_slice(&self) -> (Self, std::ops::Range<u64>) {
         let (start, end) = (self.start % self.step, self.end.saturating_add(self.step.saturating_mul(2)));
@@ -87,19 +109,21 @@ impl FromStr for Selection {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        let part = |at: usize, default| match parts.get(at) {
-            None | Some(&"") => Some(default),
-            Some(part) => part.parse().ok(),
-        };
-        match (parts.len(), part(0, 0), part(1, u64::MAX), part(2, 1)) {
-            (2 | 3, Some(start), Some(end), Some(step @ 1..)) if start < end => Ok(Self { start, end, step }),
-            _ => Err(Error::new(
-                format!("'{text}' is not a range of frames"),
-                "Write A:B:STEP, counted from 0, with A below B and STEP at least 1, such as 100: or 0:500:10",
-            )),
+        let part = |part: &str| (!part.is_empty()).then(|| part.parse()).transpose().ok();
+        match text.split(':').map(str::trim).map(part).collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[start, end]) => Self::new(start, end, None).ok(),
+            Some(&[start, end, step]) => Self::new(start, end, step).ok(),
+            _ => None,
         }
+        .ok_or_else(|| no_range(text))
     }
+}
+
+fn no_range(text: &str) -> Error {
+    Error::new(
+        format!("'{text}' is not a range of frames"),
+        "Write A:B:STEP, counted from 0, with A below B and STEP at least 1, such as 100: or 0:500:10",
+    )
 }
 
 /// Column roles, `time=NAME,id=NAME,run=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
@@ -114,6 +138,20 @@ pub struct Columns {
 }
 
 impl Columns {
+    /// Gives one of the roles `time`, `id`, `run` and `pos` to columns, whose names may hold any character.
+    pub fn with(mut self, role: &str, names: Vec<String>) -> Result<Self> {
+        let given = format!("{role}={}", names.join("+"));
+        let accepted = match (role.trim().to_lowercase().as_str(), &names[..]) {
+            _ if names.is_empty() || names.iter().any(String::is_empty) => false,
+            ("time", [name]) => self.time.replace(name.clone()).is_none(),
+            ("id", [name]) => self.id.replace(name.clone()).is_none(),
+            ("run", [name]) => self.run.replace(name.clone()).is_none(),
+            ("pos", _) => std::mem::replace(&mut self.pos, names).is_empty(),
+            _ => false,
+        };
+        if accepted { Ok(self) } else { Err(no_role(&given)) }
+    }
+
     /// Every column that was named.
     pub(super) fn named(&self) -> impl Iterator<Item = &String> {
         [&self.time, &self.id, &self.run].into_iter().flatten().chain(&self.pos)
@@ -124,27 +162,18 @@ impl FromStr for Columns {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut columns = Self::default();
-        for part in text.split(',') {
-            let (role, name) = part.split_once('=').unwrap_or_default();
-            let names: Vec<String> = name.split('+').map(|name| name.trim().to_owned()).collect();
-            let accepted = match (role.trim().to_lowercase().as_str(), &names[..]) {
-                _ if names.iter().any(String::is_empty) => false,
-                ("time", [name]) => columns.time.replace(name.clone()).is_none(),
-                ("id", [name]) => columns.id.replace(name.clone()).is_none(),
-                ("run", [name]) => columns.run.replace(name.clone()).is_none(),
-                ("pos", _) => std::mem::replace(&mut columns.pos, names).is_empty(),
-                _ => false,
-            };
-            if !accepted {
-                return Err(Error::new(
-                    format!("'{part}' does not give a column a new role"),
-                    "Write time=NAME,id=NAME,run=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
-                ));
-            }
-        }
-        Ok(columns)
+        text.split(',').try_fold(Self::default(), |columns, part| {
+            let (role, names) = part.split_once('=').ok_or_else(|| no_role(part))?;
+            columns.with(role, names.split('+').map(|name| name.trim().to_owned()).collect())
+        })
     }
+}
+
+fn no_role(text: &str) -> Error {
+    Error::new(
+        format!("'{text}' does not give a column a new role"),
+        "Write time=NAME,id=NAME,run=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
+    )
 }
 
 /// Where the species are from: `COLUMN` or `none`.

@@ -4,7 +4,8 @@ use super::{Simulation, Start, System};
 use crate::{Cell, Coupling, Stepping};
 
 /// A named simulation. The first three are the examples of Lang and Lu, as particles.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Example {
     /// φ = 3r² on a line.

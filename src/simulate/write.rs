@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use crate::Frame;
 
 /// How frames are written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Format {
     /// A row for each particle and time. It has no place for a box.

@@ -10,6 +10,7 @@ mod formats;
 mod fresh;
 mod inertia;
 mod invariance;
+mod jobs;
 mod lammps;
 mod outputs;
 mod outside;

@@ -1,11 +1,12 @@
 """Sketches: pushed, merged, saved and pickled."""
 
+import lzma
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from world import DT, command, distance, findings, swarm
+from world import DT, ROOT, command, distance, findings, swarm
 
 import pairlaw
 
@@ -121,6 +122,61 @@ def test_a_pickle_of_the_first_release_opens(tmp_path):
     assert_same(pairlaw.fit(sketch), pairlaw.fit(pushed(X), pushed(OTHER)))
 
 
+@pytest.mark.filterwarnings("ignore::pairlaw.Warning")
+@pytest.mark.parametrize("name", ["pickle-2", "pickle-3"])
+def test_saved_pickles_open_whole_and_take_more_frames(name):
+    """The first has its options as a command line, and the second as keywords. Never make these fixtures again."""
+    kept = pickle.loads(lzma.decompress((ROOT / f"fixtures/formats/{name}.xz").read_bytes()))
+    content, now = kept["content"], pairlaw.fit(kept["pushed"])
+    assert holds(kept["fit"].to_dict(), content) and repr(kept["fit"]) == kept["text"]
+    assert "pairlaw.fit(&lt;sketch&gt;)" in kept["fit"].to_html()
+    assert holds(now.to_dict()["data"], content["data"])
+    assert now.nu == pytest.approx(content["nu"]["value"], abs=content["nu"]["sd"])
+    assert pairlaw.inspect(kept["finished"]).data["frames"] == 5
+    with pytest.raises(pairlaw.Error, match="is finished"):
+        kept["finished"].push(X[0])
+
+    options = {"frames": "1:", "columns": "pos=1+2", "box": "20,inf", "walls": ":,-9:9", "cutoff": 3}
+    anew = pairlaw.Sketch(dt=DT, coupling="mean", continuous=True, **options)
+    earlier = pairlaw.merge(kept["pushed"])
+    for frame in OTHER:
+        kept["empty"].push(frame)
+        for sketch in [kept["pushed"], anew]:
+            sketch.push(np.column_stack([frame, frame[:, 0] ** 2]))
+    assert_same(pairlaw.fit(pickle.loads(pickle.dumps(kept["pushed"]))), pairlaw.fit(earlier, anew))
+    assert_same(pairlaw.fit(kept["empty"]), pairlaw.fit(pushed(OTHER, no_ids=True)))
+
+
+def holds(now, saved):
+    """Later releases add fields, and lose or change none."""
+    if isinstance(saved, dict):
+        return all(holds(now[name], field) for name, field in saved.items())
+    if isinstance(saved, list):
+        return len(now) == len(saved) and all(map(holds, now, saved))
+    return now == saved
+
+
+def test_a_sketch_keeps_its_own_copy_of_the_options():
+    sides = np.array([20.0, 20.0])
+    sketch = pairlaw.Sketch(dt=np.float64(DT), box=sides, cutoff=5, frames=slice(np.int64(1), None))
+    sides[:] = 1
+    saved = pickle.dumps(sketch)
+    sketch = pickle.loads(saved)
+    for frame in X[:3]:
+        sketch.push(frame)
+    assert b"numpy" not in saved and pairlaw.inspect(sketch).data["box"] == [20, 20]
+
+
+def test_sketch_and_merge_write_a_file_but_keep_one_that_they_read(tmp_path):
+    whole, new = tmp_path / "all.sketch", pairlaw.sketch(OTHER, dt=DT)
+    for _ in range(2):
+        pairlaw.sketch(X, dt=DT, output=whole)
+    with pytest.raises(pairlaw.Error, match="this call reads this file"):
+        pairlaw.merge(whole, new, output=whole)
+    pairlaw.merge(whole, new, output=whole, force=True)
+    assert pairlaw.inspect(whole).data["runs"] == 2
+
+
 @pytest.mark.parametrize(
     ("positions", "more", "message"),
     [
@@ -128,6 +184,8 @@ def test_a_pickle_of_the_first_release_opens(tmp_path):
         (X[0, :, :1], {}, "differs from the first"),
         (X[0], {"time": 3}, "differs from the first"),
         (X[0], {"ids": range(39)}, "39 ids were given for 40 particles"),
+        (X[0], {"velocities": X[0, :39]}, "78 components of velocities were given for 40 particles"),
+        (X[0], {"velocities": X[0, :, 0]}, r"velocities has the shape \(40,\)"),
         (X[0], {"corners": [[0], [1]]}, "are no box"),
     ],
 )
@@ -150,6 +208,9 @@ def test_wrong_uses_are_refused():
         (lambda: pairlaw.merge(sketch, OTHER), TypeError, "only sketches"),
         (lambda: pairlaw.fit(sketch, dt=1), pairlaw.Error, "a sketch keeps the frames"),
         (lambda: sketch.push(X[0]), pairlaw.Error, "is finished"),
+        (lambda: pairlaw.Sketch().push(X[0], velocity=X[0]), TypeError, "Is it 'velocities'"),
+        (lambda: pairlaw.Sketch(dt=0), pairlaw.Error, "--dt is 0"),
+        (lambda: pairlaw.Sketch(checkpoint="saved"), pairlaw.Error, "Save the sketch instead"),
         (lambda: pairlaw.Sketch(nu=1), TypeError, "Give it to fit"),
     ]:
         with pytest.raises(kind, match=message):

@@ -1,4 +1,4 @@
-//! `pairlaw simulate`: options laid over an example, a fit or the defaults.
+//! The options of `pairlaw simulate`, laid over an example, a fit or the defaults.
 
 mod options;
 
@@ -7,13 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use pairlaw::{Example, Format, Frame, Simulation, Writer};
 
 use super::args::Force;
-use super::check::read_fit;
-use super::gather::use_threads;
-use super::output::{stream, warn};
-use super::progress::Progress;
+use crate::job::{Observer, SimulateJob, read_fit};
+use crate::{Example, Format, Frame, Simulation};
 use options::{FrameArgs, ParticleArgs, SystemArgs};
 
 const EXAMPLES: &str = "Examples:
@@ -48,37 +45,29 @@ pub struct SimulateArgs {
     seed: u64,
     /// The result does not depend on it [default: all cores]
     #[arg(long, value_name = "N", help_heading = "Work")]
-    threads: Option<NonZeroU16>,
+    pub threads: Option<NonZeroU16>,
 }
 
 impl SimulateArgs {
-    pub fn run(&self) -> Result<()> {
-        use_threads(self.threads)?;
+    pub fn job(&self, observer: &dyn Observer) -> Result<SimulateJob> {
         let start = self.particles.first_frame()?;
-        let mut simulation = self.source(start.clone())?;
+        let mut simulation = self.source(start.clone(), observer)?;
         self.system.apply(&mut simulation.system)?;
         self.particles.apply(&mut simulation, start)?;
         self.frames.apply(&mut simulation);
         simulation.seed = self.seed;
-        let format = self.format(&simulation)?;
-
-        let (runs, mut progress, mut done) = (self.frames.runs.get(), Progress::simulating(), 0);
         let fit = self.model.as_ref().filter(|model| example(model).is_none());
-        let guard = self.force.guard(fit.into_iter().chain(self.particles.start_file()));
-        stream(self.output.as_deref().unwrap_or(Path::new("-")), &guard, |out| {
-            let mut writer = Writer::new(out, format);
-            for run in 0..runs {
-                for frame in simulation.run(run)? {
-                    writer.write(&frame?, run)?;
-                    done += 1;
-                    progress.advance(1, (done, runs.checked_mul(simulation.frames as u64)));
-                }
-            }
-            Ok(())
+        Ok(SimulateJob {
+            format: self.format(&simulation, observer)?,
+            simulation,
+            runs: self.frames.runs.get(),
+            output: self.output.clone().unwrap_or_else(|| "-".into()),
+            sources: fit.into_iter().chain(self.particles.start_file()).cloned().collect(),
+            force: self.force.force,
         })
     }
 
-    fn source(&self, start: Option<Frame>) -> Result<Simulation> {
+    fn source(&self, start: Option<Frame>, observer: &dyn Observer) -> Result<Simulation> {
         let Some(path) = &self.model else { return Ok(Simulation::default()) };
         if let Some(example) = example(path) {
             return Ok(example.simulation());
@@ -89,17 +78,17 @@ impl SimulateArgs {
             path.display(),
             examples()
         );
-        let fit = read_fit(path)?;
+        let fit = read_fit(path, observer)?;
         if fit.is_timeless() {
-            warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
+            observer.warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
         }
         if start.is_none() && !fit.is_timeless() && self.particles.start.is_none() && self.particles.clump.is_empty() {
-            warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
+            observer.warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
         }
         Ok(Simulation::from_fit(&fit, start).map_err(|error| error.at(path.display()))?)
     }
 
-    fn format(&self, simulation: &Simulation) -> Result<Format> {
+    fn format(&self, simulation: &Simulation, observer: &dyn Observer) -> Result<Format> {
         let extension = self.output.as_deref().and_then(Path::extension).map(|extension| extension.to_string_lossy());
         let named = extension.filter(|_| self.format.is_none()).map(|extension| {
             let format = Format::from_str(extension.trim_start_matches("ext"), true).ok();
@@ -112,7 +101,7 @@ impl SimulateArgs {
             self.format.or(named.transpose()?).unwrap_or(if periodic && fits { Format::Xyz } else { Format::Csv });
         ensure!(format == Format::Csv || fits, "XYZ holds at most three coordinates. Give --format csv.");
         if periodic && format == Format::Csv {
-            warn("CSV has no place for the box, so give --box when the frames are read");
+            observer.warn("CSV has no place for the box, so give --box when the frames are read");
         }
         Ok(format)
     }

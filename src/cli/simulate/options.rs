@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use pairlaw::read::{ReadOptions, Reader};
-use pairlaw::{Bounds, Cell, Coupling, Frame, Law, Simulation, Start, Stepping, System};
 
 use crate::cli::args::{not_negative, positive, side};
+use crate::read::{ReadOptions, Reader};
+use crate::{Bounds, Cell, Coupling, Frame, Law, Simulation, Start, Stepping, System};
 
 /// The species it is between, if it is not for all.
 type Kernel = (Option<[String; 2]>, Law);
@@ -167,7 +167,7 @@ impl ParticleArgs {
         simulation.cell = first.as_ref().and_then(Frame::cell).cloned().or(simulation.cell.take());
         if let Some(sides) = &self.sides {
             ensure!(self.tilt.len() <= 3, "--tilt has more than three numbers. Give xy, or xy,xz,yz.");
-            let axes = simulation.dimension.min(pairlaw::MAX_DIMENSION);
+            let axes = simulation.dimension.min(crate::MAX_DIMENSION);
             let sides = if sides.len() == 1 { vec![sides[0]; axes] } else { sides.clone() };
             let tilt = std::array::from_fn(|k| self.tilt.get(k).copied().unwrap_or(0.0));
             let edges = [1, 2, 2].map(|edge| sides.get(edge).is_some_and(|side| side.is_finite()));

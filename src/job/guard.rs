@@ -4,20 +4,25 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use pairlaw::{Error, Result};
 use same_file::Handle;
 
 use super::kind::Kind;
+use crate::read::files_in;
+use crate::{Error, Result};
 
 /// What one call must leave alone.
 pub struct Guard<'a> {
     /// The files and folders that the call reads; `-` is standard input.
-    pub read: Vec<&'a Path>,
+    read: Vec<&'a Path>,
     /// Whether the user allows any file to be replaced.
-    pub force: bool,
+    force: bool,
 }
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
+    pub fn new(read: impl Iterator<Item = &'a Path>, force: bool) -> Self {
+        Self { read: read.collect(), force }
+    }
+
     /// Refuses to let an output of this kind replace the file.
     pub fn check(&self, path: &Path, kind: Kind) -> Result<()> {
         if self.is_at_stake(path)? && !kind.recognises(path) {
@@ -46,7 +51,7 @@ impl Guard<'_> {
         let is_file = |read: &Path| read.is_file() && is_output(Handle::from_path(read));
         self.read.iter().any(|&read| match read {
             _ if read == Path::new("-") => is_output(Handle::stdin()),
-            _ if read.is_dir() => pairlaw::read::files_in(read).iter().any(|file| is_file(file)),
+            _ if read.is_dir() => files_in(read).iter().any(|file| is_file(file)),
             _ => is_file(read),
         })
     }
@@ -59,7 +64,7 @@ pub fn resolved(path: &Path) -> PathBuf {
     full.canonicalize().ok().or_else(in_folder).unwrap_or(full)
 }
 
-pub fn refusal(path: &Path, cause: &str) -> Error {
+fn refusal(path: &Path, cause: &str) -> Error {
     Error::new(format!("{cause}, and the result would overwrite it"), "Give another name, or --force to replace it")
         .at(path.display())
 }
@@ -68,28 +73,28 @@ pub fn refusal(path: &Path, cause: &str) -> Error {
 ///
 /// Simulated frames look like anybody's data, and a mark would outlive an edit. So the only proof that a file may go
 /// is that the new one holds all of it.
-pub struct Repeat<W> {
+pub struct Repeat<'a, W> {
     out: W,
     earlier: BufReader<File>,
-    differs: bool,
+    path: &'a Path,
 }
 
-impl<W: Write> Repeat<W> {
-    pub fn new(out: W, earlier: File) -> Self {
-        Self { out, earlier: BufReader::new(earlier), differs: false }
+impl<'a, W: Write> Repeat<'a, W> {
+    pub fn new(out: W, path: &'a Path) -> io::Result<Self> {
+        Ok(Self { out, earlier: BufReader::new(File::open(path).map_err(|_| other_frames(path))?), path })
     }
 
-    pub fn differs(&self) -> bool {
-        self.differs
-    }
-
-    /// Whether all of the earlier file has been written again.
-    pub fn is_whole(&mut self) -> bool {
-        !self.differs && self.earlier.fill_buf().is_ok_and(<[u8]>::is_empty)
+    /// Fails unless all of the earlier file has been written again.
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.earlier.fill_buf()?.is_empty() { Ok(()) } else { Err(other_frames(self.path)) }
     }
 }
 
-impl<W: Write> Write for Repeat<W> {
+fn other_frames(path: &Path) -> io::Error {
+    io::Error::other(refusal(path, "this file does not hold the frames of this simulation"))
+}
+
+impl<W: Write> Write for Repeat<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let earlier = self.earlier.fill_buf()?;
         if earlier.is_empty() {
@@ -97,8 +102,7 @@ impl<W: Write> Write for Repeat<W> {
         }
         let count = earlier.len().min(bytes.len());
         if earlier[..count] != bytes[..count] {
-            self.differs = true;
-            return Err(io::Error::other("the earlier file differs"));
+            return Err(other_frames(self.path));
         }
         self.out.write_all(&bytes[..count])?;
         self.earlier.consume(count);

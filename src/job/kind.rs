@@ -7,9 +7,10 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use pairlaw::{CSV_HEADER, LAMMPS_HEADER, SKETCH_MAGIC, Sketcher};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{CSV_HEADER, LAMMPS_HEADER, SKETCH_MAGIC, Sketcher};
 
 /// The marks of a file are within so many bytes of its start.
 const HEAD_BYTES: u64 = 1024;

@@ -7,11 +7,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
-use pairlaw::read::Snapshot;
-use pairlaw::{Error, Model, Sketcher, Species};
-
-use super::output::{save, say, writable};
+use super::observer::Observer;
+use super::output::{save, writable};
+use crate::read::{Snapshot, unreadable};
+use crate::{Error, Model, Result, Sketcher, Species};
 
 /// Between saves; longer if saving would take more than a tenth of the time.
 const PAUSE: Duration = Duration::from_secs(2);
@@ -31,24 +30,27 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Replaces the sketcher by the saved one, if there is one.
-    pub fn open(path: &Path, model: Model, options: String, sketcher: &mut Sketcher) -> Result<Self> {
+    pub fn open(
+        path: &Path,
+        model: Model,
+        options: String,
+        sketcher: &mut Sketcher,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
         let (name, mut saved) = (path.display(), Mark::default());
-        if path.metadata().is_ok_and(|file| file.len() > 0) {
-            let advise = |mut error: Error| {
-                error.remedy = "Delete it to start afresh, or name another checkpoint".into();
-                error.at(&name)
+        if path.is_file() && path.metadata().is_ok_and(|file| file.len() > 0) {
+            let advise = |error: Error| Error {
+                remedy: "Delete it to start afresh, or name another checkpoint".into(),
+                ..error
             };
-            let (earlier, label) =
-                Sketcher::read(File::open(path).map_err(|error| anyhow::anyhow!("{name}: {error}"))?)
-                    .map_err(advise)?;
+            let read = File::open(path).map_err(unreadable).and_then(|file| Sketcher::read(file).map_err(advise));
+            let (earlier, label) = read.map_err(|error| error.at(&name))?;
             let (mark, theirs): ([u64; 2], String) = serde_json::from_slice(&label).unwrap_or_default();
-            // In format version 1 the label begins with the model.
-            if !earlier.is_for(model) || !theirs.ends_with(&options) {
-                bail!(
-                    "{name}: this checkpoint was made with other options. Give the same, or name another checkpoint."
-                );
+            if !earlier.is_for(model) || theirs != options {
+                let remedy = "Give the same, or name another checkpoint";
+                return Err(Error::new("this checkpoint was made with other options", remedy).at(name));
             }
-            say(&format!("going on from {name}, after {} frames", mark[0]));
+            observer.note(&format!("going on from {name}, after {} frames", mark[0]));
             (*sketcher, saved) = (earlier, Mark(mark));
         }
         Ok(Self { path: writable(path)?, options, now: Mark::default(), saved, due: Instant::now() + PAUSE })
@@ -95,16 +97,15 @@ impl Checkpoint {
 
     fn save(&mut self, sketcher: &Sketcher) -> Result<()> {
         if self.now.0[0] > self.saved.0[0] {
-            save(&self.path, &sketcher.to_bytes(&serde_json::to_vec(&(self.now.0, &self.options))?)?)?;
+            let label = serde_json::json!([self.now.0, self.options]).to_string();
+            save(&self.path, &sketcher.to_bytes(label.as_bytes())?)?;
             self.saved = self.now;
         }
         Ok(())
     }
 
-    fn other_data(&self) -> anyhow::Error {
-        anyhow::anyhow!(
-            "{}: this checkpoint is of other data. Give the same input, or name another checkpoint.",
-            self.path.display()
-        )
+    fn other_data(&self) -> Error {
+        Error::new("this checkpoint is of other data", "Give the same input, or name another checkpoint")
+            .at(self.path.display())
     }
 }

@@ -1,0 +1,145 @@
+"""The keywords of the public functions. They are the command's options, and `pairlaw fit --help` says what each means.
+
+A value may also be the command's text for it, and `None` is the default. `python/src/keywords.rs` puts each in its job.
+"""
+
+import difflib
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._data import frame
+
+Flag = bool | None
+Number = float | str | None
+Count = int | str | None
+File = str | os.PathLike[str] | None
+Column = str | int
+Ends = Sequence[float | None]
+Rectangle = Ends | Sequence[Ends] | str | None
+
+
+class InputOptions(TypedDict, total=False):
+    dt: Number
+    timestep: Number
+    frames: slice | str | None
+    columns: Mapping[str, Column | Sequence[Column]] | str | None
+    species: Column | None
+    no_ids: Flag
+    box: Sequence[float] | Number
+    equilibrium: Flag
+
+
+class GatherOptions(InputOptions, total=False):
+    independent: Flag
+    kernel: Literal["radial", "general"] | None
+    confinement: Literal["none", "drift", "radial", "general"] | None
+    coupling: Literal["mean", "sum", "neighbours"] | None
+    cutoff: Number
+    order: Literal[1, 2] | None
+    discrete: Flag
+    continuous: Flag
+    walls: Rectangle
+    window: Rectangle
+    partners: Count
+    seed: Count
+    checkpoint: File
+    threads: Count
+
+
+class FitOptions(GatherOptions, total=False):
+    nu: Number
+    kt: Number
+    method: Literal["auto", "lstsq", "tikhonov", "tsvd"] | None
+    norm: Literal["l2", "weighted", "h1", "rkhs"] | None
+    lambda_: Number
+    rank: Count
+    basis: Literal["spline", "constant", "polynomial", "eigen"] | None
+    degree: Literal[1, 2, 3] | None
+    size: Count
+    knots: Literal["uniform", "quantile"] | None
+    hypothesis: str | None
+    at: ArrayLike | File
+    arrays: File
+    json: File
+    csv: File
+    report: File
+    lammps_table: File
+    force: Flag
+
+
+class InspectOptions(InputOptions, total=False):
+    json: File
+    force: Flag
+
+
+class MergeOptions(TypedDict, total=False):
+    output: File
+    force: Flag
+
+
+class SketchOptions(GatherOptions, MergeOptions, total=False):
+    pass
+
+
+class Attributes(TypedDict, total=False):
+    """What `Sketch.push` takes for each particle. At run time, the library's own table decides."""
+
+    velocities: ArrayLike | None
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def spelt_out(function: Function) -> Function:
+    """Lets `help`, notebooks and `inspect.signature` show each keyword of `**options: Unpack[…]`, as editors do."""
+    signature = inspect.signature(function)
+    *others, options = signature.parameters.values()
+    (table,) = get_args(options.annotation)
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in table.__annotations__.items()
+    ]
+    function.__dict__["__signature__"] = signature.replace(parameters=others + keywords)
+    return function
+
+
+def checked(command: str, table: type, options: Mapping[str, object]) -> dict[str, Any]:
+    """The options as plain values, which later changes to the caller's own do not reach and any release can unpickle."""
+    known, found = table.__annotations__, {}
+    for keyword, value in options.items():
+        if keyword not in known:
+            raise no_option(command, keyword, list(known))
+        is_flag = known[keyword] == Flag
+        if value is not None and is_flag != isinstance(value, bool | np.bool_):
+            raise TypeError(f"{keyword} takes {'' if is_flag else 'a value, not '}True or False.")
+        if keyword == "species" and not isinstance(value, Column | None):
+            raise TypeError('species names a column. Give labels with the data: {"positions": x, "species": labels}.')
+        is_points = keyword == "at" and not isinstance(value, str | os.PathLike | None)
+        found[keyword] = frame(value, "at") if is_points else _plain(value)
+    return found
+
+
+def no_option(command: str, keyword: str, known: list[str]) -> TypeError:
+    close = difflib.get_close_matches(keyword, known, 1)
+    hint = f"Is it '{close[0]}'?" if close else f"There are {', '.join(sorted(known))}."
+    is_for_fit = keyword in FitOptions.__annotations__ and keyword not in SketchOptions.__annotations__
+    return TypeError(f"{command} has no option '{keyword}'. {'Give it to fit.' if is_for_fit else hint}")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, slice):
+        return slice(*map(_plain, (value.start, value.stop, value.step)))
+    if isinstance(value, Mapping):
+        return {str(role): _plain(names) for role, names in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return [_plain(item) for item in value]
+    return value if value is None or type(value) in (bool, int, float) else str(value)

@@ -1,0 +1,144 @@
+//! From the inputs to one sketch: saved sketches are merged, and everything else is read frame by frame.
+
+use std::path::{Path, PathBuf};
+
+use super::checkpoint::Checkpoint;
+use super::input::{self, Input, listed, merged};
+use super::observer::{Observer, unless_cancelled};
+use super::options::ModelOptions;
+use super::reading::{self, Sink};
+use crate::read::{ReadOptions, Snapshot};
+use crate::{Error, Model, Result, Sampling, Sketch, Sketcher};
+
+/// What decides a sketch.
+#[derive(Clone, Default)]
+pub struct Gather {
+    /// Frames, sketches or both.
+    pub inputs: Vec<Input>,
+    /// How the frames are read. The attributes that the model needs are read in any case.
+    pub read: ReadOptions,
+    /// Laid over the model of the sketches among the inputs, with which it must agree.
+    pub model: ModelOptions,
+    /// The sketch is saved here as it grows. The same job, run again, goes on from it.
+    pub checkpoint: Option<PathBuf>,
+}
+
+/// After how many frames to show the sketch so far, and how.
+pub(super) type Every<'a> = (u64, &'a dyn Fn(Sketch) -> Result<()>);
+
+pub(super) struct Gathered {
+    pub sketch: Sketch,
+    /// Lines for the text output.
+    pub description: String,
+    pub is_interrupted: bool,
+}
+
+struct Gatherer<'a> {
+    sketcher: Sketcher,
+    checkpoint: Option<Checkpoint>,
+    every: Option<Every<'a>>,
+    frames: u64,
+}
+
+impl Gather {
+    /// The files and folders that are read.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        input::paths(&self.inputs).chain(self.checkpoint.as_deref())
+    }
+
+    pub(super) fn is_of_equilibrium(&self) -> bool {
+        self.model.sampling == Some(Sampling::Equilibrium)
+    }
+
+    /// How the frames are read for this model.
+    pub(super) fn read_for(&self, model: Model) -> ReadOptions {
+        let mut options = self.read.clone();
+        options.timeless |= self.is_of_equilibrium();
+        options.velocities |= model.is_inertial();
+        options
+    }
+
+    /// With `as_slice`, the selected frames make a slice that merges with its neighbours.
+    pub(super) fn run(&self, as_slice: bool, every: Option<Every>, observer: &dyn Observer) -> Result<Gathered> {
+        let (sketches, data): (Vec<Input>, Vec<Input>) = self.inputs.iter().cloned().partition(Input::is_sketch);
+        if sketches.is_empty() && !data.is_empty() {
+            return self.frames(&data, self.model.over(Model::default())?, as_slice, every, observer);
+        }
+        let (mut saved, names) = (merged(&sketches)?, listed(&sketches));
+        let model = self.model.over(saved.model())?;
+        self.model.stepping.into_iter().for_each(|stepping| saved.assume(stepping));
+        if !saved.is_of(model) || (data.is_empty() && self.read.changes_frames()) {
+            return Err(Error::new(
+                "a sketch keeps the frames and the model that it was made with",
+                "Leave those options out, or sketch the data again",
+            )
+            .at(names));
+        }
+        let description = format!("input       {names} (sketch)\n");
+        if data.is_empty() {
+            return Ok(Gathered { sketch: saved, description, is_interrupted: false });
+        }
+        let mut gathered = self.frames(&data, model, as_slice, every, observer)?;
+        gathered.sketch.merge(&saved).map_err(|error| error.at(names))?;
+        Ok(Gathered { description: description + &gathered.description, ..gathered })
+    }
+
+    fn frames(
+        &self,
+        data: &[Input],
+        model: Model,
+        as_slice: bool,
+        every: Option<Every>,
+        observer: &dyn Observer,
+    ) -> Result<Gathered> {
+        let (mut options, mut sketcher) = (self.read_for(model), Sketcher::new(model)?);
+        options.live |= every.is_some();
+        // Saved checkpoints hold this text, so it must never change.
+        let label = format!(" {:?} {as_slice}", options.frames);
+        if as_slice {
+            let (frames, slice) = options.frames.as_slice();
+            (options.frames, sketcher) = (frames, sketcher.slice(slice));
+        }
+        let open = |path| Checkpoint::open(path, model, label, &mut sketcher, observer);
+        let checkpoint = self.checkpoint.as_deref().map(open).transpose()?;
+
+        let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
+        let read = reading::read(data, &options, &mut gatherer, observer)?;
+        gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, !read.is_interrupted)).transpose()?;
+        unless_cancelled(observer)?;
+        let mut sketch = gatherer.sketcher.finish();
+        read.warnings.iter().for_each(|warning| sketch.note(warning));
+        if read.is_interrupted {
+            sketch.note(&format!("interrupted after {} frames", sketch.data().frames));
+        }
+        Ok(Gathered { sketch, description: read.description, is_interrupted: read.is_interrupted })
+    }
+}
+
+impl Sink for Sketcher {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+        if snapshot.starts_run {
+            self.end_run();
+        }
+        self.push(snapshot.frame).map_err(|error| error.at(snapshot.place))
+    }
+}
+
+impl Sink for Gatherer<'_> {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+        self.frames += 1;
+        if self.checkpoint.as_mut().map_or(Ok(false), |checkpoint| checkpoint.skips(&snapshot))? {
+            return Ok(());
+        }
+        self.sketcher.take(snapshot)?;
+        if let Some((_, show)) = self.every.filter(|(every, _)| self.frames.is_multiple_of(*every)) {
+            self.sketcher.catch_up();
+            show(self.sketcher.clone().finish())?;
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        self.checkpoint.as_mut().map_or(Ok(()), |checkpoint| checkpoint.save_if_due(&self.sketcher))
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads the inputs one after another, beside the work on them, and notes how each was understood.
+
+use std::fmt::Write;
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::thread;
+use std::time::Duration;
+
+use super::input::{Input, listed};
+use super::observer::{Activity, Observer, Progress, interrupted};
+use crate::Result;
+use crate::read::{Description, ReadOptions, Snapshot, Timing};
+
+/// Coordinates that are handed over at once, and such loads that may wait.
+const LOAD: usize = 1 << 16;
+const WAITING: usize = 4;
+/// While a pipe is silent, the sink and the observer are heard this often.
+const TICK: Duration = Duration::from_millis(100);
+
+/// What was read.
+#[derive(Default)]
+pub struct Read {
+    /// Lines for the text output.
+    pub description: String,
+    pub warnings: Vec<String>,
+    /// Whether the observer ended the reading.
+    pub is_interrupted: bool,
+}
+
+impl Read {
+    /// For a job that has no use for a part of the frames.
+    pub fn whole(self) -> Result<Self> {
+        if self.is_interrupted { Err(interrupted()) } else { Ok(self) }
+    }
+}
+
+/// Takes the frames as they come.
+pub trait Sink {
+    fn take(&mut self, snapshot: Snapshot) -> Result<()>;
+
+    /// Called often, also while a pipe is silent.
+    fn tick(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+enum Event {
+    /// How the next input was understood.
+    Opened(Description),
+    /// With the work done on the current input, and its total.
+    Frames(Vec<Snapshot>, (u64, Option<u64>)),
+    /// Its warnings.
+    Closed(Vec<String>),
+}
+
+/// The reader gets a thread of its own if the pool has several, or to wait for a pipe.
+pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, observer: &dyn Observer) -> Result<Read> {
+    // A thousand files that are alike are described once.
+    let mut kinds: Vec<(Description, Vec<&Input>)> = Vec::new();
+    let (mut read, mut closed) = (Read::default(), 0);
+    let mut progress = Progress { activity: Activity::Reading, frames: 0, share: None };
+    observer.progress(progress);
+    let mut take = |event: Option<Event>| {
+        match event {
+            Some(Event::Opened(description)) => match kinds.iter_mut().find(|(kind, _)| *kind == description) {
+                Some((_, alike)) => alike.push(&inputs[closed]),
+                None => kinds.push((description, vec![&inputs[closed]])),
+            },
+            Some(Event::Frames(snapshots, (done, total))) => {
+                progress.frames += snapshots.len() as u64;
+                let share = total.map(|total| done as f64 / total.max(1) as f64);
+                progress.share = share.map(|share| (closed as f64 + share) / inputs.len() as f64);
+                observer.progress(progress);
+                snapshots.into_iter().try_for_each(|snapshot| sink.take(snapshot))?;
+            }
+            Some(Event::Closed(warnings)) => {
+                closed += 1;
+                read.warnings.extend(warnings);
+            }
+            None => {}
+        }
+        sink.tick()?;
+        read.is_interrupted = observer.interruption().is_some();
+        Ok(!read.is_interrupted)
+    };
+    let done = if rayon::current_num_threads() > 1 || inputs.iter().any(Input::is_pipe) {
+        produce_aside(inputs, options, take)
+    } else {
+        produce(inputs, options, |event| take(Some(event)))
+    };
+    observer.progress_ended();
+    done?;
+    // Ctrl-C may also have ended the program that fed a pipe, which looks like the end of the input.
+    read.is_interrupted |= observer.interruption().is_some();
+
+    for (kind, alike) in &kinds {
+        let names = listed(alike.iter().copied());
+        let _ = writeln!(read.description, "input       {names} ({}): {}", kind.format, kind.layout);
+        if !options.timeless {
+            let _ = writeln!(read.description, "time        {}", kind.timing);
+        }
+    }
+    read.warnings.extend(kinds.iter().find_map(|(kind, _)| warn_of_timing(kind)).filter(|_| !options.timeless));
+    Ok(read)
+}
+
+pub fn warn_of_timing(input: &Description) -> Option<String> {
+    (input.timing == Timing::Frames)
+        .then(|| "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into())
+}
+
+/// Produces on another thread. `take` also gets `None` now and then while that is silent.
+fn produce_aside(
+    inputs: &[Input],
+    options: &ReadOptions,
+    mut take: impl FnMut(Option<Event>) -> Result<bool>,
+) -> Result<()> {
+    // The thread owns what it needs, because it is left behind if a silent pipe is interrupted.
+    let ((sender, events), inputs, options) = (sync_channel(WAITING), inputs.to_vec(), options.clone());
+    let reader = thread::spawn(move || produce(&inputs, &options, |event| Ok(sender.send(event).is_ok())));
+    loop {
+        match events.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Disconnected) => {
+                return reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            }
+            event => {
+                if !take(event.ok())? {
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+/// Ends early once `send` gives false.
+fn produce(inputs: &[Input], options: &ReadOptions, mut send: impl FnMut(Event) -> Result<bool>) -> Result<()> {
+    for input in inputs {
+        // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
+        let piped = input.is_pipe();
+        let mut reader = input.frames(&ReadOptions { live: options.live && piped, ..options.clone() })?;
+        if !send(Event::Opened(reader.description().clone()))? {
+            break;
+        }
+        let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
+        while !ended {
+            let snapshot = reader.next().transpose()?;
+            ended = snapshot.is_none();
+            size += snapshot.as_ref().map_or(0, |snapshot| snapshot.frame.positions().len());
+            load.extend(snapshot);
+            if ended || piped || size >= LOAD {
+                if !send(Event::Frames(std::mem::take(&mut load), reader.progress()))? {
+                    return Ok(());
+                }
+                size = 0;
+            }
+        }
+        if !send(Event::Closed(reader.warnings().to_vec()))? {
+            break;
+        }
+    }
+    Ok(())
+}

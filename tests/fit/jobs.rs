@@ -1,0 +1,132 @@
+//! The jobs, as a program runs them.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use pairlaw::job::{
+    FitJob, Gather, Input, InspectJob, Interruption, MergeJob, Observer, Progress, Recorder, SimulateJob, SketchJob,
+};
+use pairlaw::read::ReadOptions;
+use pairlaw::read::memory::{Lent, Memory, Pushed};
+use pairlaw::{Coupling, Example, Fit, Knots, Partners};
+
+use crate::command::Folder;
+use crate::world::*;
+
+/// Keeps what it is told, and interrupts once it has heard of so many frames.
+#[derive(Default)]
+struct Log {
+    progress: Mutex<Vec<Progress>>,
+    remarks: Mutex<String>,
+    printed: Mutex<Vec<u8>>,
+    interrupts: Option<(u64, Interruption)>,
+}
+
+impl Observer for Log {
+    fn progress(&self, progress: Progress) {
+        self.progress.lock().unwrap().push(progress);
+    }
+
+    fn note(&self, remark: &str) {
+        *self.remarks.lock().unwrap() += remark;
+    }
+
+    fn warn(&self, warning: &str) {
+        self.note(warning);
+    }
+
+    fn print(&self, bytes: &[u8]) -> io::Result<()> {
+        self.printed.lock().unwrap().extend(bytes);
+        Ok(())
+    }
+
+    fn interruption(&self) -> Option<Interruption> {
+        let (after, how) = self.interrupts?;
+        (self.progress.lock().unwrap().last()?.frames >= after).then_some(how)
+    }
+}
+
+/// A run of 41 frames for each seed.
+fn arrays(seeds: &[u64]) -> Gather {
+    let array = |&seed: &u64| {
+        let numbers = SWARM.run(seed).iter().flat_map(|frame| frame.positions().to_vec()).collect();
+        Input::Memory(format!("run {seed}"), Memory::Array(Lent::numbers("x", vec![41, 60, 2], numbers)))
+    };
+    let read = ReadOptions { dt: Some(SWARM.dt), ..ReadOptions::default() };
+    Gather { inputs: seeds.iter().map(array).collect(), read, ..Gather::default() }
+}
+
+fn fit_of(gather: Gather) -> Fit {
+    FitJob { gather, ..FitJob::default() }.run(&()).unwrap()
+}
+
+#[test]
+fn a_job_gives_the_fit_and_the_text_of_the_command() {
+    let (folder, log) = (Folder::new(), Log::default());
+    let path = folder.0.path().join("swarm.csv");
+    let gather = Gather { inputs: vec![Input::Path(path.clone())], ..Gather::default() };
+    let found = FitJob { gather, ..FitJob::default() }.run(&log).unwrap();
+    assert_eq!(serde_json::to_value(found).unwrap(), folder.json("fit swarm.csv"));
+    let text = String::from_utf8(log.printed.into_inner().unwrap()).unwrap();
+    assert_eq!(text.replace(path.to_str().unwrap(), "swarm.csv"), folder.run("fit swarm.csv").out);
+    let last = *log.progress.lock().unwrap().last().unwrap();
+    assert_eq!((last.frames, last.share), (41, Some(1.0)));
+}
+
+#[test]
+fn arrays_sketches_and_pushed_frames_give_one_fit() {
+    let whole = fit_of(arrays(&[1]));
+    let mut recorder = Recorder::new(&arrays(&[])).unwrap();
+    for frame in SWARM.run(1) {
+        recorder.push(Pushed { dimension: 2, positions: frame.positions().to_vec(), ..Pushed::default() }).unwrap();
+    }
+    let sketched = SketchJob { gather: arrays(&[1]), ..SketchJob::default() }.run(&()).unwrap();
+    for sketch in [recorder.sketch(), sketched] {
+        let inputs = vec![Input::Sketch("sums".into(), Arc::new(sketch))];
+        let found = fit_of(Gather { inputs: inputs.clone(), ..Gather::default() });
+        assert_below(error(&found, force(&whole)), 1e-4);
+        assert_eq!(InspectJob { inputs, ..InspectJob::default() }.run(&()).unwrap().data, whole.data);
+    }
+}
+
+#[test]
+fn an_observer_ends_the_reading_or_cancels_and_a_checkpoint_goes_on() {
+    let (folder, after_one_run) = (Folder::new(), |how| Log { interrupts: Some((41, how)), ..Log::default() });
+    let [json, checkpoint] = ["fit.json", "saved"].map(|name| Some(folder.0.path().join(name)));
+    let job = FitJob { gather: Gather { checkpoint, ..arrays(&[1, 2]) }, json, ..FitJob::default() };
+    assert!(job.run(&after_one_run(Interruption::Cancel)).unwrap_err().cause.contains("interrupted"));
+    assert!(!folder.0.path().join("fit.json").exists());
+
+    let log = after_one_run(Interruption::EndReading);
+    assert_eq!(job.run(&log).unwrap().data.frames, 41);
+    let remarks = log.remarks.into_inner().unwrap();
+    assert!(remarks.contains("going on from") && remarks.contains("interrupted after 41 frames"), "{remarks}");
+    assert_eq!(job.run(&()).unwrap(), fit_of(arrays(&[1, 2])));
+
+    let ended = || after_one_run(Interruption::EndReading);
+    assert!(SketchJob { gather: arrays(&[1, 2]), ..SketchJob::default() }.run(&ended()).is_err());
+    assert!(InspectJob { inputs: arrays(&[1, 2]).inputs, ..InspectJob::default() }.run(&ended()).is_err());
+    let (simulation, output) = (Example::Swarm.simulation(), folder.0.path().join("new.csv"));
+    let simulate = SimulateJob { simulation, runs: 50, output, ..SimulateJob::default() };
+    assert!(simulate.run(&ended()).unwrap_err().cause.contains("interrupted"));
+    assert_eq!(folder.0.path().read_dir().unwrap().count(), 3);
+}
+
+#[test]
+fn a_job_without_the_right_inputs_is_refused() {
+    for error in
+        [FitJob::default().run(&()).err(), MergeJob::default().run(&()).err(), InspectJob::default().run(&()).err()]
+    {
+        assert_eq!(error.unwrap().cause, "there are no inputs");
+    }
+    let error = MergeJob { inputs: arrays(&[1]).inputs, ..MergeJob::default() }.run(&()).unwrap_err();
+    assert!(error.to_string().starts_with("run 1: this is not a sketch"));
+    assert!(Recorder::new(&arrays(&[1])).is_err());
+}
+
+#[test]
+fn options_are_read_from_the_words_of_the_command() {
+    assert_eq!(["neighbours", "neighbors"].map(str::parse), [Ok(Coupling::Neighbours), Ok(Coupling::Neighbours)]);
+    assert_eq!(["all", "64"].map(str::parse), [Ok(Partners::All), Ok(Partners::Random(64))]);
+    assert!("even".parse::<Knots>().unwrap_err().remedy.ends_with("uniform, quantile"));
+}
