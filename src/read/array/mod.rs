@@ -12,6 +12,7 @@ use super::limits::check_frame;
 use super::source::{Layout, RawFrame, Source};
 use super::table::{Field, identity};
 use super::warnings::Warnings;
+use crate::frame::Attributes;
 use crate::{Attribute, Error, Result};
 use labels::Labels;
 pub(super) use npy::element;
@@ -96,10 +97,10 @@ impl Array {
         let ids = ids.map(|ids| ids.into_iter().map(|id| identity(Field::Number(id))).collect());
         let positions = self.positions.take(particles * axes)?;
         let types = self.labels.as_mut().map(|labels| labels.types(self.count, particles)).transpose()?;
-        let take = |(attribute, elements): &mut (Attribute, Box<dyn Elements>)| {
-            Ok((*attribute, elements.take(particles * attribute.width(axes as usize) as u64)?))
-        };
-        let attributes = self.attributes.iter_mut().map(take).collect::<Result<_>>()?;
+        let mut attributes = Attributes::default();
+        for (attribute, elements) in &mut self.attributes {
+            *attributes.entry(*attribute) = elements.take(particles * attribute.width(axes as usize) as u64)?;
+        }
         Ok(RawFrame { run: self.count / frames, stamp, positions, ids, types, attributes, ..RawFrame::default() })
     }
 }
