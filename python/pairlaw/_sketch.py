@@ -101,10 +101,13 @@ class Sketch:
 
 
 def _arrays(attributes: Mapping[str, object]) -> list[tuple[str, Floats]]:
-    if unknown := attributes.keys() - IS_VECTOR:
-        raise no_option("push", min(unknown), [*IS_VECTOR, "time", "ids", "species", "corners", "tilt"])
-    given = [(name, values) for name, values in attributes.items() if values is not None]
-    return [(name, frame(values, name) if IS_VECTOR[name] else floats(values)) for name, values in given]
+    arrays = []
+    for name, values in attributes.items():
+        if name not in IS_VECTOR:
+            raise no_option("push", name, [*IS_VECTOR, "time", "ids", "species", "corners", "tilt"])
+        if values is not None:
+            arrays.append((name, frame(values, name) if IS_VECTOR[name] else floats(values)))
+    return arrays
 
 
 def _from_words(words: list[str] | None) -> dict[str, Any] | None:
