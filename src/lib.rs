@@ -28,35 +28,58 @@
 //! # Ok::<_, pairlaw::Error>(())
 //! ```
 
+// Each of these uses only those before it, which `tests/layers.rs` checks.
+mod base;
+
+mod frame;
+
+pub mod read;
+
+mod model;
+
 mod basis;
+
+mod pairs;
+
+mod terms;
+
+mod sketch;
+
+mod fit;
+
+mod equations;
+
+mod rules;
+
+mod solve;
+
+mod choose;
+
+mod identify;
+
+mod verdict;
+
+mod simulate;
+
 mod check;
+
+mod report;
+
+pub mod job;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod dense;
-mod error;
-mod fit;
-mod formula;
-mod frame;
-pub mod job;
-mod model;
-mod pairs;
-pub mod read;
-mod report;
-mod simulate;
-mod since;
-mod sketch;
-mod solve;
-mod study;
 
+pub use base::{Error, Formula, Result};
 pub use check::{Agreement, Check, Checker, Comparison, Stage};
-pub use error::{Error, Result};
-pub use fit::{Diffusion, Estimate, Fit, Fitted, Forces, Kernel, Outside, Status, Vector, Verdict};
-pub use formula::Formula;
+pub use fit::{
+    Allowance, Array, Cause, Diagnostics, Diffusion, Estimate, Fit, Fitted, Forces, Kernel, Method, Norm, Norms,
+    Outside, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
+};
 pub use frame::{Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
-pub use model::{Bounds, Confinement, Coupling, Model, Partners, Sampling, Stepping};
+pub use identify::{Basis, Knots, Space, Study};
+pub use model::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
 pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};
 pub use simulate::{Example, Format, Law, Recording, Simulation, Start, System, Writer};
 pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};
-pub use solve::Given;
-pub use study::{Array, Basis, Diagnostics, Knots, Method, Norm, Norms, Solved, Space, Spectrum, Study, Tested};

@@ -23,6 +23,13 @@ impl Grid {
         Self { span, octaves: octaves.ceil().max(1.0) as u32 }
     }
 
+    /// The finest grid of span one that has at most so many cells, or else the coarsest that is ever used.
+    pub fn with_cells(cells: usize) -> Self {
+        /// It is reached when a cloud changes its size some ten-thousandfold.
+        const MOST_OCTAVES: usize = 16;
+        Self { span: 1.0, octaves: (cells / PER_OCTAVE).saturating_sub(2).clamp(1, MOST_OCTAVES) as u32 }
+    }
+
     pub fn cells(self) -> usize {
         PER_OCTAVE * (2 + self.octaves as usize)
     }

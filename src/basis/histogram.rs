@@ -1,4 +1,4 @@
-//! The pair-distance histogram ρ̄, and integrals against it.
+//! A histogram of distances, and integrals against it.
 
 use std::ops::Range;
 

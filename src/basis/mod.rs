@@ -1,11 +1,13 @@
 //! The fine basis on which pairs are gathered: cubic B-splines on a graded grid of distances.
 
+mod density;
 mod grid;
 mod histogram;
 mod potential;
 mod splines;
 mod sums;
 
+pub(crate) use density::PairDensity;
 pub(crate) use grid::{Grid, PER_OCTAVE};
 pub(crate) use histogram::{Histogram, Node};
 pub(crate) use potential::potential;

@@ -5,15 +5,29 @@ use faer::linalg::solvers::Solve;
 use serde::{Deserialize, Serialize};
 
 use super::{Grid, Histogram, Node};
+use crate::base::linalg::least_squares;
 
 /// Coefficients of 1, t, t² and t³, where t runs from 0 to 1 across a cell.
 type Cubic = [f64; 4];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Grid", into = "Grid")]
 pub(crate) struct Splines {
     pub grid: Grid,
     /// `pieces[cell][m]` is B_(cell + m) on that cell; no other is nonzero there.
     pub pieces: Vec<[Cubic; 4]>,
+}
+
+impl From<Grid> for Splines {
+    fn from(grid: Grid) -> Self {
+        Self::new(grid)
+    }
+}
+
+impl From<Splines> for Grid {
+    fn from(splines: Splines) -> Self {
+        splines.grid
+    }
 }
 
 impl Splines {
@@ -37,6 +51,18 @@ impl Splines {
         (0..4).map(|m| values[m] * coefficient(cell + m)).sum()
     }
 
+    /// How far these splines may miss a curve that jumps, up to a constant: the jumps of their own third derivative
+    /// about `r`, in units of a cell.
+    pub fn kink(&self, r: f64, coefficient: impl Fn(usize) -> f64) -> f64 {
+        let (grid, (cell, t)) = (self.grid, self.grid.locate(r));
+        let third = |cell: usize| (0..4).map(|m| 6.0 * self.pieces[cell][m][3] * coefficient(cell + m)).sum::<f64>();
+        let jump = |knot: usize| {
+            let knot = knot.clamp(1, grid.cells() - 1);
+            (third(knot) * (grid.width(knot - 1) / grid.width(knot)).powi(3) - third(knot - 1)).abs()
+        };
+        (1.0 - t) * jump(cell) + t * jump(cell + 1)
+    }
+
     /// The first of the four splines that are nonzero at `r`, and their values.
     pub fn values(&self, r: f64) -> (usize, [f64; 4]) {
         let (cell, t) = self.grid.locate(r);
@@ -57,6 +83,22 @@ impl Splines {
             (0..4).for_each(|m| design[(row, first + m)] = values[m]);
         }
         design
+    }
+
+    /// The same for their integrals Ψ, which are zero from the span on.
+    pub fn potentials(&self, distances: &[f64]) -> Mat<f64> {
+        let area = |cell: usize, m: usize, from: f64| {
+            let [a, b, c, d] = self.pieces[cell][m];
+            let integral = |t: f64| t * cubic([a, b / 2.0, c / 3.0, d / 4.0], t);
+            self.grid.width(cell) * (integral(1.0) - integral(from))
+        };
+        let mut potentials = Mat::zeros(distances.len(), self.len());
+        for (row, (first, t)) in distances.iter().map(|&r| self.grid.locate(r)).enumerate() {
+            for (cell, m) in (first..self.grid.cells()).flat_map(|cell| (0..4).map(move |m| (cell, m))) {
+                potentials[(row, cell + m)] -= area(cell, m, if cell == first { t } else { 0.0 });
+            }
+        }
+        potentials
     }
 
     /// Σ BBᵀ over the distances.
@@ -103,7 +145,7 @@ impl Splines {
         let points: Vec<f64> = finer(self.grid).chain(finer(other.grid)).filter(|&r| r < self.grid.span).collect();
         let (ours, theirs) = (self.design(&points), other.design(&points));
         let (ours, theirs) = (ours.subcols(skip, self.len() - 2 * skip), theirs.subcols(skip, other.len() - 2 * skip));
-        (ours.transpose() * ours).partial_piv_lu().solve(ours.transpose() * theirs)
+        least_squares(ours, theirs, 0.0)
     }
 }
 

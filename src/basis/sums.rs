@@ -24,11 +24,6 @@ impl CellSums {
         Self(vec![[[0.0; 2]; 4]; cells + 1])
     }
 
-    /// The sums so far. It starts again from zero.
-    pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::zeros(self.0.len() - 1))
-    }
-
     pub fn add(&mut self, other: &Self) {
         let theirs = other.0.as_flattened().as_flattened();
         self.0.as_flattened_mut().as_flattened_mut().iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours += theirs);

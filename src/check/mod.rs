@@ -9,8 +9,9 @@ mod trial;
 
 pub use outcome::{Agreement, Check, Comparison, Stage};
 
-use crate::pairs::stream;
-use crate::report::rounded;
+use crate::base::rounded;
+use crate::base::stream;
+use crate::terms::check_frame;
 use crate::{Bounds, Cell, Error, Fit, Frame, Model, Recording, Result, Sampling, System};
 use profile::Profiler;
 use run::Run;
@@ -116,7 +117,7 @@ impl<'a> Checker<'a> {
                 "Give the same --box as for the fit",
             ));
         }
-        Model::default().cutoff(model.cutoff).check_frame(&frame)?;
+        check_frame(Model::default().cutoff(model.cutoff), &frame)?;
         system.laws(frame.species().map(|species| species.names()))?;
         let Some(window) = self.window else { return Ok(frame) };
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::rounded;
+use crate::base::rounded;
 
 /// Simulations of a fit, beside the data.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use super::profile::Profiler;
 use super::run::Run;
 use super::spread::{Spread, mean};
 use super::{Checker, too_few};
-use crate::pairs::stream;
+use crate::base::stream;
 use crate::simulate::random::Rng;
 use crate::{Frame, Result, System};
 

@@ -1,13 +1,15 @@
 //! The values that a particle may carry beside its position. A new one is a row of the table here, which every reader,
 //! the checkpoint and `push` go by.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result};
 
 /// Makes [`Attribute`] from its table, so that no variant can lack its row.
 macro_rules! attributes {
     ($($(#[doc = $doc:literal])* $(#[cfg($only:meta)])? $variant:ident => $row:expr,)*) => {
         /// A value that each particle of a [`Frame`](crate::Frame) may have. It keeps the units of its file.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Attribute {
             $($(#[doc = $doc])* $(#[cfg($only)])? $variant,)*
@@ -100,7 +102,7 @@ impl Attribute {
 
 /// The attributes that some particles have, in the order of the table. Each holds the numbers of one particle after
 /// another. Without any, it takes no more room than one vector, and allocates nothing.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Attributes(Vec<(Attribute, Vec<f64>)>);
 
 impl Attributes {
@@ -160,23 +162,4 @@ pub(crate) fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T
     let mut picked = Vec::with_capacity(rows.len() * width);
     rows.iter().for_each(|&row| picked.extend(values[row * width..][..width].iter().copied()));
     picked
-}
-
-/// Version 2 of the sketch file has room for the velocities alone.
-mod version_2 {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{Attribute, Attributes};
-
-    impl Serialize for Attributes {
-        fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-            self.get(Attribute::Velocity).serialize(output)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for Attributes {
-        fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-            Ok(Option::deserialize(input)?.map(|values| (Attribute::Velocity, values)).into_iter().collect())
-        }
-    }
 }

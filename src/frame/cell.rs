@@ -10,8 +10,8 @@ use crate::{Error, Result};
 /// The periodic sides of a box. Its origin does not matter.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
-    sides: Vec<f64>,
-    tilt: [f64; 3],
+    pub(crate) sides: Vec<f64>,
+    pub(crate) tilt: [f64; 3],
 }
 
 impl Cell {

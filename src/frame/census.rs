@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::edges::Edges;
 use super::motion::Motion;
 use super::{Frame, sorted_names};
-use crate::{Error, Result, since};
+use crate::{Error, Result};
 
 /// Time spacings are counted in this many classes for each doubling.
 const CLASSES: f64 = 32.0;
+/// An interval this many times the shortest spans a missing frame. Derived: it lies midway between one step and two.
+pub(crate) const GAP: f64 = 1.5;
 
 /// A summary of the frames.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -54,13 +56,12 @@ pub struct Counts {
 /// Gathers a [`Data`] summary frame by frame.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Census {
-    data: Data,
-    previous: Option<Arc<Frame>>,
-    spacings: BTreeMap<i64, u64>,
+    pub(crate) data: Data,
+    pub(crate) previous: Option<Arc<Frame>>,
+    pub(crate) spacings: BTreeMap<i64, u64>,
     pub(crate) motion: Motion,
     pub(crate) edges: Edges,
     /// The species that some particle has had.
-    #[serde(deserialize_with = "since::two")]
     pub(crate) species: Vec<String>,
 }
 
@@ -116,7 +117,7 @@ impl Census {
 
     /// The summary so far.
     pub fn data(&self) -> Data {
-        let long = self.spacings.keys().next().map_or(0, |shortest| shortest + (CLASSES * 1.5f64.log2()).ceil() as i64);
+        let long = self.spacings.keys().next().map_or(0, |shortest| shortest + (CLASSES * GAP.log2()).ceil() as i64);
         let gaps = self.spacings.range(long..).map(|(_, count)| count).sum();
         Data { ids: self.data.ids && self.motion.ids_link(), gaps, lost: self.motion.lost, ..self.data.clone() }
     }

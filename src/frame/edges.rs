@@ -6,20 +6,29 @@ use super::Frame;
 
 /// Axes that are watched.
 const AXES: usize = 3;
+/// The outermost particle keeps within this multiple of its expected distance from a wall, and this share of the width.
+/// Like all that follow, they are tuned on `tests/fit/verdicts.rs`.
+const CLOSE: f64 = 1.5;
+const CLOSEST_SHARE: f64 = 0.08;
+/// Its mean distance is at most so many standard deviations for each e-fold of the frames, and so many in all.
+const SKEW_PER_FOLD: f64 = 0.45;
+const SKEW: f64 = 2.0;
+/// A free particle would have diffused over this many times that distance.
+const REACHED: f64 = 4.0;
 
 /// The outermost coordinate on one side, outwards positive, over all frames.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Side {
-    farthest: f64,
-    mean: f64,
+pub(crate) struct Side {
+    pub farthest: f64,
+    pub mean: f64,
     /// The sum of squares about the mean.
-    squares: f64,
+    pub squares: f64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Edges {
-    frames: f64,
-    sides: Vec<[Side; 2]>,
+    pub frames: f64,
+    pub sides: Vec<[Side; 2]>,
 }
 
 impl Edges {
@@ -73,12 +82,12 @@ impl Edges {
     /// inside the farthest that it ever gets.
     pub fn is_hard(&self, axis: usize, particles: usize, diffused: f64) -> bool {
         let (width, count) = (self.widths().nth(axis).unwrap_or(0.0), particles as f64);
-        let close = width * (1.5 * count.powf(-2.0 / (self.sides.len() + 1) as f64)).min(0.08);
+        let close = width * (CLOSE * count.powf(-2.0 / (self.sides.len() + 1) as f64)).min(CLOSEST_SHARE);
         let hard = |side: &Side| {
             let (gap, sd) = (side.farthest - side.mean, (side.squares / self.frames).sqrt());
             // Where the scatter is as large as the gap, a few frames cannot tell a wall from a soft edge.
-            let skewed = gap <= sd * (0.45 * self.frames.ln()).min(2.0);
-            gap <= close && skewed && diffused > 4.0 * gap.max(width / count)
+            let skewed = gap <= sd * (SKEW_PER_FOLD * self.frames.ln()).min(SKEW);
+            gap <= close && skewed && diffused > REACHED * gap.max(width / count)
         };
         self.sides[axis].iter().all(hard)
     }

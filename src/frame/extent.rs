@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Frame;
 
-/// Particles this many times farther out than the median one are strays.
+/// Particles this many times farther out than the median one are strays. Tuned.
 const STRAY: f64 = 16.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,9 +3,9 @@
 mod attribute;
 mod cell;
 mod census;
-mod edges;
+pub(crate) mod edges;
 mod extent;
-mod motion;
+pub(crate) mod motion;
 mod species;
 
 use std::sync::Arc;
@@ -15,12 +15,13 @@ use serde::{Deserialize, Serialize};
 pub use attribute::Attribute;
 pub(crate) use attribute::{Attributes, pick};
 pub use cell::Cell;
+pub(crate) use census::GAP;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::{Extent, log_unit_ball, squared_distance};
 pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
 
-use crate::{Error, Result, since};
+use crate::{Error, Result};
 
 /// The most coordinates that a particle may have.
 pub const MAX_DIMENSION: usize = 10_000;
@@ -43,9 +44,7 @@ pub struct Frame {
     pub(crate) ids: Option<Arc<[u64]>>,
     /// It and the species are boxed, because the time for tiny frames goes with the size of this struct.
     pub(crate) cell: Option<Box<Cell>>,
-    #[serde(deserialize_with = "since::two")]
     pub(crate) species: Option<Box<Species>>,
-    #[serde(deserialize_with = "since::two")]
     pub(crate) attributes: Attributes,
 }
 

@@ -13,14 +13,25 @@ const FOLLOWED: usize = 128;
 /// Runs are watched until they have had this many frames, and after that one frame's worth in so many.
 const WATCHED: u64 = 4096;
 const SPARSELY: u64 = 32;
-/// Changes of at least this share of the variance between strangers show that nothing links two frames.
+/// Changes of at least this share of the variance between strangers show that nothing links two frames. Like the
+/// thresholds below, it is tuned on `tests/fit/verdicts.rs` and `tests/fit/fresh.rs`.
 const UNRELATED: f64 = 0.7;
+/// A step across this share of the width is a jump through a periodic seam, if steps are usually below this share of
+/// the variance between strangers.
+const ACROSS: f64 = 0.9;
+const ORDINARY: f64 = 0.5;
+/// Fresh samples bend by this share of it, and over two frames by at most this factor more, held within these ends.
+const FRESH: f64 = 0.35;
+const GROWTH: f64 = 1.5;
+const LATER_BEND: (f64, f64) = (1.2, 2.0);
+/// Fewer rows than this may be in order by chance.
+const SORTABLE: usize = 8;
 
 /// A sum of squares, and what it would be if frames had nothing in common.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Ratio {
-    found: f64,
-    unrelated: f64,
+pub(crate) struct Ratio {
+    pub found: f64,
+    pub unrelated: f64,
 }
 
 impl Ratio {
@@ -34,31 +45,31 @@ impl Ratio {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Axis {
+pub(crate) struct Axis {
     /// The steps of particles with identities, about their mean.
-    steps: Ratio,
-    longest_step: f64,
+    pub steps: Ratio,
+    pub longest_step: f64,
     /// How far the centre of mass (in a cell, the longest density wave) is off the line between its earlier and its
     /// later value, one and two frames away.
-    bends: [Ratio; 2],
+    pub bends: [Ratio; 2],
     /// Whether the rows of some frame were not in the order of this coordinate.
-    unsorted: bool,
+    pub unsorted: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Motion {
-    axes: Vec<Axis>,
+    pub axes: Vec<Axis>,
     /// The time of each of the run's last frames, with a value and its sampling variance for each axis.
-    recent: Vec<(f64, Vec<[f64; 2]>)>,
+    pub recent: Vec<(f64, Vec<[f64; 2]>)>,
     /// For 1, 2, 4, … frames: the centre of mass at the last multiple of so many, with its time.
-    anchors: Vec<(f64, Vec<[f64; 2]>)>,
+    pub anchors: Vec<(f64, Vec<[f64; 2]>)>,
     /// For the same lags, N times its squared displacements along the open axes over their time, and their number.
     pub wander: Vec<[f64; 2]>,
-    index: usize,
+    pub index: usize,
     /// Whether the current run is watched, and the frames watched and seen.
-    watching: bool,
-    watched: u64,
-    frames: u64,
+    pub watching: bool,
+    pub watched: u64,
+    pub frames: u64,
     pub moved: bool,
     /// Particles that were, and were not, in the next frame too.
     pub kept: u64,
@@ -77,7 +88,7 @@ impl Motion {
         }
         self.watched += 1;
         for (a, axis) in self.axes.iter_mut().enumerate().filter(|(_, axis)| !axis.unsorted) {
-            axis.unsorted = frame.len() < 8 || !frame.particles().map(|x| x[a]).is_sorted();
+            axis.unsorted = frame.len() < SORTABLE || !frame.particles().map(|x| x[a]).is_sorted();
         }
         match previous {
             Some(previous) => {
@@ -122,7 +133,7 @@ impl Motion {
     /// Whether some particle crossed nearly all of the `width` in one step, far more than steps usually are.
     pub fn jumps_across(&self, axis: usize, width: f64) -> bool {
         let Axis { longest_step, steps, .. } = self.axes[axis];
-        longest_step > 0.9 * width && steps.value().is_some_and(|ratio| ratio < 0.5)
+        longest_step > ACROSS * width && steps.value().is_some_and(|ratio| ratio < ORDINARY)
     }
 
     /// Whether the cloud jumps as much as drawing its particles anew would make it.
@@ -133,9 +144,9 @@ impl Motion {
     /// Whether it jumps a good part of that, and no farther in two frames than in one, unlike anything that diffuses.
     pub fn frames_are_fresh(&self) -> bool {
         !self.is_followed()
-            && self
-                .bend(0)
-                .is_some_and(|near| near > 0.35 && self.bend(1).is_none_or(|far| far < (1.5 * near).clamp(1.2, 2.0)))
+            && self.bend(0).is_some_and(|near| {
+                near > FRESH && self.bend(1).is_none_or(|far| far < (GROWTH * near).clamp(LATER_BEND.0, LATER_BEND.1))
+            })
     }
 
     fn is_followed(&self) -> bool {

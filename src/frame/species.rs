@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// The most species that a fit tells apart. The work on a frame grows with the square of their number.
-pub const MAX_SPECIES: usize = 6;
+/// The most species that a fit tells apart. A sketch grows with the cube of their number, and with more than these
+/// that of a window would pass the 2 GiB of its file.
+pub const MAX_SPECIES: usize = 12;
 
 /// The species of the particles of one frame.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Species {
-    names: Arc<[String]>,
-    kinds: Vec<u8>,
+    pub(crate) names: Arc<[String]>,
+    pub(crate) kinds: Vec<u8>,
 }
 
 impl Species {

@@ -1,7 +1,8 @@
 //! Saves a sketcher as it grows, and goes on from a saved one.
 //!
 //! To go on, the frames that were saved are read again and skipped. That costs little beside their pairs, works on
-//! pipes, and proves that they are the same frames.
+//! pipes, and proves that they are the same frames. A checkpoint that cannot be continued is replaced only once the
+//! same frames have been passed.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use super::observer::Observer;
 use super::output::{save, writable};
 use crate::read::{Snapshot, unreadable};
+use crate::sketch::Checkpointed;
 use crate::{Error, Model, Result, Sketcher, Species};
 
 /// Between saves; longer if saving would take more than a tenth of the time.
@@ -25,6 +27,8 @@ pub struct Checkpoint {
     options: String,
     now: Mark,
     saved: Mark,
+    /// How many frames the sketcher had when it was opened.
+    resumed: u64,
     due: Instant,
 }
 
@@ -37,23 +41,28 @@ impl Checkpoint {
         sketcher: &mut Sketcher,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let (name, mut saved) = (path.display(), Mark::default());
+        let (name, mut saved, mut resumed) = (path.display(), Mark::default(), 0);
         if path.is_file() && path.metadata().is_ok_and(|file| file.len() > 0) {
             let advise = |error: Error| Error {
                 remedy: "Delete it to start afresh, or name another checkpoint".into(),
                 ..error
             };
-            let read = File::open(path).map_err(unreadable).and_then(|file| Sketcher::read(file).map_err(advise));
+            let read = File::open(path).map_err(unreadable).and_then(|file| Checkpointed::read(file).map_err(advise));
             let (earlier, label) = read.map_err(|error| error.at(&name))?;
             let (mark, theirs): ([u64; 2], String) = serde_json::from_slice(&label).unwrap_or_default();
             if !earlier.is_for(model) || theirs != options {
                 let remedy = "Give the same, or name another checkpoint";
                 return Err(Error::new("this checkpoint was made with other options", remedy).at(name));
             }
-            observer.note(&format!("going on from {name}, after {} frames", mark[0]));
-            (*sketcher, saved) = (earlier, Mark(mark));
+            saved = Mark(mark);
+            if let Checkpointed::Resumable(earlier) = earlier {
+                observer.note(&format!("going on from {name}, after {} frames", mark[0]));
+                (*sketcher, resumed) = (*earlier, mark[0]);
+            } else {
+                observer.note(&format!("starting again from the first frame, because another release wrote {name}"));
+            }
         }
-        Ok(Self { path: writable(path)?, options, now: Mark::default(), saved, due: Instant::now() + PAUSE })
+        Ok(Self { path: writable(path)?, options, now: Mark::default(), saved, resumed, due: Instant::now() + PAUSE })
     }
 
     /// Whether the sketcher has this frame already.
@@ -75,7 +84,7 @@ impl Checkpoint {
         if count + 1 == self.saved.0[0] && self.now != self.saved {
             return Err(self.other_data());
         }
-        Ok(count < self.saved.0[0])
+        Ok(count < self.resumed)
     }
 
     pub fn save_if_due(&mut self, sketcher: &Sketcher) -> Result<()> {

@@ -40,6 +40,7 @@ mod reading;
 mod recorder;
 mod simulate;
 mod sketch;
+mod solve;
 mod text;
 
 pub use check::{CheckJob, read_fit};

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Frame, Result};
 
-/// The share of the width by which a particle may be beyond a wall.
+/// The share of the width by which a particle may be beyond a wall. Tuned.
 const LEEWAY: f64 = 0.05;
 
 /// The low and the high end of up to three axes. One pair stands for all axes, and an infinite end is open.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
-    ends: [[f64; 2]; 3],
-    given: usize,
+    pub(crate) ends: [[f64; 2]; 3],
+    pub(crate) given: usize,
 }
 
 impl Bounds {
@@ -41,7 +41,7 @@ impl Bounds {
     }
 
     /// Refuses walls that the particles are not within. A little leeway allows for errors of measurement.
-    pub(super) fn check_walls(self, frame: &Frame) -> Result<()> {
+    pub(crate) fn check_walls(self, frame: &Frame) -> Result<()> {
         self.ends(frame.dimension)?;
         for (axis, [low, high]) in self.closed(frame.dimension) {
             if frame.is_periodic(axis) {
@@ -64,7 +64,7 @@ impl Bounds {
     }
 
     /// Refuses a window that leaves no particle with all its partners in view.
-    pub(super) fn check_window(self, frame: &Frame, cutoff: Option<f64>) -> Result<()> {
+    pub(crate) fn check_window(self, frame: &Frame, cutoff: Option<f64>) -> Result<()> {
         self.ends(frame.dimension)?;
         if self.closed(frame.dimension).any(|(axis, [low, high])| frame.is_periodic(axis) && (high - low).is_infinite())
         {

@@ -81,17 +81,6 @@ pub enum Confinement {
     General,
 }
 
-impl Confinement {
-    /// The dimension beyond which it has too many coefficients.
-    pub(super) fn max_dimension(self) -> usize {
-        match self {
-            Self::None | Self::Radial => crate::MAX_DIMENSION,
-            Self::Drift => 500,
-            Self::General => 14,
-        }
-    }
-}
-
 /// How many partners of each particle are used where there is no cutoff. Under one, all neighbours are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Partners {
@@ -102,4 +91,20 @@ pub enum Partners {
     All,
     /// About this many random ones.
     Random(usize),
+}
+
+impl Partners {
+    /// The partners of each of so many particles, when `more` times the usual number are wanted. Random ones come in
+    /// twos, one on either side.
+    pub(crate) fn among(self, particles: usize, more: usize) -> usize {
+        /// Tuned: see `benches/partners.py`.
+        const MOST_WITH_ALL: usize = 4096;
+        const ENOUGH: usize = 1024;
+        let wanted = match self {
+            Self::Enough if particles > MOST_WITH_ALL => ENOUGH,
+            Self::Random(count) => count.clamp(2, particles).next_multiple_of(2),
+            _ => particles,
+        };
+        (wanted * more).min(particles - 1)
+    }
 }

@@ -69,7 +69,7 @@ pub(crate) fn fold_around<T: Send>(
 /// Feeds a share of the particles, counted in any fixed order, to a picker.
 type Feed<'a> = &'a (dyn Fn(Range<usize>, &mut Picker) + Sync);
 
-/// Lends `shares` a feed that asks the index once for each huddle of particles.
+/// Lends `shares` a feed that asks the index once for each batch of particles.
 fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) -> T) -> T {
     let (mut positions, d) = (frame.positions.clone(), frame.dimension);
     frame.cell().inspect(|cell| positions.chunks_exact_mut(d).for_each(|x| cell.wrap(x)));
@@ -83,7 +83,7 @@ fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) 
         while let Some(&first) = waiting.peek() {
             let (mut bounds, mut members) = ([heads[first]; 2], Vec::new());
             while let Some(i) =
-                waiting.next_if(|&i| radius(widened(bounds, &heads[i])) <= index.huddle_radius() * cutoff)
+                waiting.next_if(|&i| radius(widened(bounds, &heads[i])) <= index.batch_radius() * cutoff)
             {
                 bounds = widened(bounds, &heads[i]);
                 members.push(i);

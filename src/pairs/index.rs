@@ -63,9 +63,9 @@ impl<const K: usize> Index<K> {
         (Self::Tree(Box::new(tree), slots), order)
     }
 
-    /// The radius, in cutoffs, of the huddles for which it is best asked. Wider ones need fewer queries, but bring
+    /// The radius, in cutoffs, of the batches for which it is best asked. Wider ones need fewer queries, but bring
     /// more particles that are too far.
-    pub fn huddle_radius(&self) -> f64 {
+    pub fn batch_radius(&self) -> f64 {
         if matches!(self, Self::Tree(..)) { 1.5 } else { 1.0 }
     }
 

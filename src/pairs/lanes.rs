@@ -46,7 +46,7 @@ pub(super) fn locate<S: Simd>(
 
 /// The lanes from `start` on that are below `end` and are not `skip`.
 #[inline(always)]
-pub(super) fn wanted<S: Simd>(simd: S, start: usize, end: usize, skip: usize) -> mask32x16<S> {
+pub(crate) fn wanted<S: Simd>(simd: S, start: usize, end: usize, skip: usize) -> mask32x16<S> {
     let numbers = u32x16::from_fn(simd, |lane| lane as u32) + start as u32;
     numbers.simd_lt(end as u32) & numbers.simd_ne(skip as u32)
 }

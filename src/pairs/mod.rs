@@ -1,100 +1,90 @@
-//! The sums over one frame. For the pair splines they are
+//! Finds each particle's partners, and sums splines of their distances, sixteen pairs at a time.
 //!
-//! ```text
-//! F_ik = w Σ_{j≠i} B_k(r_ij) u_ij        A_kl = Σ_i F_ik · F_il
-//! E_k  = w Σ_{i<j} Ψ_k(r_ij)             D_k  = w Σ_{i≠j} ΔΨ_k(r_ij)
-//! ```
-//!
-//! and for a function f of one position, F_i = ∇f(X_i), E = Σ f(X_i) and D = Σ Δf(X_i). A search finds each particle's
-//! partners, `scatter` adds them to its `moments`, `outside` adds the other columns, and `gather` adds the particles up.
+//! A search hands the partners of one particle after another to a [`Receiver`]. `scatter` and `wide` add them to the
+//! particle's `moments`, and `tiny` does the same for many small frames at once. Nothing here knows the model.
 
 mod all;
 mod around;
-mod cast;
-mod gather;
 mod index;
 mod lanes;
 mod moments;
 mod near;
-mod outside;
 mod points;
 mod scatter;
-mod stack;
-#[cfg(test)]
-mod tests;
 mod tiny;
-mod turning;
-mod twins;
-mod waves;
 mod wide;
 
-use faer::{Col, Mat};
-use fearless_simd::{Level, Simd, dispatch};
-use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
-pub(crate) use all::stream;
+use fearless_simd::Simd;
+
 pub(crate) use around::{Around, fold_around};
-pub(crate) use cast::Moves;
-pub(crate) use gather::add_gram;
-pub(crate) use turning::angular_gradients;
+pub(crate) use lanes::wanted;
+pub(crate) use points::{LANES, Points};
+pub(crate) use scatter::SplineLoop;
+pub(crate) use tiny::Tiny;
 
-use crate::basis::Histogram;
-use crate::frame::Extent;
-use crate::model::Terms;
-use crate::{Frame, since};
+use crate::Frame;
 use all::AllPairs;
-use cast::Cast;
-use gather::{Gathered, Gatherer};
 use near::NearPairs;
 use wide::{WIDE, WidePairs};
 
-/// The most particles in one piece of work. Pieces are cut and joined in a fixed order, so that the result does not
-/// depend on the threads.
-const SHARE: usize = 512;
-
-/// One pass over the pairs of a frame.
+/// The particles among which partners are sought.
 #[derive(Clone, Copy)]
-pub(crate) struct Pass<'a> {
+pub(crate) struct Cloud<'a> {
     pub frame: &'a Frame,
-    pub extent: &'a Extent,
-    /// They must have a cutoff in a periodic cell.
-    pub terms: &'a Terms,
-    /// The weight w.
-    pub coupling: f64,
-    /// How many random partners each particle gets, an even number, and the key of their stream. `None` for all.
-    pub partners: Option<(usize, [u64; 3])>,
-    /// Keep F for the first particle, and for every so many after it.
-    pub track_every: Option<usize>,
-    /// For terms that have columns for them.
-    pub moves: Option<&'a Moves>,
-    pub level: Level,
+    /// Coordinates are narrowed to single precision about this point, and in this unit of length.
+    pub centre: &'a [f64],
+    pub unit: f64,
+    /// The species of each particle, out of so many `sources`. Empty if there is one.
+    pub kinds: &'a [u8],
+    pub sources: usize,
+    /// Values of each particle that travel with its coordinates, as axes after the last.
+    pub lanes: &'a [&'a [f64]],
+    /// Whether every particle is fed to one receiver, which then sees each pair from both ends.
+    pub mutual: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct FrameSums {
-    /// A.
-    #[serde(with = "crate::dense")]
-    pub gram: Mat<f64>,
-    /// D.
-    #[serde(with = "crate::dense")]
-    pub laplacian: Col<f64>,
-    /// E. It is zero for the linear mode of a periodic axis.
-    #[serde(with = "crate::dense")]
-    pub energy: Col<f64>,
-    /// Of the pair distances, and of the distances from the origin if there is a radial confinement.
-    pub histograms: [Histogram; 2],
-    pub pairs: u64,
-    /// For a general kernel, some displacements, each after its weight.
-    pub displacements: Vec<[f64; 4]>,
-    /// F of the tracked particles: `[particle][axis][column]`.
-    pub forces: Vec<f32>,
-    /// With species, the first histogram by `[receiver][source]`. A pair is half in each of its two.
-    #[serde(deserialize_with = "since::two")]
-    pub between: Vec<Histogram>,
+/// Which particles are partners.
+#[derive(Clone, Copy)]
+pub(crate) enum Neighbourhood {
+    All,
+    /// An even number of them for each particle, drawn from the stream with this key.
+    Random(usize, [u64; 3]),
+    /// Those within a cutoff, which a periodic cell must have.
+    Within(f64),
+}
+
+/// The partners of one species that a particle at `centre` has: a range of the points, except one at `skip`.
+pub(crate) struct PartnerList<'a> {
+    pub centre: &'a [f32],
+    pub points: &'a Points,
+    pub range: Range<usize>,
+    pub skip: usize,
+}
+
+/// What a search feeds: the start of a particle, its partners species by species, its end, and so on.
+pub(crate) trait Receiver<S: Simd> {
+    fn start_particle(&mut self, particle: usize);
+
+    /// The search adds the partners to these itself, in the way that suits it.
+    fn splines(&mut self) -> &mut SplineLoop<S>;
+
+    /// The splines have taken these partners.
+    fn end_source(&mut self, source: usize, partners: &PartnerList);
+
+    fn end_particle(&mut self);
+}
+
+/// Work that runs on any search.
+pub(crate) trait Job {
+    type Output;
+
+    fn run_with(self, search: &impl Search) -> Self::Output;
 }
 
 /// A way to find partners.
-trait Search: Sync {
+pub(crate) trait Search: Sync {
     /// The groups of channels that it gathers.
     fn groups(&self) -> usize;
 
@@ -102,61 +92,40 @@ trait Search: Sync {
     fn places(&self) -> impl Iterator<Item = (u32, u32)>;
 
     /// Feeds the particles at some of those places, with all their partners.
-    fn feed<S: Simd>(&self, simd: S, places: &[u32], gatherer: &mut Gatherer<S>);
+    fn feed<S: Simd>(&self, simd: S, places: &[u32], receiver: &mut impl Receiver<S>);
 }
 
-impl<'a> Pass<'a> {
-    /// With all pairs, and no tracking.
-    pub fn new(frame: &'a Frame, extent: &'a Extent, terms: &'a Terms, coupling: f64) -> Self {
-        Self { frame, extent, terms, coupling, partners: None, track_every: None, moves: None, level: Level::new() }
-    }
-
-    pub fn run(self) -> FrameSums {
-        let (frame, cast) = (self.frame, &Cast::of(self));
-        match (self.terms.cutoff.filter(|_| frame.len() > 1), frame.dimension) {
-            (None, d) if d >= WIDE.0 && frame.len() >= WIDE.1 && !self.terms.has_twins() => {
-                self.run_with(cast, &WidePairs::new(AllPairs::new(self, cast)))
-            }
-            (None, _) => self.run_with(cast, &AllPairs::new(self, cast)),
-            (Some(cutoff), 1) => self.run_with(cast, &NearPairs::<1>::new(self, cast, cutoff)),
-            (Some(cutoff), 2) => self.run_with(cast, &NearPairs::<2>::new(self, cast, cutoff)),
-            (Some(cutoff), _) => self.run_with(cast, &NearPairs::<3>::new(self, cast, cutoff)),
-        }
-    }
-
-    /// The sums over several tiny frames of one size, whose terms suit bulk. Its own frame is one of them, and its
-    /// moves are those of all.
-    pub fn run_over(self, frames: &[(&'a Frame, &'a Extent)]) -> FrameSums {
-        self.sums(vec![dispatch!(self.level, simd => tiny::gather(simd, self, frames))])
-    }
-
-    #[inline(always)]
-    fn tracks(self, particle: usize) -> bool {
-        self.track_every.is_some_and(|every| particle.is_multiple_of(every))
-    }
-
-    fn run_with(self, cast: &Cast, search: &impl Search) -> FrameSums {
-        let receiver = |kind: usize| {
-            let wanted = |&(_, i): &(u32, u32)| cast.kind(i as usize) == kind && cast.receives(self, i as usize);
-            self.gather(cast, search, &search.places().filter(wanted).map(|(place, _)| place).collect::<Vec<_>>())
+impl Cloud<'_> {
+    /// Runs a job on the search that suits the cloud.
+    pub fn search<J: Job>(self, neighbourhood: Neighbourhood, job: J) -> J::Output {
+        let (count, dimension) = (self.frame.len(), self.frame.dimension);
+        let random = match neighbourhood {
+            Neighbourhood::Within(cutoff) if count > 1 => return self.search_within(cutoff, false, job),
+            Neighbourhood::Random(count, key) => Some((count, key)),
+            _ => None,
         };
-        self.sums((0..self.terms.kinds()).map(receiver).collect())
+        let all = AllPairs::new(self, random);
+        if dimension >= WIDE.0 && count >= WIDE.1 { job.run_with(&WidePairs::new(all)) } else { job.run_with(&all) }
     }
 
-    fn gather(self, cast: &Cast, search: &impl Search, places: &[u32]) -> Gathered {
-        if places.len() > SHARE {
-            let halves = places.split_at(places.len() / 2);
-            let (first, second) =
-                rayon::join(|| self.gather(cast, search, halves.0), || self.gather(cast, search, halves.1));
-            return first.join(second);
+    /// `by_tree` asks for the k-d tree even where a grid would be faster.
+    pub fn search_within<J: Job>(self, cutoff: f64, by_tree: bool, job: J) -> J::Output {
+        match self.frame.dimension {
+            1 => job.run_with(&NearPairs::<1>::new(self, cutoff, by_tree)),
+            2 => job.run_with(&NearPairs::<2>::new(self, cutoff, by_tree)),
+            _ => job.run_with(&NearPairs::<3>::new(self, cutoff, by_tree)),
         }
-        dispatch!(self.level, simd => self.gather_share(simd, cast, search, places))
     }
 
     #[inline(always)]
-    fn gather_share<S: Simd>(self, simd: S, cast: &Cast, search: &impl Search, places: &[u32]) -> Gathered {
-        let mut gatherer = Gatherer::new(simd, self, cast, search.groups(), places.len());
-        search.feed(simd, places, &mut gatherer);
-        gatherer.finish()
+    pub fn kind(&self, particle: usize) -> usize {
+        self.kinds.get(particle).map_or(0, |&kind| kind.into())
+    }
+}
+
+impl PartnerList<'_> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.range.len() - usize::from(self.range.contains(&self.skip))
     }
 }

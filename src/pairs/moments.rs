@@ -19,7 +19,7 @@ use crate::basis::{CellSums, Splines};
 /// the bounds checks.
 pub(super) const WASTE: usize = 127;
 
-pub(super) struct Moments<S: Simd> {
+pub(crate) struct Moments<S: Simd> {
     pub simd: S,
     dimension: usize,
     pub groups: usize,

@@ -1,17 +1,15 @@
 //! The pairs within a cutoff, in open space or a periodic cell.
 //!
-//! The index is asked once for a whole *huddle* of particles that lie close together. Each member then picks its own
+//! The index is asked once for a whole batch of particles that lie close together. Each member then picks its own
 //! partners from those candidates, sixteen at a time.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
 
-use super::cast::Cast;
-use super::gather::Gatherer;
 use super::index::{self, Bounds, Index, radius, widened};
 use super::points::{LANES, Points, narrow};
 use super::scatter::{Scalars, groups};
-use super::{Pass, Search};
+use super::{Cloud, PartnerList, Receiver, Search};
 use crate::Cell;
 
 /// A pair at the cutoff exactly, as on a lattice, is out from both of its ends despite rounding.
@@ -24,14 +22,14 @@ pub(super) struct NearPairs<'a, const K: usize> {
     order: Vec<u32>,
     /// `[axis][slot]`, wrapped into the rectangle about the origin.
     axes: Vec<Vec<f64>>,
-    /// The taper in each slot, if there are twins.
-    weights: Vec<f64>,
+    /// `[lane][slot]`.
+    lanes: Vec<Vec<f64>>,
     cell: Option<&'a Cell>,
     cutoff: f64,
     unit: f64,
 }
 
-/// Everything near a huddle, relative to its centre.
+/// Everything near a batch, relative to its centre.
 struct Candidates {
     points: Points,
     /// Which slot each is, then a vector's worth of padding.
@@ -39,41 +37,34 @@ struct Candidates {
 }
 
 impl<'a, const K: usize> NearPairs<'a, K> {
-    /// Distances come out in multiples of the grid's unit. The cutoff must not exceed the cell's largest.
-    pub fn new(pass: Pass<'a>, cast: &Cast, cutoff: f64) -> Self {
-        Self::with_index(pass, cast, cutoff, |points| Index::new(points, cutoff))
-    }
-
-    pub fn with_index(
-        Pass { frame, terms, .. }: Pass<'a>,
-        cast: &Cast,
-        cutoff: f64,
-        build: impl Fn(&[[f64; K]]) -> (Index<K>, Vec<u32>),
-    ) -> Self {
+    /// The cutoff must not exceed the cell's largest.
+    pub fn new(cloud: Cloud<'a>, cutoff: f64, by_tree: bool) -> Self {
+        let frame = cloud.frame;
+        let build = |points: &[[f64; K]]| if by_tree { Index::tree(points) } else { Index::new(points, cutoff) };
         let (mut positions, dimension) = (frame.positions.clone(), frame.dimension);
         if let Some(cell) = frame.cell() {
             cell.wrap_all(&mut positions);
         }
         let mut order: Vec<u32> = Vec::with_capacity(frame.len());
         let index = |source: usize| {
-            let own: Vec<u32> = (0..frame.len() as u32).filter(|&i| cast.kind(i as usize) == source).collect();
+            let own: Vec<u32> = (0..frame.len() as u32).filter(|&i| cloud.kind(i as usize) == source).collect();
             let head = |&i: &u32| std::array::from_fn(|axis| positions[i as usize * dimension + axis]);
             let (index, slots) = (!own.is_empty()).then(|| build(&own.iter().map(head).collect::<Vec<_>>()))?;
             order.extend(slots.iter().map(|&slot| own[slot as usize]));
             Some((index, order.len() - own.len()))
         };
-        let indices = (0..terms.kinds()).map(index).collect();
+        let indices = (0..cloud.sources).map(index).collect();
         let axes = (0..dimension)
             .map(|axis| order.iter().map(|&i| positions[i as usize * dimension + axis]).collect())
             .collect();
-        let weights = order.iter().take_while(|_| terms.has_twins()).map(|&i| cast.weights[i as usize]).collect();
-        Self { indices, order, axes, weights, cell: frame.cell(), cutoff, unit: terms.pair.grid.unit() }
+        let lanes = cloud.lanes.iter().map(|lane| order.iter().map(|&i| lane[i as usize]).collect()).collect();
+        Self { indices, order, axes, lanes, cell: frame.cell(), cutoff, unit: cloud.unit }
     }
 
-    /// How many of the leading slots form a huddle, and their bounds.
-    fn huddle(&self, slots: &[u32]) -> (usize, Bounds<K>) {
+    /// How many of the leading slots form a batch, and their bounds.
+    fn batch(&self, slots: &[u32]) -> (usize, Bounds<K>) {
         let head = |slot: u32| std::array::from_fn(|axis| self.axes[axis][slot as usize]);
-        let widest = self.indices.iter().flatten().map(|(index, _)| index.huddle_radius()).fold(f64::MAX, f64::min);
+        let widest = self.indices.iter().flatten().map(|(index, _)| index.batch_radius()).fold(f64::MAX, f64::min);
         let mut bounds = [head(slots[0]); 2];
         for (count, &slot) in slots.iter().enumerate() {
             let wider = widened(bounds, &head(slot));
@@ -104,8 +95,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
                     let origin = centre[axis] + shift.get(axis).unwrap_or(&0.0);
                     points.set_along(axis, slots.len(), &coordinates[run.clone()], origin, self.unit.recip());
                 }
-                if !self.weights.is_empty() {
-                    points.set_along(self.axes.len(), slots.len(), &self.weights[run.clone()], 0.0, 1.0);
+                for (axis, lane) in (self.axes.len()..).zip(&self.lanes) {
+                    points.set_along(axis, slots.len(), &lane[run.clone()], 0.0, 1.0);
                 }
                 slots.extend(run.start as u32..run.end as u32);
             });
@@ -147,8 +138,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
             for (axis, &period) in (K..).zip(periods) {
                 to.store(axis, count, nearest(from.points.load(simd, axis, start) - x[axis], period).compress(near));
             }
-            if !self.weights.is_empty() {
-                to.store(x.len(), count, from.points.load(simd, x.len(), start).compress(near));
+            for axis in x.len()..x.len() + self.lanes.len() {
+                to.store(axis, count, from.points.load(simd, axis, start).compress(near));
             }
             count += near.to_bitmask().count_ones() as usize;
         }
@@ -166,18 +157,18 @@ impl<const K: usize> Search for NearPairs<'_, K> {
     }
 
     #[inline(always)]
-    fn feed<S: Simd>(&self, simd: S, mut slots: &[u32], gatherer: &mut Gatherer<S>) {
+    fn feed<S: Simd>(&self, simd: S, mut slots: &[u32], receiver: &mut impl Receiver<S>) {
         let dimension = self.axes.len();
         let period = |axis| self.cell.map(|cell| cell.sides()[axis]).filter(|side: &f64| side.is_finite());
         let periods: Vec<f32> = (K..dimension).map(|axis| (period(axis).unwrap_or(0.0) / self.unit) as f32).collect();
-        let empty = || Points::with_capacity(dimension + usize::from(!self.weights.is_empty()), 1);
+        let empty = || Points::with_capacity(dimension + self.lanes.len(), 1);
         let mut sources: Vec<_> =
             self.indices.iter().map(|_| Candidates { points: empty(), slots: Vec::new() }).collect();
         let (mut partners, mut images) = (empty(), Vec::new());
         let (origin, mut x, mut centre) = (vec![0.0; dimension], vec![0.0; dimension], vec![0.0; dimension]);
 
         while !slots.is_empty() {
-            let (count, bounds) = self.huddle(slots);
+            let (count, bounds) = self.batch(slots);
             centre
                 .iter_mut()
                 .zip(&self.axes)
@@ -190,13 +181,14 @@ impl<const K: usize> Search for NearPairs<'_, K> {
             for &slot in &slots[..count] {
                 (0..dimension)
                     .for_each(|axis| x[axis] = narrow(self.axes[axis][slot as usize], centre[axis], self.unit.recip()));
-                gatherer.start_particle(self.order[slot as usize] as usize);
+                receiver.start_particle(self.order[slot as usize] as usize);
                 for (source, candidates) in sources.iter().enumerate() {
                     let found = self.pick(simd, slot, &x, &periods, candidates, &mut partners);
-                    gatherer.add_source(source, &origin, &partners, 0..found, found);
-                    gatherer.turning.iter_mut().for_each(|turning| turning.add(&origin, &partners, found, found));
+                    let partners = PartnerList { centre: &origin, points: &partners, range: 0..found, skip: found };
+                    receiver.splines().add(&partners);
+                    receiver.end_source(source, &partners);
                 }
-                gatherer.end_particle();
+                receiver.end_particle();
             }
             slots = &slots[count..];
         }

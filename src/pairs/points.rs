@@ -4,12 +4,12 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 /// Points that are handled at once.
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 /// A coordinate beyond this is as good as infinite, and its square still finite.
 const FAR: f64 = 1e15;
 
 /// Every axis has room for two vectors past the last point, so that loads need no remainder loop.
-pub(super) struct Points {
+pub(crate) struct Points {
     coordinates: Vec<f32>,
     /// Where the first axis begins, on a cache line.
     offset: usize,

@@ -5,9 +5,11 @@ use std::ops::Range;
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
+use super::PartnerList;
 use super::lanes::{Fours, by_partner, channels, locate, powers, wanted};
 use super::moments::{Moments, WASTE};
 use super::points::{LANES, Points};
+use crate::basis::Splines;
 
 /// Vectors of partners whose cells are found before any is added, so that the square roots overlap.
 const VECTORS: usize = 4;
@@ -17,24 +19,68 @@ const HALF: usize = LANES / 2;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scalars {
     Both,
-    /// Both, with each partner weighted by its coordinate after the last.
+    /// Both, with each partner weighted by its first lane.
     Weighted,
     Inverse,
     Fraction,
 }
 
+/// Sums the splines over the partners of one particle at a time.
+pub(crate) struct SplineLoop<S: Simd> {
+    scatter: Scatter<S>,
+    pub moments: Moments<S>,
+}
+
+impl<S: Simd> SplineLoop<S> {
+    /// `groups` are those of the search. The sums of E and D are kept apart in so many `accounts`.
+    #[inline(always)]
+    pub fn new(simd: S, splines: &Splines, dimension: usize, groups: usize, accounts: usize) -> Self {
+        Self { scatter: Scatter::new(simd, groups), moments: Moments::new(simd, splines, dimension, groups, accounts) }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, partners: &PartnerList) {
+        self.add_range(Scalars::Both, partners, partners.range.clone());
+    }
+
+    /// Weighs each partner by its first lane.
+    #[inline(always)]
+    pub fn add_weighted(&mut self, partners: &PartnerList) {
+        self.add_range(Scalars::Weighted, partners, partners.range.clone());
+    }
+
+    /// In three dimensions a pair has five channels. But it has the very same distance from both ends, so if both
+    /// add to the first account each can take one of the two scalars, and four fill one vector.
+    #[inline(always)]
+    pub(super) fn add_halved(&mut self, partners: &PartnerList) {
+        let simd = self.moments.simd;
+        let third = f32x16::from_fn(simd, |lane| f32::from(lane % 4 == 2));
+        let last = f32x16::from_fn(simd, |lane| f32::from(lane % 4 == 3));
+        let kept = f32x16::splat(simd, 1.0) - last;
+        self.add_range(Scalars::Inverse, partners, partners.range.start..partners.skip);
+        self.moments.bank(|sums| sums.slide_within_blocks::<1>(sums) * third * 2.0, kept);
+        self.add_range(Scalars::Fraction, partners, partners.skip + 1..partners.range.end);
+        self.moments.bank(|sums| sums * last * 2.0, kept);
+    }
+
+    #[inline(always)]
+    fn add_range(&mut self, scalars: Scalars, partners: &PartnerList, range: Range<usize>) {
+        self.scatter.add(&mut self.moments, scalars, partners.centre, partners.points, range, partners.skip);
+    }
+}
+
 /// For each vector of partners in a batch, each group of channels and then the powers.
-pub(super) struct Scatter<S: Simd>(Vec<Fours<S>>);
+struct Scatter<S: Simd>(Vec<Fours<S>>);
 
 impl<S: Simd> Scatter<S> {
     #[inline(always)]
-    pub fn new(simd: S, groups: usize) -> Self {
+    fn new(simd: S, groups: usize) -> Self {
         Self(vec![[f32x16::splat(simd, 0.0); 4]; VECTORS * (groups + 1)])
     }
 
     /// Adds the pairs between a particle at `centre` and some of the `partners`, except one at `skip`.
     #[inline(never)]
-    pub fn add(
+    fn add(
         &mut self,
         moments: &mut Moments<S>,
         scalars: Scalars,

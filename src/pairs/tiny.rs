@@ -6,22 +6,27 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16};
 
-use super::Pass;
-use super::gather::Gathered;
 use super::lanes::{by_partner, locate, nowhere, wanted};
 use super::moments::WASTE;
-use super::outside::Outside;
 use super::points::{LANES, narrow};
 use crate::Frame;
-use crate::frame::Extent;
+use crate::base::Symmetric;
+use crate::basis::{CellSums, Splines};
 
 /// Rows of F that are multiplied at once, so that they stay in the first-level cache, and columns whose sums stay in
 /// registers.
 const ROWS: usize = 80;
 const TILE: usize = 8;
 
-struct Tiny<S: Simd> {
+pub(crate) struct Tiny<S: Simd> {
     simd: S,
+    dimension: usize,
+    splines: usize,
+    /// The span in units of the grid, and that unit.
+    span: f32,
+    unit: f64,
+    /// The weight w of a pair.
+    weight: f32,
     /// `[cell][power]`, with a lane for each of the cell's splines.
     pieces: Box<[[f32x4<S>; 4]; WASTE + 1]>,
     /// `[cell]`: the sums of tᵖ/s and of tᵖ⁺¹.
@@ -29,80 +34,32 @@ struct Tiny<S: Simd> {
     /// `[particle][axis][frame]`.
     points: Vec<[f32; LANES]>,
     directions: Vec<[f32; LANES]>,
-    /// F as `[frame][particle][axis][column]`, with the pair splines after the `others`.
+    /// F as `[frame][particle][axis][column]`, with the splines after the `others`.
     rows: Vec<f32>,
     /// A as `[vector of rows][column]`, for the vectors down to the diagonal.
     products: Vec<f32x16<S>>,
-    width: usize,
+    /// The length of a row.
+    pub width: usize,
     others: usize,
 }
 
-/// The frames have one size, and the terms suit bulk. The pass's moves are those of one frame after another.
-#[inline(always)]
-pub(super) fn gather<'a, S: Simd>(simd: S, pass: Pass<'a>, frames: &[(&'a Frame, &'a Extent)]) -> Gathered {
-    let (terms, dimension, size) = (pass.terms, pass.frame.dimension, pass.frame.positions.len());
-    let (splines, scale) = (terms.pair.len(), terms.pair.grid.unit().recip());
-    let (mut tiny, mut outside) = (Tiny::new(simd, pass), Outside::new(terms, pass.frame, pass.extent));
-    let (mut sums, width, others) = (Gathered::zeros(terms), tiny.width, tiny.others);
-    for (batch, some) in frames.chunks(LANES).enumerate() {
-        for (lane, (&(frame, extent), rows)) in some.iter().zip(tiny.rows.chunks_exact_mut(size * width)).enumerate() {
-            outside.turn_to(frame, extent);
-            let particles = tiny.points.chunks_exact_mut(dimension).zip(rows.chunks_exact_mut(dimension * width));
-            for (particle, ((point, rows), x)) in particles.zip(frame.particles()).enumerate() {
-                point
-                    .iter_mut()
-                    .zip(x)
-                    .zip(&extent.centre)
-                    .for_each(|((point, &x), &centre)| point[lane] = narrow(x, centre, scale));
-                outside.add(particle, |column, axis, force| rows[axis * width + column - splines] = force);
-            }
-            if let Some(moves) = pass.moves {
-                let values = &moves.values[(batch * LANES + lane) * size..];
-                rows.chunks_exact_mut(width).zip(values).for_each(|(row, value)| row[others - 1] = *value);
-            }
-        }
-        // The same code several times over, so that the loop over axes unrolls where it is short.
-        let active = match dimension {
-            1 => tiny.add_pairs(pass, 1, some.len()),
-            2 => tiny.add_pairs(pass, 2, some.len()),
-            3 => tiny.add_pairs(pass, 3, some.len()),
-            _ => tiny.add_pairs(pass, dimension, some.len()),
-        };
-        tiny.multiply(some.len() * size, others + active);
-        for (sums, totals) in sums.distances[0].0.iter_mut().zip(tiny.totals.iter_mut()) {
-            // The sums are over ordered pairs.
-            let own = totals.map(|total| total.to_array());
-            (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[k][power])));
-            *totals = [f32x4::splat(simd, 0.0); 2];
-        }
-    }
-    let columns: Vec<usize> = (splines..terms.len()).chain(0..splines).collect();
-    for (l, &column) in columns.iter().enumerate() {
-        for (k, &row) in columns[..=l].iter().enumerate() {
-            let product = f64::from(tiny.products[k / LANES * width + l].as_slice()[k % LANES]);
-            (sums.gram[(row, column)], sums.gram[(column, row)]) = (product, product);
-        }
-    }
-    let particles = pass.frame.len() * frames.len();
-    Gathered {
-        outside: outside.take(),
-        pairs: (particles * (pass.frame.len() - 1)) as u64,
-        movers: [particles as f64; 2],
-        ..sums
-    }
-}
-
 impl<S: Simd> Tiny<S> {
+    /// For frames of the size of this one, whose rows have so many `others` beside the splines.
     #[inline(always)]
-    fn new(simd: S, Pass { terms, frame, .. }: Pass) -> Self {
-        let (zero, others) = (f32x4::splat(simd, 0.0), terms.len() - terms.pair.len());
+    pub fn new(simd: S, splines: &Splines, frame: &Frame, others: usize, weight: f64) -> Self {
+        let zero = f32x4::splat(simd, 0.0);
         let mut pieces = Box::new([[zero; 4]; WASTE + 1]);
-        for (lanes, piece) in pieces.iter_mut().zip(terms.pair.pieces_and_beyond()) {
+        for (lanes, piece) in pieces.iter_mut().zip(splines.pieces_and_beyond()) {
             *lanes = std::array::from_fn(|power| f32x4::from_fn(simd, |spline| piece[spline][power] as f32));
         }
-        let (size, width) = (frame.positions.len(), (terms.len() + 1).next_multiple_of(LANES));
+        let (size, width) = (frame.positions.len(), (others + splines.len() + 1).next_multiple_of(LANES));
         Self {
             simd,
+            dimension: frame.dimension,
+            splines: splines.len(),
+            span: splines.grid.units() as f32,
+            unit: splines.grid.unit(),
+            weight: weight as f32,
             pieces,
             totals: Box::new([[zero; 2]; WASTE + 1]),
             points: vec![[0.0; LANES]; size],
@@ -112,6 +69,47 @@ impl<S: Simd> Tiny<S> {
             width,
             others,
         }
+    }
+
+    /// Puts a frame in a lane. Returns its rows, one for each particle and axis, whose first entries are the others.
+    #[inline(always)]
+    pub fn load(&mut self, lane: usize, frame: &Frame, centre: &[f64]) -> &mut [f32] {
+        let (scale, size) = (self.unit.recip(), self.points.len() * self.width);
+        for (point, x) in self.points.chunks_exact_mut(self.dimension).zip(frame.particles()) {
+            point
+                .iter_mut()
+                .zip(x)
+                .zip(centre)
+                .for_each(|((point, &x), &centre)| point[lane] = narrow(x, centre, scale));
+        }
+        &mut self.rows[lane * size..][..size]
+    }
+
+    /// Adds the frames in so many lanes to A, and their ordered pairs to the `distances`.
+    #[inline(always)]
+    pub fn add(&mut self, frames: usize, distances: &mut CellSums) {
+        // The same code several times over, so that the loop over axes unrolls where it is short.
+        let active = match self.dimension {
+            1 => self.add_pairs(1, frames),
+            2 => self.add_pairs(2, frames),
+            3 => self.add_pairs(3, frames),
+            dimension => self.add_pairs(dimension, frames),
+        };
+        self.multiply(frames * self.points.len(), self.others + active);
+        for (sums, totals) in distances.0.iter_mut().zip(self.totals.iter_mut()) {
+            let own = totals.map(|total| total.to_array());
+            (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[k][power])));
+            *totals = [f32x4::splat(self.simd, 0.0); 2];
+        }
+    }
+
+    /// A, with the splines first.
+    pub fn gram(&self) -> Symmetric {
+        let place = |column: usize| column.checked_sub(self.splines).unwrap_or(column + self.others);
+        Symmetric::from_fn(self.splines + self.others, |row, column| {
+            let (k, l) = (place(row).min(place(column)), place(row).max(place(column)));
+            self.products[k / LANES * self.width + l].as_slice()[k % LANES].into()
+        })
     }
 
     /// Adds so many rows to A, and clears them. They are zero beyond `columns`.
@@ -142,9 +140,9 @@ impl<S: Simd> Tiny<S> {
 
     /// Adds the pairs of so many frames, and returns how many of the leading splines they reach.
     #[inline(always)]
-    fn add_pairs(&mut self, Pass { terms, coupling, .. }: Pass, dimension: usize, frames: usize) -> usize {
+    fn add_pairs(&mut self, dimension: usize, frames: usize) -> usize {
         let (simd, width, mut reached) = (self.simd, self.width, nowhere(self.simd));
-        let (span, used) = (terms.pair.grid.units() as f32, wanted(simd, 0, frames, LANES));
+        let (span, used) = (self.span, wanted(simd, 0, frames, LANES));
         let (count, directions) = (self.points.len() / dimension, &mut self.directions[..dimension]);
         for i in 1..count {
             for j in 0..i {
@@ -156,7 +154,7 @@ impl<S: Simd> Tiny<S> {
                 }
                 let pairs = locate(squared, span, used, &mut reached);
                 for (axis, direction) in directions.iter_mut().enumerate() {
-                    *direction = (gap(axis) * (pairs.inverse * coupling as f32)).to_array();
+                    *direction = (gap(axis) * (pairs.inverse * self.weight)).to_array();
                 }
                 let (t, held, square) = (pairs.t, pairs.held, pairs.t * pairs.t);
                 let scalars = [
@@ -181,6 +179,6 @@ impl<S: Simd> Tiny<S> {
                 }
             }
         }
-        (reached[1].reduce_max() as usize + 4).min(terms.pair.len())
+        (reached[1].reduce_max() as usize + 4).min(self.splines)
     }
 }

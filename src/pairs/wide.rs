@@ -8,12 +8,11 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, u8x64};
 
-use super::Search;
 use super::all::AllPairs;
-use super::gather::Gatherer;
 use super::lanes::{by_partner, locate, wanted};
 use super::moments::{Moments, WASTE};
 use super::points::LANES;
+use super::{PartnerList, Receiver, Search};
 
 /// From this dimension and this many particles on, sorting pays.
 pub(super) const WIDE: (usize, usize) = (7, 128);
@@ -42,7 +41,7 @@ struct Sorted {
 
 impl<'a> WidePairs<'a> {
     pub fn new(all: AllPairs<'a>) -> Self {
-        let (width, mut x) = (all.dimension.div_ceil(4), vec![0.0; all.dimension]);
+        let (width, mut x) = (all.cloud.frame.dimension.div_ceil(4), vec![0.0; all.cloud.frame.dimension]);
         let mut rows = vec![[0.0; 4]; all.order.len() * width + PASS];
         for (particle, row) in rows.chunks_exact_mut(width).take(all.order.len()).enumerate() {
             all.points.get(particle, &mut x);
@@ -61,7 +60,7 @@ impl<'a> WidePairs<'a> {
         squares: &mut [[f32x16<S>; TOGETHER]],
     ) {
         let own = |axis: usize| particles.map(|particle| self.rows[particle * self.width + axis / 4][axis % 4]);
-        let own: Vec<[f32; TOGETHER]> = (0..self.all.dimension).map(own).collect();
+        let own: Vec<[f32; TOGETHER]> = (0..self.all.cloud.frame.dimension).map(own).collect();
         for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
             for (own, vectors) in own.iter().zip(self.all.points.along_axes(start + 2 * pair * LANES)) {
@@ -137,9 +136,9 @@ impl Search for WidePairs<'_> {
     }
 
     #[inline(always)]
-    fn feed<S: Simd>(&self, simd: S, places: &[u32], gatherer: &mut Gatherer<S>) {
+    fn feed<S: Simd>(&self, simd: S, places: &[u32], receiver: &mut impl Receiver<S>) {
         let (all, zero) = (&self.all, f32x16::splat(simd, 0.0));
-        let mut sources = vec![(0..0, Vec::new()); gatherer.pass.terms.kinds()];
+        let mut sources = vec![(0..0, Vec::new()); all.cloud.sources];
         let partners = vec![[0; TILE + LANES]; WASTE + 1].try_into().expect("it has that length");
         let mut sorted = Sorted { staged: Box::new([[[0.0; 4]; TILE]; 2]), partners, counts: [0; WASTE + 1] };
         for few in places.chunks(TOGETHER) {
@@ -151,11 +150,11 @@ impl Search for WidePairs<'_> {
                 self.distances(simd, together.map(|place| all.own_slot(place)), reach.start, squares);
             }
             for (number, &place) in together[..few.len()].iter().enumerate() {
-                gatherer.start_particle(all.order[place] as usize);
+                receiver.start_particle(all.order[place] as usize);
                 for (source, (reach, squares)) in sources.iter().enumerate() {
                     let (own, around) = (all.own_slot(place), all.around(place, source));
                     for (tile, squares) in reach.clone().step_by(TILE).zip(squares.chunks(TILE / LANES)) {
-                        let moments = &mut gatherer.moments;
+                        let moments = &mut receiver.splines().moments;
                         sorted.sort(moments, squares.iter().map(|squares| squares[number]), tile, &around, own);
                         for first in (0..self.width).step_by(PASS) {
                             match self.width - first {
@@ -166,9 +165,10 @@ impl Search for WidePairs<'_> {
                             }
                         }
                     }
-                    gatherer.end_source(source, around.len() - usize::from(around.contains(&own)));
+                    let centre = &self.rows[own * self.width..].as_flattened()[..all.cloud.frame.dimension];
+                    receiver.end_source(source, &PartnerList { centre, points: &all.points, range: around, skip: own });
                 }
-                gatherer.end_particle();
+                receiver.end_particle();
             }
         }
     }

@@ -6,7 +6,7 @@ use super::source::Layout;
 use super::text::list;
 use super::warnings::Warnings;
 use crate::Frame;
-use crate::report::rounded;
+use crate::base::rounded;
 
 /// A step across this share of the particles' extent is a jump, if nearly all others are below `SMALL` of it.
 const ACROSS: f64 = 0.9;

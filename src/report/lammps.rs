@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::rounded;
 use crate::basis::potential;
-use crate::simulate::Curve;
+use crate::fit::Curve;
 use crate::{Coupling, Error, Fit, Kernel, Result, Sampling};
 
 /// How [`Fit::to_lammps_table`] begins.

@@ -13,11 +13,7 @@ pub use arrays::npz;
 pub use csv::CSV_HEADER;
 pub use lammps::LAMMPS_HEADER;
 
-/// A number to so many significant digits, without trailing zeros.
-pub(crate) fn rounded(value: f64, digits: usize) -> String {
-    let short: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    if short == 0.0 || (1e-4..1e7).contains(&short.abs()) { format!("{}", short + 0.0) } else { format!("{short:e}") }
-}
+use crate::base::rounded;
 
 /// Multiples of 1, 2 or 5 times a power of ten from `low` to `high`, no more than about `count` of them.
 fn ticks(low: f64, high: f64, count: f64) -> Vec<f64> {

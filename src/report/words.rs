@@ -1,7 +1,9 @@
 //! What the text and the page both say of a fit: its equation, its facts and the names of its kernels.
 
 use super::rounded;
-use crate::{Coupling, Data, Estimate, Fit, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector};
+use crate::{
+    Allowance, Cause, Coupling, Data, Estimate, Fit, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector,
+};
 
 /// A label of up to eleven characters, and what is known of it.
 pub(super) type Fact = (&'static str, String);
@@ -95,9 +97,10 @@ impl Fit {
         let itself = if model.counts_self { ", and the particle itself" } else { "" };
         let neighbours = format!("the mean over the n_i neighbours within the cutoff{itself}");
         let unsettled = format!("{} at the start of each run, not yet stationary", counted(model.unsettled, "frame"));
-        let blur = |error| format!("{}: the localisation error of each coordinate", estimated(error));
+        let precision = |error| format!("{}: the localisation error of each coordinate", estimated(error));
         let leading: Vec<String> = self.spectrum.weighted.iter().take(4).map(|&value| rounded(value, 3)).collect();
         let modes = counted(self.spectrum.identifiable as u64, "mode");
+        let allowed: Vec<String> = self.allowances.iter().filter_map(Allowance::words).collect();
         let more = [
             model.walls.as_deref().map(|walls| ("walls", rectangle(walls))),
             model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
@@ -108,15 +111,15 @@ impl Fit {
             (model.unsettled > 0).then_some(("left out", unsettled)),
             nu.map(|nu| ("ν", nu)),
             self.friction.map(|friction| ("friction γ", estimated(friction))),
-            self.localisation.map(|error| ("precision", blur(error))),
+            self.localisation.map(|error| ("precision", precision(error))),
+            (!allowed.is_empty()).then(|| ("band", format!("allows for {}", allowed.join(", ")))),
             self.solver.fact(),
             Some(("spectrum", format!("{}, …; {modes} above the noise", leading.join(", ")))),
-            self.hypothesis.as_ref().map(Tested::fact),
         ];
         // Between walls, space is not open.
         let walled = model.walls.is_some() && self.data.sides.is_none();
         let data = self.data.facts().into_iter().filter(|(label, _)| !(walled && *label == "space"));
-        data.chain(more.into_iter().flatten()).collect()
+        data.chain(more.into_iter().flatten()).chain(self.hypothesis.iter().flat_map(Tested::facts)).collect()
     }
 
     /// In order of appearance among the kernels.
@@ -178,11 +181,34 @@ impl Solved {
 }
 
 impl Tested {
-    fn fact(&self) -> Fact {
-        let Self { formula, identifiable, chi_squared, modes, rejected } = self;
-        let finding = if *rejected { "REJECTED" } else { "not rejected" };
-        let (chi, share) = (rounded(*chi_squared, 3), 100.0 * identifiable);
-        ("hypothesis", format!("{formula}: {finding} (χ² = {chi} on {modes} modes); {share:.0}% of it is identifiable"))
+    /// One, or one for each kernel.
+    fn facts(&self) -> Vec<Fact> {
+        let fact = |Self { formula, identifiable, chi_squared, modes, rejected, between, .. }: &Self| {
+            let finding = if *rejected { "REJECTED" } else { "not rejected" };
+            let pair = between.as_ref().map(|[a, b]| format!(" for what {} does to {}", printable(b), printable(a)));
+            let (pair, chi, share) = (pair.unwrap_or_default(), rounded(*chi_squared, 3), 100.0 * identifiable);
+            (
+                "hypothesis",
+                format!("{formula}: {finding}{pair} (χ² = {chi} on {modes} modes); {share:.0}% of it is identifiable"),
+            )
+        };
+        if self.kernels.is_empty() { vec![fact(self)] } else { self.kernels.iter().map(fact).collect() }
+    }
+}
+
+impl Allowance {
+    /// `None` for those that every band has.
+    fn words(&self) -> Option<String> {
+        let cause = match self.cause {
+            Cause::Rounding | Cause::Resolution => return None,
+            Cause::Missed => "missed particles",
+            Cause::Localisation => "localisation errors",
+            Cause::FrameSpacing => "the time between frames",
+            Cause::Stepping => "the stepping",
+            Cause::CountsSelf => "whether a particle counts itself",
+            Cause::Solver => "the choice of solver",
+        };
+        Some(format!("{cause} (±{})", rounded(self.width, 2)))
     }
 }
 

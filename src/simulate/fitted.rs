@@ -2,8 +2,9 @@
 
 use super::law::{General, Radial};
 use super::scattered::{Grid, Spline, dot};
-use super::{Curve, Law, Recording, Simulation, Start, System};
-use crate::{Bounds, Cell, Coupling, Error, Fit, Frame, Outside, Result, Sampling, Stepping};
+use super::{Law, Recording, Simulation, Start, System};
+use crate::fit::Curve;
+use crate::{Bounds, Cell, Coupling, Error, Fit, Frame, Kernel, Outside, Result, Sampling, SpeciesDiffusion, Stepping};
 
 /// Fewer samples of a general kernel than this do not show its shape.
 const FEWEST_SAMPLES: usize = 50;
@@ -51,7 +52,7 @@ impl System {
         let model = &fit.model;
         let law = |kernel| {
             let curve = Curve::new(kernel, model.cutoff)?;
-            let general = model.general.then(|| angular_part(fit, &curve)).transpose()?;
+            let general = model.general.then(|| angular_part(fit, kernel, &curve)).transpose()?;
             Ok((kernel.between.clone(), Law::new(Radial::Fitted(curve), general)))
         };
         let (drift, confinement) = match &fit.confinement {
@@ -69,6 +70,8 @@ impl System {
                 )
             }
         };
+        let nu_factor =
+            |own: &SpeciesDiffusion| Some((own.species.clone(), own.value / fit.nu.value.filter(|&nu| nu > 0.0)?));
         let mut system = Self {
             kernels: fit.kernels.iter().map(law).collect::<Result<_>>()?,
             strength: 1.0,
@@ -76,6 +79,7 @@ impl System {
             counts_self: model.counts_self,
             cutoff: model.cutoff,
             nu: if fit.is_timeless() { model.kt.unwrap_or(1.0) } else { fit.nu.value.unwrap_or(0.0).max(0.0) },
+            nu_factors: fit.nu_by_species.iter().filter_map(nu_factor).collect(),
             drift,
             confinement,
             friction: (model.order == 2 && model.sampling != Sampling::Equilibrium)
@@ -93,19 +97,22 @@ impl System {
 }
 
 /// What a general kernel has beyond its mean over the directions.
-fn angular_part(fit: &Fit, mean: &Curve) -> Result<General> {
+fn angular_part(fit: &Fit, kernel: &Kernel, mean: &Curve) -> Result<General> {
     let length = |z: &[f64]| dot(z, z).sqrt();
-    let seen = fit.at.iter().flat_map(|at| at.points.iter().zip(&at.force).zip(&at.observed));
+    let seen = fit
+        .at
+        .iter()
+        .flat_map(|at| at.rows_of(kernel).map(|row| ((&at.points[row], &at.force[row]), &at.observed[row])));
     let samples: Vec<(&[f64], Vec<f64>)> = seen
         .filter(|&((z, _), &observed)| observed && length(z) > 0.0)
         .map(|((z, force), _)| {
             (&z[..], z.iter().zip(force).map(|(x, k)| k - mean.at(length(z)) * x / length(z)).collect())
         })
         .collect();
-    if samples.len() < FEWEST_SAMPLES || fit.kernels.len() > 1 || fit.data.dimension > 3 {
+    if samples.len() < FEWEST_SAMPLES || fit.data.dimension > 3 {
         return Err(Error::new(
-            format!("the fit does not give one general kernel at {FEWEST_SAMPLES} or more observed displacements"),
-            "Fit again without --at, and with --species none",
+            format!("the fit does not give its general kernel at {FEWEST_SAMPLES} or more observed displacements"),
+            "Fit again without --at, or pool rare species with --species none",
         ));
     }
     let radius = samples.iter().map(|(z, _)| length(z)).fold(0.0, f64::max);

@@ -4,8 +4,8 @@ use std::fmt::{self, Debug, Formatter};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::curve::Curve;
 use super::scattered::{Grid, Spline, dot};
+use crate::fit::Curve;
 use crate::{Error, Formula, Result};
 
 /// The leading bits of r² number the cells of a table: 512 to an octave, from 2⁻⁷² to 2⁷². So it needs no unit of

@@ -3,7 +3,6 @@
 //! A [`System`] is the equation, made of [`Law`]s. A [`Simulation`] adds a [`Start`], the times of the frames and a
 //! [`Recording`].
 
-mod curve;
 mod examples;
 mod fitted;
 mod forces;
@@ -16,7 +15,6 @@ mod start;
 mod system;
 mod write;
 
-pub(crate) use curve::Curve;
 pub use examples::Example;
 pub use law::Law;
 pub(crate) use motion::Motion;
@@ -25,8 +23,8 @@ pub use start::Start;
 pub use system::System;
 pub use write::{Format, Writer};
 
-use crate::model::check_positive;
-use crate::pairs::stream;
+use crate::base::check_positive;
+use crate::base::stream;
 use crate::{Cell, Frame, Result};
 use random::subset;
 

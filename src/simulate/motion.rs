@@ -33,6 +33,8 @@ const ESCAPE: f64 = 1e9;
 pub(crate) struct Motion {
     forces: Forces,
     walls: Vec<[f64; 2]>,
+    /// For each coordinate; empty if all have the system's ν.
+    nu_factors: Vec<f64>,
     now: State,
     rng: Rng,
     /// The length of a discrete update, and the longest continuous step.
@@ -67,11 +69,12 @@ impl Motion {
                 "Give a formula that is finite at every distance below the cutoff",
             ));
         }
+        let nu_factors = system.nu_factors_in(&frame);
         let kinetic = frame.velocities().map_or(0.0, |v| dot(v, v) / v.len() as f64);
         let range = forces.range(if system.friction.is_some() { kinetic } else { system.nu }, frame.dimension);
         let range = walls.iter().map(|[low, high]| high - low).fold(range, f64::min);
         let longest = match system.friction {
-            None => (STRIDE * range).powi(2) / (2.0 * system.nu),
+            None => (STRIDE * range).powi(2) / (2.0 * system.nu * nu_factors.iter().copied().fold(1.0, f64::max)),
             // Only several kicks give a position its share of the noise.
             Some(friction) => (0.1 / friction.abs()).min(if system.nu > 0.0 { dt / 8.0 } else { dt }),
         };
@@ -79,7 +82,7 @@ impl Motion {
         let size = frame.positions.iter().fold((system.nu * dt).sqrt().max(1.0), |size, x| size.max(x.abs()));
         let bound = (ESCAPE * size).min(1e60);
         let (now, stride, longest) = (State { frame, force }, (3.0 * STRIDE * range).min(bound), longest.min(dt));
-        Ok(Self { forces, walls, now, rng, update: dt, longest, stride, negligible, bound, rate: None })
+        Ok(Self { forces, walls, nu_factors, now, rng, update: dt, longest, stride, negligible, bound, rate: None })
     }
 
     /// Its positions are not wrapped into the cell.
@@ -103,7 +106,9 @@ impl Motion {
     }
 
     fn noise(&mut self, span: f64) -> Vec<f64> {
-        normals(self.now.force.len(), (2.0 * self.forces.system.nu * span).sqrt(), &mut self.rng)
+        let mut noise = normals(self.now.force.len(), (2.0 * self.forces.system.nu * span).sqrt(), &mut self.rng);
+        noise.iter_mut().zip(&self.nu_factors).for_each(|(noise, factor)| *noise *= factor.sqrt());
+        noise
     }
 
     fn jump(&mut self) -> Result<()> {
@@ -191,10 +196,12 @@ impl Motion {
     }
 
     fn heun(&mut self, h: f64, noise: &[f64]) -> (Option<State>, f64) {
-        let nu = self.forces.system.nu;
+        let nu = |k: usize| self.forces.system.nu * self.nu_factors.get(k).unwrap_or(&1.0);
         let walled = self.forces.system.walls.is_some();
-        let dips: Vec<f64> =
-            noise.iter().filter(|_| walled).map(|_| -4.0 * nu * h * (1.0 - self.rng.random::<f64>()).ln()).collect();
+        let dips: Vec<f64> = (0..noise.len())
+            .filter(|_| walled)
+            .map(|k| -4.0 * nu(k) * h * (1.0 - self.rng.random::<f64>()).ln())
+            .collect();
         let State { frame, force } = &self.now;
         let moved = |later: &[f64]| {
             let mut frame = frame.clone();

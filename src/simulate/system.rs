@@ -1,7 +1,8 @@
 //! The equation of motion.
 
 use super::Law;
-use crate::model::check_positive;
+use crate::base::check_positive;
+use crate::terms::check_frame;
 use crate::{Bounds, Coupling, Error, Frame, Model, Result, Stepping};
 
 /// Without a cutoff the work grows with the square of the particles, and beyond so many one step takes minutes.
@@ -29,6 +30,8 @@ pub struct System {
     pub cutoff: Option<f64>,
     /// The diffusion constant.
     pub nu: f64,
+    /// The species whose diffusion constant is another, each with the factor on `nu`.
+    pub nu_factors: Vec<(String, f64)>,
     /// A constant outside force, if it is not empty.
     pub drift: Vec<f64>,
     /// ∇V of an outside force.
@@ -50,6 +53,7 @@ impl Default for System {
             counts_self: false,
             cutoff: None,
             nu: 0.1,
+            nu_factors: Vec::new(),
             drift: Vec::new(),
             confinement: None,
             friction: None,
@@ -92,6 +96,18 @@ impl System {
         names.iter().flat_map(|a| names.iter().map(move |b| (a, b))).map(law).collect()
     }
 
+    /// The factor on ν for each coordinate of a frame. Empty if there are none.
+    pub(super) fn nu_factors_in(&self, frame: &Frame) -> Vec<f64> {
+        let Some(species) = frame.species().filter(|_| !self.nu_factors.is_empty()) else { return Vec::new() };
+        let factor = |name: &String| self.nu_factors.iter().find(|(own, _)| own == name).map_or(1.0, |own| own.1);
+        let factors: Vec<f64> = species.names().iter().map(factor).collect();
+        species
+            .kinds()
+            .iter()
+            .flat_map(|&kind| std::iter::repeat_n(factors[usize::from(kind)], frame.dimension))
+            .collect()
+    }
+
     pub(crate) fn cutoff_in(&self, frame: &Frame) -> Option<f64> {
         self.cutoff.or(frame.cell().map(|cell| cell.largest_cutoff()))
     }
@@ -108,8 +124,10 @@ impl System {
     pub(super) fn check(&self, frame: &Frame) -> Result<()> {
         let d = frame.dimension;
         check_positive("the cutoff", self.cutoff)?;
-        check_positive("ν", Some(self.nu).filter(|&nu| nu != 0.0))?;
-        Model::default().cutoff(self.cutoff).check_frame(frame)?;
+        for factor in self.nu_factors.iter().map(|own| own.1).chain([1.0]) {
+            check_positive("ν", Some(factor * self.nu).filter(|&nu| nu != 0.0))?;
+        }
+        check_frame(Model::default().cutoff(self.cutoff), frame)?;
         self.kernels.iter().map(|(_, law)| law).chain(&self.confinement).try_for_each(|law| law.check(d))?;
         let walls = self.walls_in(d)?;
         let (cause, remedy): (String, _) =

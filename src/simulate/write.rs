@@ -31,7 +31,7 @@ impl<W: Write> Writer<W> {
     /// Adds a frame of the run with this number.
     pub fn write(&mut self, frame: &Frame, run: u64) -> io::Result<()> {
         // Fifteen digits drop what rounding adds to a multiple of the spacing.
-        let time = crate::report::rounded(frame.time, 15);
+        let time = crate::base::rounded(frame.time, 15);
         match self.format {
             Format::Csv => self.csv(frame, &format!("{run},{time}"))?,
             Format::Xyz => self.xyz(frame, &time)?,

@@ -1,48 +1,39 @@
 //! The sums that frames leave behind. They are all that the solver sees, and their size does not grow with the
 //! number of frames or particles.
 //!
-//! A sketch is a short list of *segments*. Each has its own grid and time spacing, so a cloud may grow or shrink
+//! A sketch is a short list of *segments*. Each has its own design and time spacing, so a cloud may grow or shrink
 //! without bound, and splits its sums into *blocks* of time, whose scatter measures the noise.
 
-mod album;
 mod block;
-mod bulk;
-mod change;
+mod blocking;
 mod file;
-mod fresh;
-mod inertial;
-mod measured;
-mod moves;
-mod need;
 mod origin;
-mod plan;
-mod quadrature;
+mod pass;
+mod previews;
 mod records;
-mod scout;
 mod segment;
-mod sketcher;
 mod steps;
-mod stretch;
-mod task;
+mod stream;
 mod thinned;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use album::{Album, Picture};
-pub(crate) use block::{Block, Blocking, Key};
+pub(crate) use block::{Block, Histograms, Rates, Tally};
+pub(crate) use blocking::{Blocking, Key};
+pub(crate) use file::Checkpointed;
 pub use file::SKETCH_MAGIC;
-pub(crate) use fresh::Windows;
 use origin::Origin;
-pub(crate) use records::Record;
-pub(crate) use segment::Segment;
-pub use sketcher::Sketcher;
-pub(crate) use steps::{CloseLook, Steps, TURNS};
+pub(crate) use previews::{Picture, Previews};
+pub(crate) use records::{Coefficients, Record, Residual};
+pub(crate) use segment::{ALIKE, Segment, Windows};
+pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
+pub use stream::sketcher::Sketcher;
 use thinned::Thinned;
 
-use crate::model::Terms;
-use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping, since};
+use crate::terms::Design;
+use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
@@ -67,15 +58,14 @@ pub struct Sketch {
     /// For a general kernel, a sample of the pairs: a weight, and up to three coordinates.
     pub(crate) displacements: Thinned<Vec<[f64; 4]>>,
     /// The first frames again with a longer cutoff, to see whether the user's is too short.
-    pub(crate) scout: Option<Box<Self>>,
+    pub(crate) longer_cutoff: Option<Box<Self>>,
     /// What the user was told while the frames were read. A fit repeats it.
     notes: Vec<String>,
     origins: Vec<Origin>,
     periodic: bool,
     pairs: u64,
     bulks: u64,
-    #[serde(deserialize_with = "since::two")]
-    pub(crate) album: Album,
+    pub(crate) previews: Previews,
 }
 
 impl Sketch {
@@ -89,13 +79,13 @@ impl Sketch {
             records: Thinned::new(RECORDED_ROWS),
             places: Thinned::new(PLACES),
             displacements: Thinned::new(DISPLACEMENTS),
-            scout: None,
+            longer_cutoff: None,
             notes: Vec::new(),
             origins: Vec::new(),
             periodic: false,
             pairs: 0,
             bulks: 0,
-            album: Album::default(),
+            previews: Previews::default(),
         }
     }
 
@@ -146,7 +136,7 @@ impl Sketch {
         let earlier_runs = self.census.runs() - shared;
         self.census.merge(&other.census, shared)?;
         if self.origins.first().is_none_or(|ours| other.origins.first().is_some_and(|new| new.source == ours.source)) {
-            self.album.merge(&other.album);
+            self.previews.merge(&other.previews);
         }
         self.origins.extend_from_slice(&other.origins);
         self.model.stepping = self.model.stepping.or(other.model.stepping);
@@ -158,7 +148,7 @@ impl Sketch {
         self.reblock(self.blocking.and(other.blocking));
         let mut numbers = Vec::new();
         for theirs in &other.segments {
-            let at = self.segment(&theirs.terms, theirs.pace, theirs.turnover);
+            let at = self.segment(&theirs.design, theirs.pace, theirs.turnover);
             // The blocks of fresh samples are windows and replicates, which mean the same in every run.
             let fresh = self.model.sampling == Sampling::Independent;
             self.segments[at]
@@ -168,16 +158,31 @@ impl Sketch {
         self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
         self.places.merge(&other.places, Clone::clone);
         self.displacements.merge(&other.displacements, Clone::clone);
-        match (&mut self.scout, &other.scout) {
+        match (&mut self.longer_cutoff, &other.longer_cutoff) {
             (Some(ours), Some(theirs)) if ours.model.agrees_with(theirs.model, self.periodic) => ours.merge(theirs)?,
-            (None, theirs) => self.scout.clone_from(theirs),
+            (None, theirs) => self.longer_cutoff.clone_from(theirs),
             _ => {}
         }
         Ok(())
     }
 
+    /// Whether it was begun with exactly this model.
+    fn is_for(&self, model: Model) -> bool {
+        self.model == if self.recognised { model.sampling(Sampling::Independent) } else { model }
+    }
+
     pub(crate) fn coupling(&self) -> Coupling {
         self.model.coupling_in(self.periodic)
+    }
+
+    /// Whether each particle's own motion is known.
+    pub(crate) fn is_tracked(&self) -> bool {
+        self.census.is_followed() && self.model.sampling == Sampling::Trajectory
+    }
+
+    /// Whether what one species does to another must be taken for what that does to it.
+    pub(crate) fn is_reciprocal(&self) -> bool {
+        !self.is_tracked()
     }
 
     /// Whether the slots of the blocks are stretches of time.
@@ -186,22 +191,22 @@ impl Sketch {
     }
 
     /// The segment for frames of this kind, which is new if none takes them.
-    fn segment(&mut self, terms: &Arc<Terms>, pace: f64, turnover: bool) -> usize {
-        let found = self.segments.iter().position(|segment| segment.takes(terms, pace, turnover));
+    fn segment(&mut self, design: &Arc<Design>, pace: f64, turnover: bool) -> usize {
+        let found = self.segments.iter().position(|segment| segment.takes(design, pace, turnover));
         found.unwrap_or_else(|| {
-            self.segments.push(Segment::new(terms, pace, turnover));
+            self.segments.push(Segment::new(design, pace, turnover));
             self.segments.len() - 1
         })
     }
 
     /// The block for the `index`-th frame or interval of a run.
     fn block(&mut self, segment: usize, run: u64, index: u64) -> &mut Block {
-        self.reblock(self.blocking.and(Blocking::holding(index, &self.segments[segment].terms)));
+        self.reblock(self.blocking.and(Blocking::holding(index, &self.segments[segment].design)));
         self.segments[segment].block(self.blocking.key(run, index))
     }
 
-    fn add_bulk(&mut self, terms: &Arc<Terms>, dt: f64, block: &Block, pairs: u64) {
-        let segment = self.segment(terms, dt, false);
+    fn add_bulk(&mut self, design: &Arc<Design>, dt: f64, block: &Block, pairs: u64) {
+        let segment = self.segment(design, dt, false);
         self.segments[segment].block(self.blocking.any(self.bulks)).add(block);
         (self.bulks, self.pairs) = (self.bulks + 1, self.pairs + pairs);
     }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Thinned<T> {
     /// With rank and size.
-    items: Vec<(u32, usize, T)>,
-    lowest: u32,
-    room: usize,
+    pub(super) items: Vec<(u32, usize, T)>,
+    pub(super) lowest: u32,
+    pub(super) room: usize,
 }
 
 impl<T> Thinned<T> {
@@ -20,10 +20,9 @@ impl<T> Thinned<T> {
     }
 
     /// `make` gives the item and its size, and is called only if the item is wanted.
-    pub fn offer(&mut self, run: u64, index: u64, make: impl FnOnce() -> (usize, T)) {
+    pub fn offer(&mut self, run: u64, index: u64, make: impl FnOnce() -> Option<(usize, T)>) {
         let rank = SplitMix64::seed_from_u64(run.rotate_left(32) ^ index).next_u64().trailing_zeros();
-        if rank >= self.lowest {
-            let (size, item) = make();
+        if let Some((size, item)) = (rank >= self.lowest).then(make).flatten() {
             self.items.push((rank, size, item));
             self.thin();
         }

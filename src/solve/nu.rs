@@ -4,20 +4,35 @@
 use faer::{Col, Mat};
 use rayon::prelude::*;
 
-use super::posterior::log_sum;
-use super::system::System;
-use crate::sketch::Steps;
-use crate::{Result, Sketch};
+use crate::base::statistics::log_sum;
+use crate::equations::StepResiduals;
+use crate::rules::Problem;
+use crate::sketch::Residual;
+use crate::{Estimate, Result, Sketch};
+
+// The thresholds here are tuned on the error of ν in `benches/accuracy.py`, unless they say otherwise.
 
 /// Above this, an error in ν comes back almost whole through the drift, and the motion no longer fixes it.
-pub(super) const MAX_FEEDBACK: f64 = 0.8;
+pub(crate) const MAX_FEEDBACK: f64 = 0.8;
 /// Residuals count up to this many variances, so that a few intervals in which the time rule fails do no harm.
 const CLIPPED: f64 = 6.25;
-/// The mean of a χ² with one degree of freedom, clipped there.
+/// Derived: the mean of a χ² with one degree of freedom that is clipped there, the share of the information that is then
+/// left, and its median.
 const CLIPPED_MEAN: f64 = 0.977_56;
+const CLIPPED_EFFICIENCY: f64 = 0.9;
+const MEDIAN: f64 = 0.455;
+/// Faster modes are added while their feedback is below this, and their ν is less than so many standard deviations above.
+const SLOW_ENOUGH: f64 = 0.6;
+const AGREEING: f64 = 3.0;
+/// Fresh samples try these powers of two times their scale, and then so many values among those that have more than this
+/// probability. If the largest has this probability, ν has no upper limit. Tuned on `tests/fit/fresh.rs`.
+const OCTAVES: std::ops::RangeInclusive<i32> = -12..=5;
+const FINE_STEPS: u32 = 23;
+const POSSIBLE: f64 = 1e-3;
+const UNBOUNDED: f64 = 0.02;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Estimate {
+pub(crate) struct NuEstimate {
     pub value: f64,
     pub sd: f64,
     /// ν from the residuals of the present drift, and from the motion with no drift taken out.
@@ -27,7 +42,7 @@ pub(super) struct Estimate {
     pub feedback: f64,
 }
 
-impl Estimate {
+impl NuEstimate {
     pub fn is_lost(self) -> bool {
         self.feedback >= MAX_FEEDBACK
     }
@@ -42,83 +57,100 @@ impl Estimate {
 }
 
 /// What the noise of the motion is measured by.
-pub(super) enum Motion<'a> {
-    /// The steps of particles with identities, and the part of their ν that is an error of measurement, with its
-    /// standard deviation.
-    Steps(&'a Steps, [f64; 2]),
-    /// The residuals of the slow modes: each row times (c, ν, 1, 0) has the variance 2ν, and ends in its degree.
-    Records(Mat<f64>),
+pub(crate) enum Fluctuations<'a> {
+    /// The steps of each group, and the part of their ν that is a localisation error.
+    Steps(Vec<&'a StepResiduals>, Estimate),
+    /// Without identities, the residuals of the slow modes: each with a row of its coefficients of c.
+    Records(Mat<f64>, Vec<Residual>),
 }
 
-impl<'a> Motion<'a> {
-    pub fn of(sketch: &Sketch, system: &'a System) -> Option<Self> {
-        if sketch.census.is_followed() {
-            return (system.steps.count > 0.0).then_some(Self::Steps(&system.steps, [0.0; 2]));
+impl<'a> Fluctuations<'a> {
+    /// `None` if there are none.
+    pub fn of(sketch: &Sketch, problem: &'a Problem, localisation: Estimate) -> Option<Self> {
+        if problem.basis().setting.tracked {
+            let groups = Vec::from_iter(problem.groups.iter().map(|group| &group.residuals));
+            return groups.iter().any(|own| own.count > 0.0).then_some(Self::Steps(groups, localisation));
         }
-        let records: Vec<_> =
-            sketch.records.iter().filter_map(|record| Some((record, system.trials.get(&record.segment)?))).collect();
-        let (size, mut row) = (system.common.terms.len(), 0);
-        let mut rows = Mat::zeros(records.iter().map(|(record, _)| record.residuals.ncols()).sum(), size + 3);
-        for (record, trial) in records {
-            let (own, more) = record.residuals.transpose().split_at_col(trial.nrows());
-            rows.submatrix_mut(row, 0, own.nrows(), size).copy_from(own * trial);
-            rows.submatrix_mut(row, size, own.nrows(), 3).copy_from(more);
-            row += own.nrows();
+        let sums = &problem.groups[0].sums;
+        let records =
+            Vec::from_iter(sketch.records.iter().filter_map(|record| Some((record, sums.maps.get(&record.segment)?))));
+        let modes = Vec::from_iter(records.iter().flat_map(|(record, _)| &record.modes).copied());
+        let (mut by_c, mut first) = (Mat::zeros(modes.len(), sums.unknowns.layout.len()), 0);
+        for (record, maps) in records {
+            for map in maps {
+                let mut rows = by_c.subrows_mut(first, record.modes.len());
+                rows += map.trial.after(record.by_c[map.receiver].0.transpose());
+            }
+            first += record.modes.len();
         }
-        (row > 0).then_some(Self::Records(rows))
+        (first > 0).then_some(Self::Records(by_c, modes))
     }
 
-    /// A better ν than the one for which c, and its change with ν, were found.
-    pub fn improve(&self, nu: f64, c: &Col<f64>, by_nu: &Col<f64>) -> Estimate {
-        let extended = |c: &Col<f64>, more: &[f64]| c.iter().chain(more).copied().collect::<Col<f64>>();
+    /// A better ν than the one for which each group's c, and its change with ν, were found.
+    pub(super) fn improve<'b>(&self, nu: f64, mut forces: impl Iterator<Item = [&'b Col<f64>; 2]>) -> NuEstimate {
         match self {
-            Self::Steps(steps, [blur, doubt]) => {
-                let (moments, last) = (&steps.moments * extended(c, &[0.0, 0.0, 0.0, 1.0]), steps.moments.nrows() - 1);
-                let residual =
-                    (extended(c, &[0.0, 0.0, 0.0, 1.0]).transpose() * &moments / (2.0 * steps.count) - blur).max(0.0);
-                let feedback = extended(by_nu, &[0.0; 4]).transpose() * &moments / steps.count;
-                let raw = steps.moments[(last, last)] / (2.0 * steps.count) - blur;
-                let found = Estimate::newton(nu, residual, raw, feedback, steps.count);
-                Estimate { sd: found.sd.hypot(*doubt), ..found }
-            }
-            Self::Records(rows) => {
-                let (residuals, changes) =
-                    (rows * extended(c, &[nu, 1.0, 0.0]), rows * extended(by_nu, &[1.0, 0.0, 0.0]));
-                let (moves, degrees) = (rows.col(rows.ncols() - 2), rows.col(rows.ncols() - 1));
-                let estimate = |chosen: &[usize]| {
-                    let (count, variance) = (
-                        chosen.len() as f64,
-                        clipped_variance(chosen.iter().map(|&row| residuals[row].powi(2)).collect()),
-                    );
-                    let kept = chosen.iter().filter(|&&row| residuals[row].powi(2) < CLIPPED * variance);
-                    let feedback = kept.map(|&row| residuals[row] * changes[row]).sum::<f64>() / count;
-                    let raw = chosen.iter().map(|&row| moves[row].powi(2)).sum::<f64>() / (2.0 * count);
-                    Estimate::newton(nu, variance / 2.0, raw, feedback, 0.9 * count)
-                };
-                // The slowest modes are the surest. Faster ones are added while they are slow enough, and agree.
-                let mut order: Vec<usize> = (0..rows.nrows()).collect();
-                order.sort_by(|&a, &b| degrees[a].total_cmp(&degrees[b]));
-                let mut classes = order.chunk_by(|&a, &b| degrees[a] == degrees[b]);
-                let mut chosen = classes.next().unwrap_or_default().to_vec();
-                for class in classes {
-                    let (sure, next) = (estimate(&chosen), estimate(class));
-                    let chance = (2.0 / chosen.len() as f64 + 2.0 / class.len() as f64).sqrt();
-                    if next.feedback < 0.6 && (next.residual / sure.residual).ln() < 3.0 * chance {
-                        chosen.extend(class);
-                    }
+            Self::Steps(groups, localisation) => {
+                let (count, mut sums) = (groups.iter().map(|own| own.count).sum::<f64>(), Col::<f64>::zeros(3));
+                for (own, [c, by_nu]) in groups.iter().zip(forces) {
+                    let raw = own.squares(&Col::zeros(0));
+                    sums +=
+                        Col::from_iter([own.squares(c) / 2.0, raw / 2.0, own.widened(by_nu).transpose() * own.of(c)])
+                            / count;
                 }
-                // How much of the motion is noise is judged from all modes.
-                let (found, all) = (estimate(&chosen), estimate(&order));
-                Estimate { raw: found.residual * all.raw / all.residual.max(f64::MIN_POSITIVE), ..found }
+                let (residual, raw) = ((sums[0] - localisation.value).max(0.0), sums[1] - localisation.value);
+                let found = NuEstimate::newton(nu, residual, raw, sums[2], count);
+                NuEstimate { sd: found.sd.hypot(localisation.sd), ..found }
+            }
+            Self::Records(by_c, modes) => {
+                let [residuals, changes] = forces.next().expect("there is one group").map(|own| by_c * own);
+                let mode = |(k, mode): (usize, &Residual)| Mode {
+                    residual: residuals[k] + nu * mode.by_nu + mode.change,
+                    by_nu: changes[k] + mode.by_nu,
+                    own: *mode,
+                };
+                of_modes(nu, modes.iter().enumerate().map(mode).collect())
             }
         }
     }
+}
+
+/// A slow mode over one interval, under the present force.
+#[derive(Clone, Copy)]
+struct Mode {
+    residual: f64,
+    by_nu: f64,
+    own: Residual,
+}
+
+/// The slowest modes are the surest. Faster ones are added while they are slow enough, and agree.
+fn of_modes(nu: f64, mut modes: Vec<Mode>) -> NuEstimate {
+    let estimate = |chosen: &[Mode]| {
+        let (count, variance) =
+            (chosen.len() as f64, clipped_variance(chosen.iter().map(|mode| mode.residual.powi(2)).collect()));
+        let kept = chosen.iter().filter(|mode| mode.residual.powi(2) < CLIPPED * variance);
+        let feedback = kept.map(|mode| mode.residual * mode.by_nu).sum::<f64>() / count;
+        let raw = chosen.iter().map(|mode| mode.own.change.powi(2)).sum::<f64>() / (2.0 * count);
+        NuEstimate::newton(nu, variance / 2.0, raw, feedback, CLIPPED_EFFICIENCY * count)
+    };
+    modes.sort_by(|a, b| a.own.degree.total_cmp(&b.own.degree));
+    let mut classes = modes.chunk_by(|a, b| a.own.degree == b.own.degree);
+    let mut chosen = classes.next().unwrap_or_default().to_vec();
+    for class in classes {
+        let (sure, next) = (estimate(&chosen), estimate(class));
+        let chance = (2.0 / chosen.len() as f64 + 2.0 / class.len() as f64).sqrt();
+        if next.feedback < SLOW_ENOUGH && (next.residual / sure.residual).ln() < AGREEING * chance {
+            chosen.extend(class);
+        }
+    }
+    // How much of the motion is noise is judged from all modes.
+    let (found, all) = (estimate(&chosen), estimate(&modes));
+    NuEstimate { raw: found.residual * all.raw / all.residual.max(f64::MIN_POSITIVE), ..found }
 }
 
 /// Huber's estimate of a normal variance.
 fn clipped_variance(mut squares: Vec<f64>) -> f64 {
     let (count, middle) = (squares.len() as f64, squares.len() / 2);
-    let mut variance = *squares.select_nth_unstable_by(middle, f64::total_cmp).1 / 0.455;
+    let mut variance = *squares.select_nth_unstable_by(middle, f64::total_cmp).1 / MEDIAN;
     for _ in 0..12 {
         variance = squares.iter().map(|square| square.min(CLIPPED * variance)).sum::<f64>() / (CLIPPED_MEAN * count);
     }
@@ -128,7 +160,7 @@ fn clipped_variance(mut squares: Vec<f64>) -> f64 {
 /// Fresh samples have no steps, so ν is found from the equations themselves, each ν with the noise that it implies.
 /// A and D are noisy too. That pulls ν down if the size of the noise counts against it, and up if it does not, so
 /// `evidences` gives both, and the estimate covers both. `None` if there is no upper limit.
-pub(super) fn likeliest(scale: f64, evidences: impl Fn(f64) -> Result<[f64; 2]> + Sync) -> Result<Option<Estimate>> {
+pub(super) fn likeliest(scale: f64, evidences: impl Fn(f64) -> Result<[f64; 2]> + Sync) -> Result<Option<NuEstimate>> {
     let weigh = |values: Vec<f64>| -> Result<Vec<(f64, f64)>> {
         let logs: Vec<[f64; 2]> = values.par_iter().map(|&nu| evidences(nu)).collect::<Result<_>>()?;
         let totals = [0, 1].map(|kind| log_sum(logs.iter().map(|logs| logs[kind])));
@@ -138,15 +170,16 @@ pub(super) fn likeliest(scale: f64, evidences: impl Fn(f64) -> Result<[f64; 2]> 
             .map(|(nu, logs)| (nu, (logs[0] - totals[0]).exp().midpoint((logs[1] - totals[1]).exp())))
             .collect())
     };
-    let coarse = weigh((-12..=5).map(|step| scale * 2f64.powi(step)).collect())?;
-    let likely = || coarse.iter().filter(|(_, weight)| *weight > 1e-3).map(|&(nu, _)| nu);
+    let coarse = weigh(OCTAVES.map(|step| scale * 2f64.powi(step)).collect())?;
+    let likely = || coarse.iter().filter(|(_, weight)| *weight > POSSIBLE).map(|&(nu, _)| nu);
     let (low, high) = (likely().fold(f64::INFINITY, f64::min) / 2.0, 2.0 * likely().fold(0.0, f64::max));
-    if coarse[coarse.len() - 1].1 > 0.02 || low >= high {
+    if coarse[coarse.len() - 1].1 > UNBOUNDED || low >= high {
         return Ok(None);
     }
-    let fine = weigh((0..24).map(|step| low + (high - low) * f64::from(step) / 23.0).collect())?;
+    let fine =
+        weigh((0..=FINE_STEPS).map(|step| low + (high - low) * f64::from(step) / f64::from(FINE_STEPS)).collect())?;
     let value: f64 = fine.iter().map(|(nu, weight)| weight * nu).sum();
     let variance: f64 = fine.iter().map(|(nu, weight)| weight * (nu - value).powi(2)).sum();
-    let sd = (variance + ((high - low) / 23.0).powi(2) / 12.0).sqrt();
-    Ok(Some(Estimate { value, sd, residual: value, raw: value, feedback: 0.0 }))
+    let sd = (variance + ((high - low) / f64::from(FINE_STEPS)).powi(2) / 12.0).sqrt();
+    Ok(Some(NuEstimate { value, sd, residual: value, raw: value, feedback: 0.0 }))
 }

@@ -1,86 +1,113 @@
-//! The posteriors that the solver ends with, and what widens them afterwards.
+//! The posteriors that the solver ends with, and the allowances that widen their bands afterwards.
 
-use std::ops::Range;
+use faer::Col;
 
-use faer::{Col, Mat};
+use super::{NuEstimate, Posterior};
+use crate::Cause;
+use crate::base::statistics::Z;
+use crate::rules::Problem;
 
-use super::curve::Z;
-use super::nu::Estimate;
-use super::posterior::Posterior;
-use super::system::Equations;
+/// A correction of first order is taken to be known to this share of itself. Tuned on `tests/fit/tracks.rs`.
+const CORRECTION_ERROR: f64 = 1.0 / 3.0;
 
-#[derive(Clone)]
-pub(super) struct Solution {
-    /// Of all columns, twice: with every prior for the pair force, and with every prior for the outside force. In
-    /// each, the other force is a nuisance.
-    pub pair: Posterior,
+pub(crate) struct Solution {
+    /// For each group, of all its columns: with every prior for the pair force, and the outside force as a nuisance.
+    pub groups: Vec<Posterior>,
+    /// The other way round, in the columns of the first group, if the outside force has priors to choose among.
     pub outside: Option<Posterior>,
+    /// The means under the pilot priors, by which solutions of different equations are compared.
+    pub pilots: Vec<Col<f64>>,
+    pub(super) allowances: Vec<(Cause, Size)>,
     /// The ν of these posteriors, and what the data say of it.
     pub nu: f64,
-    pub estimate: Option<Estimate>,
+    pub estimate: Option<NuEstimate>,
     /// Whether that estimate is the ν used.
     pub estimated: bool,
-    /// Whether the changes of E were used.
-    pub changes: bool,
-    /// The mean under the pilot priors, by which solutions of different equations are compared.
-    pub pilot: Col<f64>,
+}
+
+/// An error that is not in the posterior.
+pub(super) enum Size {
+    /// A standard deviation at every distance, as a share of the size of the pair force.
+    Relative(f64),
+    /// How far the mean of each group would move under a choice that the data leave open.
+    Shift(Vec<Col<f64>>),
 }
 
 impl Solution {
-    pub fn residual(&self, equations: &Equations) -> Col<f64> {
-        equations.residual(self.nu, &self.pair.mean) + f64::from(!self.changes) * &equations.change
+    pub fn means(&self) -> impl Iterator<Item = &Col<f64>> + Clone {
+        self.groups.iter().map(|group| &group.mean)
     }
 
     /// Moves to the estimated ν, and carries its error into the posteriors.
-    pub fn with_estimate(mut self, estimate: Estimate) -> Self {
+    pub(super) fn with_estimate(mut self, estimate: NuEstimate) -> Self {
         let change = estimate.value - self.nu;
-        self.pilot += change * &self.pair.by_nu;
-        for posterior in self.posteriors() {
+        self.pilots.iter_mut().zip(&self.groups).for_each(|(pilot, group)| *pilot += change * &group.by_nu);
+        for posterior in self.groups.iter_mut().chain(&mut self.outside) {
             posterior.mean += change * &posterior.by_nu;
             posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
         }
         Self { nu: estimate.value, estimate: Some(estimate), estimated: true, ..self }
     }
 
+    /// Allows for a standard deviation of this share of the pair force.
+    pub fn allow(&mut self, cause: Cause, share: f64) {
+        self.allowances.extend((share > 0.0).then_some((cause, Size::Relative(share))));
+    }
+
+    /// Allows for the force to be anywhere up to this far from the mean.
+    pub fn allow_shift(&mut self, cause: Cause, shift: Vec<Col<f64>>) {
+        self.allowances.push((cause, Size::Shift(shift)));
+    }
+
+    /// All relative allowances together. They may well err the same way, so they add up.
+    pub fn relative_allowance(&self) -> f64 {
+        self.allowances.iter().map(|(_, size)| if let Size::Relative(share) = size { *share } else { 0.0 }).sum()
+    }
+
+    /// Whether the band covers a choice that the data leave open.
+    pub fn has_shifts(&self) -> bool {
+        self.allowances.iter().any(|(_, size)| matches!(size, Size::Shift(_)))
+    }
+
     /// Widens the bands, and the error of ν, to hold those of a solution that the data cannot rule out.
-    pub fn cover(&mut self, other: &Self) {
-        let (shift, gap) = (&other.pilot - &self.pilot, other.nu - self.nu);
-        self.posteriors().for_each(|posterior| posterior.others.push(shift.clone()));
-        self.estimate.iter_mut().for_each(|estimate| estimate.sd += gap.abs() / Z);
+    pub fn cover(&mut self, cause: Cause, other: &Self) {
+        self.allow_shift(cause, other.pilots.iter().zip(&self.pilots).map(|(theirs, ours)| theirs - ours).collect());
+        let gap = (other.nu - self.nu).abs();
+        self.estimate.iter_mut().for_each(|estimate| estimate.sd += gap / Z);
     }
 
-    /// Raises the forces of some columns by a share that is known only roughly.
-    pub fn strengthen(&mut self, columns: Range<usize>, share: f64) {
-        let gain =
-            Col::from_fn(self.pilot.nrows(), |k| if columns.contains(&k) { share * self.pair.mean[k] } else { 0.0 });
-        self.pair.covariance += &gain * gain.transpose() / 9.0;
-        self.pair.bias += share.abs() / 3.0;
-        self.pair.mean += gain;
+    /// Raises the pair force by a share that is known only roughly.
+    pub fn strengthen(&mut self, problem: &Problem, cause: Cause, share: f64) {
+        for (posterior, equations) in self.groups.iter_mut().zip(&problem.groups).filter(|_| share != 0.0) {
+            let pairs = equations.unknowns().layout.pairs();
+            let gain =
+                Col::from_fn(
+                    posterior.mean.nrows(),
+                    |k| if pairs.contains(&k) { share * posterior.mean[k] } else { 0.0 },
+                );
+            posterior.covariance += CORRECTION_ERROR.powi(2) * &gain * gain.transpose();
+            posterior.mean += gain;
+        }
+        self.allow(cause, CORRECTION_ERROR * share.abs());
     }
 
-    /// The mean variance of the pair force, with this weight on its coefficients.
-    pub fn variance(&self, mass: &Mat<f64>) -> f64 {
-        (mass * self.pair.covariance.submatrix(0, 0, mass.nrows(), mass.nrows())).diagonal().column_vector().sum()
-            + self.pair.bias.powi(2) * size(&self.pair.mean, mass)
+    /// The mean variance of the pair force over the pairs.
+    pub fn variance(&self, problem: &Problem) -> f64 {
+        let own = |(posterior, equations): (&Posterior, &crate::equations::NormalEquations)| {
+            equations.unknowns().mass().times(posterior.covariance.as_ref()).diagonal().column_vector().sum()
+        };
+        self.groups.iter().zip(&problem.groups).map(own).sum::<f64>()
+            + self.relative_allowance().powi(2) * problem.mean_square(self.means())
     }
 
     /// For a first-order correction of `other`, solved with a ν that follows from the other's: takes over the error
-    /// of that ν, and adds the size of the correction as an error at every distance.
-    pub fn take_errors(&mut self, other: &Self, mass: &Mat<f64>) {
-        let shift = &self.pair.mean - &other.pair.mean;
-        self.pair.bias += (size(&shift, mass) / size(&self.pair.mean, mass).max(f64::MIN_POSITIVE)).sqrt().min(1.0);
-        if let Some(estimate) = other.estimate.filter(|_| other.estimated) {
-            let sd = estimate.sd.hypot((self.nu - other.nu) / 2.0);
-            *self = self.clone().with_estimate(Estimate { value: self.nu, sd, ..estimate });
-        }
+    /// of that ν, and allows for the size of the correction at every distance.
+    pub fn with_errors_of(mut self, other: &Self, problem: &Problem, cause: Cause) -> Self {
+        let shift = Vec::from_iter(self.means().zip(other.means()).map(|(ours, theirs)| ours - theirs));
+        let share = problem.mean_square(&shift) / problem.mean_square(self.means()).max(f64::MIN_POSITIVE);
+        self.allow(cause, share.sqrt().min(1.0));
+        let Some(estimate) = other.estimate.filter(|_| other.estimated) else { return self };
+        let (value, sd) = (self.nu, estimate.sd.hypot((self.nu - other.nu) / 2.0));
+        self.with_estimate(NuEstimate { value, sd, ..estimate })
     }
-
-    fn posteriors(&mut self) -> impl Iterator<Item = &mut Posterior> {
-        [&mut self.pair].into_iter().chain(&mut self.outside)
-    }
-}
-
-/// The mean square of a pair force, with this weight on its coefficients.
-pub(super) fn size(c: &Col<f64>, mass: &Mat<f64>) -> f64 {
-    c.subrows(0, mass.nrows()).transpose() * mass * c.subrows(0, mass.nrows())
 }

@@ -52,7 +52,7 @@ fn a_force_from_the_middle_quarter_of_a_larger_system() {
 
 #[test]
 fn a_stream_through_the_window_is_a_drift_and_no_force() {
-    let stream = Society { drift: 3.0, ..WIDE };
+    let stream = Society { outside: |_, axis| [3.0, 0.0][axis], ..WIDE };
     let fit = MICROSCOPE.fit(Model::default().confinement(Confinement::Drift), &stream.runs(1));
     stream.assert_found(&fit, 0.2);
     let Some(Outside::Drift { velocity }) = fit.confinement else { panic!("no drift") };

@@ -32,12 +32,6 @@ fn assert_opens(sketch: &str, fit: &str) {
     assert_below(0.9, coverage(&saved, force(&fit)));
 }
 
-#[test]
-fn version_1() {
-    assert_opens("sketch-1", "fit-1.json");
-    assert_opens("checkpoint-1", "fit-1.json");
-}
-
 /// Two stepped species between walls, and inertial particles with stored velocities.
 #[test]
 fn version_2() {

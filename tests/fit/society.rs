@@ -31,8 +31,10 @@ pub struct Society {
     pub livelier: f64,
     /// At order 2.
     pub friction: Option<f64>,
-    /// Along the first axis.
-    pub drift: f64,
+    /// The outside force at a position, along an axis.
+    pub outside: fn(&[f64], usize) -> f64,
+    /// In two dimensions, the pair potential also has this many times (x² − y²)(1 − r²)³, up to r = 1.
+    pub skew: f64,
     pub dt: f64,
     pub frames: usize,
     /// One makes a stepped model.
@@ -50,7 +52,8 @@ pub const FLOCK: Society = Society {
     nu: 1e-4,
     livelier: 1.0,
     friction: None,
-    drift: 0.0,
+    outside: |_, _| 0.0,
+    skew: 0.0,
     dt: 0.5,
     frames: 16,
     substeps: 1,
@@ -134,15 +137,24 @@ impl Society {
             }
             let r = gap.iter().map(|gap| gap * gap).sum::<f64>().sqrt().max(1e-300);
             for (own, other, sign) in [(i, j, -1.0), (j, i, 1.0)].into_iter().filter(|_| r < self.cutoff) {
-                let pull = sign * (self.phi)(own % self.species, other % self.species, r) / r;
-                (0..d).for_each(|axis| forces[own * d + axis] += pull * gap[axis]);
+                let pull = (self.phi)(own % self.species, other % self.species, r) / r;
+                (0..d).for_each(|axis| forces[own * d + axis] += sign * (pull * gap[axis] + self.skewed(&gap, axis)));
                 neighbours[own] += 1.0;
             }
         }
         let whole = |(k, force): (usize, f64)| {
-            force * (self.weight)(n as f64, neighbours[k / d]) + self.drift * f64::from(k % d == 0)
+            force * (self.weight)(n as f64, neighbours[k / d]) + (self.outside)(&x[k - k % d..][..d], k % d)
         };
         forces.into_iter().enumerate().map(whole).collect()
+    }
+
+    /// The gradient of the part of the pair potential that depends on the direction.
+    pub fn skewed(self, z: &[f64], axis: usize) -> f64 {
+        if self.skew == 0.0 {
+            return 0.0;
+        }
+        let left = (1.0 - z[0] * z[0] - z[1] * z[1]).max(0.0);
+        self.skew * left * left * z[axis] * ([2.0, -2.0][axis] * left - 6.0 * (z[0] * z[0] - z[1] * z[1]))
     }
 
     pub fn frame(self, time: f64, x: &[f64], v: &[f64]) -> Frame {
@@ -181,7 +193,7 @@ impl Society {
     }
 }
 
-fn kinds(kernel: &Kernel) -> [usize; 2] {
+pub fn kinds(kernel: &Kernel) -> [usize; 2] {
     kernel
         .between
         .as_ref()

@@ -1,6 +1,6 @@
 //! A kernel for each pair of species.
 
-use pairlaw::{Frame, Given, Method, Model, Sampling, Sketch, Species, Status, Study};
+use pairlaw::{Frame, Given, Model, Sampling, Sketch, Species, Status};
 
 use crate::society::*;
 use crate::world::*;
@@ -84,8 +84,6 @@ fn sketches_merge_by_the_names_of_their_species() {
     let width = |kernel: &pairlaw::Kernel| kernel.band(0.6).map(|(low, high)| high - low).unwrap();
     assert_below(width(&both.kernels[3]), 0.85 * width(&alone.kernels[3]));
 
-    let study = Study { method: Method::Tikhonov, ..Study::default() };
-    assert!(merged.study(Given::default(), &study).unwrap_err().remedy.contains("--species none"));
     merged.merge(&sketch(MIXTURE.model(), &[World { frames: 9, ..DISCS }.run(1)])).unwrap();
     assert!(merged.solve(Given::default()).unwrap_err().cause.contains("do not say which"));
 }

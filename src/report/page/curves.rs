@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::chart::{Axis, Chart, extent};
 use super::figure;
-use crate::report::rounded;
+use crate::base::rounded;
 use crate::{Fit, Kernel, Sampling, Status};
 
 /// The histogram's share of the height.

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::chart::{Axis, Chart, Point, bulk};
 use super::{curves, figure};
-use crate::report::rounded;
-use crate::report::words::banded;
+use crate::base::rounded;
+use crate::report::words::{Pair, banded};
 use crate::{Fit, Outside, Vector};
 
 /// The most arrows across a map.
@@ -22,9 +22,13 @@ pub(super) fn general(fit: &Fit) -> Option<Markup> {
     let sample = |k: usize| {
         (&at.points[k][..], Vector { value: minus(&at.force[k]), low: minus(&at.high[k]), high: minus(&at.low[k]) })
     };
-    let samples = (0..at.points.len()).filter(|&k| at.observed[k]).map(sample).collect();
     let caption = "The force −K(z) on a particle at z from a partner at the origin.";
-    Some(figure("General kernel", caption, field("z", &format!("force −K(z){}", curves::unit(fit)), samples)))
+    let of = |pair: Pair| {
+        let samples = at.rows_of(pair.kernel).filter(|&k| at.observed[k]).map(sample).collect();
+        let title = pair.title().map_or("General kernel".into(), |title| format!("{title}: the general kernel"));
+        figure(&title, caption, field("z", &format!("force −K(z){}", curves::unit(fit)), samples))
+    };
+    Some(html! { @for pair in fit.pairs() { (of(pair)) } })
 }
 
 pub(super) fn outside(fit: &Fit) -> Option<Markup> {

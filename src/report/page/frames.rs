@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::chart::{Axis, Chart, Point, bulk};
 use super::figure;
 use crate::Fit;
-use crate::report::rounded;
+use crate::base::rounded;
 use crate::report::words::printable;
 use crate::sketch::Picture;
 
@@ -17,7 +17,7 @@ const SHOWN: usize = 4;
 const CROWD: usize = 200;
 
 pub(super) fn frames(fit: &Fit) -> Option<Markup> {
-    let all: Vec<(&u64, &Picture)> = fit.album.pictures.iter().collect();
+    let all: Vec<(&u64, &Picture)> = fit.previews.pictures.iter().collect();
     let last = all.len().checked_sub(1)?;
     let species = all.iter().flat_map(|(_, picture)| &picture.species);
     let names: BTreeSet<&String> = species.flat_map(|species| species.names()).collect();

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::chart::{Axis, Chart, Point, bulk, extent};
 use super::{curves, fields, figure};
-use crate::report::rounded;
+use crate::base::rounded;
 use crate::report::words::counted;
 use crate::{Diagnostics, Fit, Sampling, Solved, Spectrum, Vector};
 

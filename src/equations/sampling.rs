@@ -1,0 +1,141 @@
+//! The noise from seeing D only at the frames.
+//!
+//! D adds up g = B′ + (d − 1)B/r over pairs. Diagonalising Σ ggᵀ against Σ BBᵀ gives modes that relax at the rate
+//! 2νλ. The trapezoid rule misses the share coth(a/2) − 2/a of such a mode's variance, where a = 2νλ·dt. The same
+//! holds for distances from the origin, at which one particle diffuses and not two.
+
+use faer::{Col, Mat, MatRef};
+
+use crate::Result;
+use crate::base::linalg::modes;
+use crate::basis::{Histogram, Splines};
+use crate::sketch::Tally;
+
+/// Distances imagined in every cell. A cell that holds few by chance, or was crossed between frames, is noisier
+/// than its count says. Tuned on `tests/fit/bands.rs`.
+const UNSEEN: f64 = 2.0;
+/// D cancels in the difference between the two ends of a pair. But that has a correction for the time rule, which is
+/// made from the histogram and errs by about this share of the same variance. Tuned on `tests/fit/species.rs`.
+const UNEVEN: f64 = 0.1;
+
+/// That of one curve in one segment.
+pub(crate) struct SamplingNoise {
+    /// The row of the curve's first test function.
+    pub(super) first: usize,
+    /// A column for each mode: what it adds to each test function.
+    loadings: Mat<f64>,
+    /// Whether these test functions have only one end of each pair, and another group the other.
+    one_end: bool,
+    eigenvalues: Vec<f64>,
+    /// The time between frames, times the number of particles that a distance depends on.
+    pub dt: f64,
+    /// The variances that random partners add, as multiples of the mass: to a sum over frames, to E at the ends of the
+    /// stretches, and to E in one frame.
+    thinning: [f64; 3],
+}
+
+impl SamplingNoise {
+    /// For the pairs of two species, if there are any. The test functions come with their first row.
+    pub(super) fn of_pairs(
+        splines: &Splines,
+        seen: Histogram,
+        total: Tally,
+        dimension: usize,
+        (first, tests): (usize, MatRef<'_, f64>),
+        one_end: bool,
+    ) -> Result<Option<Self>> {
+        let dt = total.time / total.samples;
+        let thinning = [total.thinning, total.ends / 4.0, total.thinning / (4.0 * dt * dt * total.samples)]
+            .map(|part| part / total.sampling);
+        let found = curvatures(splines, seen, 4.0 * total.sampling / total.pairs, dt, dimension)?;
+        Ok(found.map(|(eigenvalues, modes)| {
+            let loadings = tests.transpose() * modes / if one_end { 2.0 } else { 1.0 };
+            Self { first, loadings, one_end, eigenvalues, dt: 2.0 * dt, thinning }
+        }))
+    }
+
+    /// For a distance that one particle has, such as that from the origin.
+    pub(super) fn of_particles(
+        splines: &Splines,
+        seen: Histogram,
+        total: Tally,
+        dimension: usize,
+        (first, tests): (usize, MatRef<'_, f64>),
+    ) -> Result<Option<Self>> {
+        let dt = total.time / total.samples;
+        Ok(curvatures(splines, seen, dt * dt, dt, dimension)?.map(|(eigenvalues, modes)| Self {
+            first,
+            loadings: tests.transpose() * modes,
+            one_end: false,
+            eigenvalues,
+            dt,
+            thinning: [0.0; 3],
+        }))
+    }
+
+    /// The covariance of ν∫D dt. Frames that are not `related` miss all of it.
+    pub fn covariance(&self, nu: f64, related: bool) -> Mat<f64> {
+        let weight =
+            |eigenvalue: f64| nu * nu * eigenvalue * if related { missed(nu * eigenvalue * self.dt) } else { 1.0 };
+        self.weighted(weight) * (1.0 + UNEVEN * f64::from(self.one_end))
+    }
+
+    /// The covariance from random partners, where a particle's drift has the mean square `drift` along an axis.
+    /// They are drawn anew in each frame. Ψ² is about B²/λ.
+    pub fn thinned(&self, nu: f64, drift: f64, related: bool) -> Mat<f64> {
+        let [frames, ends, _] = self.thinning;
+        self.either_end(|eigenvalue| {
+            frames * (nu * nu * eigenvalue + drift / 2.0) + f64::from(related) * ends / eigenvalue
+        })
+    }
+
+    /// What random partners add to a block's residual at its two ends. Between blocks it cancels.
+    pub fn at_joints(&self) -> Mat<f64> {
+        self.weighted(|eigenvalue| 2.0 * self.thinning[2] / eigenvalue)
+    }
+
+    pub(super) fn is_thinned(&self) -> bool {
+        self.thinning[0] > 0.0
+    }
+
+    /// Σ ggᵀ, with the weight that D gives to each distance.
+    pub(super) fn roughness(&self) -> Mat<f64> {
+        self.either_end(|eigenvalue| eigenvalue)
+    }
+
+    /// The quadratic form that gives each mode a weight by its eigenvalue.
+    fn weighted(&self, weight: impl Fn(f64) -> f64) -> Mat<f64> {
+        let weights: Col<f64> = self.eigenvalues.iter().map(|&eigenvalue| weight(eigenvalue)).collect();
+        &self.loadings * weights.as_diagonal() * self.loadings.transpose()
+    }
+
+    /// The same, as if each end of a pair were on its own.
+    fn either_end(&self, weight: impl Fn(f64) -> f64) -> Mat<f64> {
+        self.weighted(weight) * (1.0 + f64::from(self.one_end))
+    }
+}
+
+/// The eigenvalues, and each mode's loadings on the inner splines. `weight` is the square of what one distance adds to
+/// ∫D dt, per unit of g.
+fn curvatures(
+    splines: &Splines,
+    seen: Histogram,
+    weight: f64,
+    dt: f64,
+    dimension: usize,
+) -> Result<Option<(Vec<f64>, Mat<f64>)>> {
+    if seen.total() <= 0.0 {
+        return Ok(None);
+    }
+    let mut histogram = seen.scaled(weight / dt);
+    histogram.add(&Histogram::even(splines.grid), UNSEEN * weight);
+    let (nodes, inner) = (histogram.nodes(splines.grid), splines.len() - 2);
+    let [mass, roughness] = [splines.products(&nodes), splines.roughness(&nodes, dimension)]
+        .map(|form| form.submatrix(1, 1, inner, inner).to_owned());
+    let (eigenvalues, vectors) = modes(roughness.as_ref(), mass.as_ref())?;
+    Ok(Some((eigenvalues, mass * vectors)))
+}
+
+fn missed(a: f64) -> f64 {
+    if a < 1e-3 { a / 6.0 } else { (a / 2.0).tanh().recip() - 2.0 / a }
+}

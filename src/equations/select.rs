@@ -1,0 +1,102 @@
+//! Which of a sketch's blocks enter the fit, and with what weight.
+
+use super::settle::first_settled;
+use crate::sketch::{ALIKE, Block, Key, Segment};
+use crate::terms::Tracking;
+use crate::{Sampling, Sketch};
+
+/// The blocks of a segment that are used, and the weight of their equations.
+pub(crate) struct Part<'a> {
+    pub number: usize,
+    pub segment: &'a Segment,
+    pub blocks: Vec<(Key, &'a Block)>,
+    pub weight: f64,
+}
+
+pub(crate) struct Selection<'a> {
+    pub parts: Vec<Part<'a>>,
+    /// Frames left out at the start of each run.
+    pub unsettled: u64,
+    /// Whether an equilibrium seems not to have settled even then.
+    pub restless: bool,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(sketch: &'a Sketch) -> Self {
+        let equilibrium = sketch.model.sampling == Sampling::Equilibrium;
+        let (first, restless) = if equilibrium { first_settled(&sketch.segments) } else { (0, false) };
+        let earliest = sketch.segments.iter().filter_map(|segment| Some(segment.blocks.keys().next()?.slot)).min();
+        let unsettled = first.saturating_sub(earliest.unwrap_or(0)) * sketch.blocking.width();
+        let mut warnings = Vec::new();
+        if sketch.recognised {
+            warnings.push("every frame looks like a fresh sample, so they were fitted as with --independent".into());
+        }
+        if sketch.model.counts_matter() {
+            warnings.push(
+                "in a window, every frame is taken to sample the population at the same rate, and N is the mean count of \
+                 a frame: divide φ by the share of the population that this is"
+                    .into(),
+            );
+        }
+        if unsettled > 0 {
+            let frames = if unsettled == 1 { "frame".into() } else { format!("{unsettled} frames") };
+            warnings.push(format!("left out the first {frames} of each run: the start is not yet stationary"));
+        }
+
+        // A particle that comes or goes makes E jump. If that is rare, such intervals are best left out. If it is
+        // the rule, as with missed detections, the jumps cancel from one interval to the next, and all must stay.
+        let all: f64 = sketch.segments.iter().map(samples).sum();
+        let turnover: f64 = sketch.segments.iter().filter(|segment| segment.turnover).map(samples).sum();
+        let keep_turnover = turnover > all / 2.0;
+        if keep_turnover {
+            warnings.push(
+                "the number of particles keeps changing and there are no identities: the fit assumes that those which \
+                 come and go are like the rest"
+                    .into(),
+            );
+        } else if turnover > 0.0 {
+            warnings.push(format!("left out {turnover} of {all} intervals, in which the number of particles changes"));
+        }
+
+        // A long gap is seen only at its ends, so it tells no more than a usual interval does.
+        let usual = median_pace(&sketch.segments);
+        let part = |(number, segment): (usize, &'a Segment)| Part {
+            number,
+            segment,
+            blocks: segment
+                .blocks
+                .iter()
+                .filter(|(key, _)| key.slot >= first)
+                .map(|(&key, block)| (key, block))
+                .collect(),
+            weight: (ALIKE * usual / segment.pace).min(1.0),
+        };
+        // Stored velocities make another rule, so the frames with them and those without cannot be joined.
+        let stored = |segment: &Segment| segment.design.tracking == Tracking::Velocities;
+        let with_stored: f64 = sketch.segments.iter().filter(|segment| stored(segment)).map(samples).sum();
+        let use_stored = with_stored > all / 2.0;
+        if with_stored > 0.0 && with_stored < all {
+            let (left, which) = if use_stored { (all - with_stored, "lack") } else { (with_stored, "have") };
+            warnings.push(format!("left out {left} of {all} frames, which {which} stored velocities unlike the rest"));
+        }
+        let parts = sketch
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| (keep_turnover || !segment.turnover) && stored(segment) == use_stored)
+            .map(part)
+            .collect();
+        Self { parts, unsettled, restless, warnings }
+    }
+}
+
+fn samples(segment: &Segment) -> f64 {
+    segment.blocks.values().map(|block| block.tally.samples).sum()
+}
+
+fn median_pace(segments: &[Segment]) -> f64 {
+    let half = segments.iter().map(samples).sum::<f64>() / 2.0;
+    let faster = |pace: f64| segments.iter().filter(|segment| segment.pace <= pace).map(samples).sum::<f64>();
+    segments.iter().map(|segment| segment.pace).filter(|&pace| faster(pace) >= half).fold(f64::INFINITY, f64::min)
+}

@@ -1,0 +1,129 @@
+//! A force as a table of values with their band, and what that band allows for.
+
+use serde::{Deserialize, Serialize};
+
+/// φ(r) as a table, from zero to the longest distance seen. Values are `None` below the shortest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// `[A, B]` is what a B does to an A; `None` when one kernel serves all particles.
+    pub between: Option<[String; 2]>,
+    /// Ascending distances, fine enough for linear interpolation.
+    pub r: Vec<f64>,
+    /// The force; positive attracts.
+    pub phi: Vec<Option<f64>>,
+    /// The lower edge of the pointwise 95% band.
+    pub low: Vec<Option<f64>>,
+    /// Its upper edge.
+    pub high: Vec<Option<f64>>,
+    /// The integral of φ that is zero at the last distance.
+    pub potential: Vec<Option<f64>>,
+    /// The density of the pair distances.
+    pub rho: Vec<f64>,
+    /// False where too few pairs lie to say anything.
+    pub observed: Vec<bool>,
+}
+
+impl Kernel {
+    /// φ at any distance; `None` outside the distances seen.
+    pub fn at(&self, r: f64) -> Option<f64> {
+        self.interpolate(&self.phi, r)
+    }
+
+    /// The 95% band of φ at any distance; `None` outside the distances seen.
+    pub fn band(&self, r: f64) -> Option<(f64, f64)> {
+        self.interpolate(&self.low, r).zip(self.interpolate(&self.high, r))
+    }
+
+    /// Takes another estimate's values. The band grows to hold them, since it says where the truth is likely to be.
+    pub(crate) fn replace(&mut self, values: &[f64]) {
+        let mut potential = 0.0;
+        for k in (0..values.len()).rev().take_while(|&k| self.low[k].is_some()).collect::<Vec<_>>() {
+            potential -= values.get(k + 1).map_or(0.0, |next| next.midpoint(values[k]) * (self.r[k + 1] - self.r[k]));
+            (self.phi[k], self.potential[k]) = (Some(values[k]), Some(potential));
+            (self.low[k], self.high[k]) =
+                (self.low[k].map(|low| low.min(values[k])), self.high[k].map(|high| high.max(values[k])));
+        }
+    }
+
+    fn interpolate(&self, values: &[Option<f64>], r: f64) -> Option<f64> {
+        let right = self.r.partition_point(|&x| x <= r).min(self.r.len().checked_sub(1)?);
+        let left = right.checked_sub(1)?;
+        let t = (r - self.r[left]) / (self.r[right] - self.r[left]);
+        (t <= 1.0).then_some((1.0 - t) * (*values.get(left)?)? + t * (*values.get(right)?)?)
+    }
+}
+
+/// K(z), where dX_i = −w Σ_j K(X_i − X_j) dt. Each list has a row for each displacement. With species, the
+/// kernels follow one another, each with all the displacements.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Forces {
+    /// The displacements z.
+    pub points: Vec<Vec<f64>>,
+    /// The estimate.
+    pub force: Vec<Vec<f64>>,
+    /// The lower edge of the pointwise 95% band.
+    pub low: Vec<Vec<f64>>,
+    /// Its upper edge.
+    pub high: Vec<Vec<f64>>,
+    /// False where too few pairs lie at that distance.
+    pub observed: Vec<bool>,
+    /// The kernel of each row, as in [`Kernel::between`]. Empty when one kernel serves all particles.
+    #[serde(default)]
+    pub between: Vec<[String; 2]>,
+}
+
+impl Forces {
+    /// The rows of one kernel.
+    pub fn rows_of<'a>(&'a self, kernel: &'a Kernel) -> impl Iterator<Item = usize> {
+        let rows = self.points.len().min(self.force.len()).min(self.observed.len());
+        (0..rows).filter(|&row| self.between.get(row) == kernel.between.as_ref())
+    }
+
+    /// Takes the values of another estimate where it has any, as in [`Kernel::replace`].
+    pub(crate) fn replace(&mut self, kernel: &Kernel) {
+        for row in Vec::from_iter(self.rows_of(kernel)) {
+            let r = self.points[row].iter().map(|x| x * x).sum::<f64>().sqrt();
+            let Some(phi) = kernel.at(r).filter(|_| r > 0.0) else { continue };
+            for (axis, value) in self.points[row].iter().map(|x| phi * x / r).enumerate() {
+                self.force[row][axis] = value;
+                (self.low[row][axis], self.high[row][axis]) =
+                    (self.low[row][axis].min(value), self.high[row][axis].max(value));
+            }
+        }
+    }
+}
+
+/// An error that the band allows for, beyond the noise of the data.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Allowance {
+    /// Where it comes from.
+    pub cause: Cause,
+    /// What it alone would add to the half-width of the band, as a root mean square over the pairs, in the units of φ.
+    pub width: f64,
+}
+
+/// Why a band is wider than the noise alone would make it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The pair loop works in single precision.
+    Rounding,
+    /// Splines cannot follow a jump.
+    Resolution,
+    /// Some particles were not seen.
+    Missed,
+    /// The positions were measured with error.
+    Localisation,
+    /// The force changes much from one frame to the next.
+    FrameSpacing,
+    /// Steps cannot be told from continuous motion, or are corrected for only roughly.
+    Stepping,
+    /// A particle may or may not count itself among its neighbours.
+    CountsSelf,
+    /// The curve is that of another solver or space, and the band holds the default one too.
+    Solver,
+}

@@ -1,0 +1,200 @@
+//! The result of a fit. Its JSON form is what `pairlaw fit --json` writes.
+
+mod curve;
+mod kernel;
+mod spectrum;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use curve::Curve;
+pub use kernel::{Allowance, Cause, Forces, Kernel};
+pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
+
+use crate::sketch::Previews;
+use crate::{Coupling, Data, Sampling, Stepping};
+
+/// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
+pub(crate) const FORMAT: u32 = 1;
+
+/// A pair force with its band, and what it was found from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The version of the JSON form.
+    pub format: u32,
+    /// What was read.
+    pub data: Data,
+    /// The equation that was fitted.
+    pub model: Fitted,
+    /// The diffusion constant.
+    pub nu: Diffusion,
+    /// With several species and a known ν, that of each. They differ only where the steps show so.
+    #[serde(default)]
+    pub nu_by_species: Vec<SpeciesDiffusion>,
+    /// The friction γ of order 2, where dV_i = (−w Σ_j φ u_ij − γV_i) dt + √(2ν) dB_i.
+    pub friction: Option<Estimate>,
+    /// The standard deviation of the error in each recorded coordinate, where the tracks show one.
+    pub localisation: Option<Estimate>,
+    /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the directions.
+    pub kernels: Vec<Kernel>,
+    /// What the bands allow for beyond the noise of the data, cause by cause.
+    #[serde(default)]
+    pub allowances: Vec<Allowance>,
+    /// K at the displacements that were asked for, or for a general kernel at some of those seen.
+    pub at: Option<Forces>,
+    /// The solver.
+    pub solver: Solved,
+    /// What the data can determine.
+    pub spectrum: Spectrum,
+    /// The test of a typed kernel, if one was given.
+    pub hypothesis: Option<Tested>,
+    /// The outside force, if one was fitted.
+    pub confinement: Option<Outside>,
+    /// Whether the result can be trusted.
+    pub verdict: Verdict,
+    /// What was left out or assumed.
+    pub warnings: Vec<String>,
+    /// The leading eigenfunctions, and their residuals over time.
+    pub diagnostics: Diagnostics,
+    /// Frames for the report. They are the user's data and no result, so the JSON leaves them out.
+    #[serde(skip)]
+    pub(crate) previews: Previews,
+}
+
+impl Fit {
+    /// The pair force; with several species, the first of [`kernels`](Self::kernels).
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernels[0]
+    }
+}
+
+/// A model with every default settled.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// How the frames are related.
+    pub sampling: Sampling,
+    /// The weight of the pair sum.
+    pub coupling: Coupling,
+    /// Under the coupling `Neighbours`, whether a particle counts as one of its own, so that w = 1/(n + 1).
+    pub counts_self: bool,
+    /// φ is taken to be zero from here on.
+    pub cutoff: Option<f64>,
+    /// The order of the equation of motion: 1, overdamped, or 2, inertial. At order 2 the kernel is an acceleration.
+    pub order: u8,
+    /// What happens between two frames.
+    pub stepping: Stepping,
+    /// The ends of each axis of the rectangle that shuts the particles in; `None` for an open end.
+    pub walls: Option<Vec<[Option<f64>; 2]>>,
+    /// The same for the part of a larger system that was seen.
+    pub window: Option<Vec<[Option<f64>; 2]>>,
+    /// Whether the kernel is general, not radial.
+    pub general: bool,
+    /// The thermal energy, if it was given. Without it, an equilibrium's forces are in units of kT.
+    pub kt: Option<f64>,
+    /// The frames at the start of each run that were left out of an equilibrium.
+    pub unsettled: u64,
+    /// Whether the data fix only φ/ν. All forces are then in units of ν.
+    pub per_nu: bool,
+}
+
+impl Fitted {
+    /// Whether the curve is that of a stepped model.
+    pub fn is_stepped(&self) -> bool {
+        self.stepping.is_stepped(self.coupling == Coupling::Neighbours)
+    }
+}
+
+/// The diffusion constant ν.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diffusion {
+    /// `None` in an equilibrium, and where only φ/ν is known.
+    pub value: Option<f64>,
+    /// The standard deviation of an estimate.
+    pub sd: Option<f64>,
+    /// Whether it came from the data.
+    pub estimated: bool,
+}
+
+/// The diffusion constant of one species.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SpeciesDiffusion {
+    /// Its name.
+    pub species: String,
+    /// Its ν.
+    pub value: f64,
+    /// The standard deviation of that, unless it was given.
+    pub sd: Option<f64>,
+}
+
+/// A constant that came from the data.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The estimate.
+    pub value: f64,
+    /// Its standard deviation.
+    pub sd: f64,
+}
+
+impl Estimate {
+    pub(crate) const ZERO: Self = Self { value: 0.0, sd: 0.0 };
+}
+
+/// An outside force, with 95% bands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outside {
+    /// One velocity for all particles.
+    Drift {
+        /// That velocity.
+        velocity: Vector,
+    },
+    /// A force along the line to the origin.
+    Radial {
+        /// V′ against the distance from the origin; positive pulls inwards.
+        #[serde(flatten)]
+        pull: Kernel,
+    },
+    /// Any smooth force.
+    General {
+        /// A sample of the places where particles were.
+        points: Vec<Vec<f64>>,
+        /// −∇V at each of them.
+        force: Vec<Vector>,
+    },
+}
+
+/// A number for each axis, with its 95% band.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Vector {
+    /// The estimate.
+    pub value: Vec<f64>,
+    /// The lower edge of the band.
+    pub low: Vec<f64>,
+    /// Its upper edge.
+    pub high: Vec<f64>,
+}
+
+/// Whether a fit can be trusted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The worst finding.
+    pub status: Status,
+    /// Each finding, with what to try next.
+    pub reasons: Vec<String>,
+}
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Nothing speaks against the fit.
+    Good,
+    /// The data hold too little information. The band is still right.
+    Weak,
+    /// The data contradict the model, so neither the curve nor its band can be relied on.
+    Misfit,
+}

@@ -1,0 +1,155 @@
+//! From a sketch to a fit: choose the time rule, solve, judge, and study.
+
+use crate::choose::{Choice, choose};
+use crate::equations::Selection;
+use crate::fit::{FORMAT, Fitted};
+use crate::rules::Problem;
+use crate::solve::{Effort, tables};
+use crate::terms::check_tracks;
+use crate::verdict::Case;
+use crate::{
+    Allowance, Array, Bounds, Cause, Diffusion, Error, Estimate, Fit, Given, Kernel, Result, Sampling, Sketch,
+    SpeciesDiffusion, Study, identify,
+};
+
+impl Sketch {
+    /// Finds the pair force, its band and a verdict, on the threads of the current rayon pool.
+    pub fn solve(&self, given: Given) -> Result<Fit> {
+        self.study(given, &Study::default())
+    }
+
+    /// The same, with the paper's other solvers and spaces, a kernel to test, or places at which to give K.
+    pub fn study(&self, given: Given, study: &Study) -> Result<Fit> {
+        self.work_out(given, study, false).map(|(fit, _)| fit)
+    }
+
+    /// The same, with ρ̄, the eigenfunctions and the integral kernels on the study's space as arrays.
+    pub fn export(&self, given: Given, study: &Study) -> Result<(Fit, Vec<Array>)> {
+        self.work_out(given, study, true)
+    }
+
+    fn work_out(&self, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
+        given.check(self.model.sampling)?;
+        self.check_content()?;
+        study.check(self)?;
+        let selection = Selection::of(self);
+        let Choice { problem, solution, found } = &choose(self, &selection, self.model, given, Effort::Thorough)?;
+
+        let (mut kernels, restless) = (tables::kernels(problem, solution)?, selection.restless);
+        let verdict = Case { sketch: self, problem, solution, kernels: &kernels, given, found, restless }.verdict();
+        let findings = identify::study(study, self, (problem, solution), &mut kernels, export)?;
+        let (mut at, mut allowances) =
+            (tables::forces(self, problem, solution, study.at.as_deref()), solution.allowances(problem));
+        if let Some(width) = findings.gap {
+            at.iter_mut().for_each(|at| kernels.iter().for_each(|kernel| at.replace(kernel)));
+            allowances.push(Allowance { cause: Cause::Solver, width });
+        }
+        let ends = |bounds: Option<Bounds>| {
+            let ends = bounds?.ends(self.data().dimension).ok()?;
+            Some(ends.into_iter().map(|ends| ends.map(|end| end.is_finite().then_some(end))).collect())
+        };
+        let nu = Diffusion {
+            value: if solution.estimated { Some(solution.nu) } else { given.nu },
+            sd: solution.estimate.filter(|_| solution.estimated).map(|estimate| estimate.sd),
+            estimated: solution.estimated,
+        };
+        let fit = Fit {
+            format: FORMAT,
+            data: self.data(),
+            model: Fitted {
+                sampling: self.model.sampling,
+                coupling: self.coupling(),
+                cutoff: problem.basis().cutoff,
+                order: 1 + u8::from(self.model.inertial),
+                stepping: found.stepping,
+                walls: ends(self.model.walls),
+                window: ends(self.model.window),
+                counts_self: found.counts_self,
+                general: self.model.general,
+                kt: given.kt,
+                unsettled: selection.unsettled,
+                per_nu: found.per_nu,
+            },
+            nu,
+            nu_by_species: self.nu_by_species(problem, nu),
+            friction: tables::friction(problem, solution),
+            localisation: found
+                .localisation
+                .map(|own| Estimate { value: own.value.sqrt(), sd: own.sd / (2.0 * own.value.sqrt()) }),
+            allowances,
+            at,
+            confinement: tables::outside(self, problem, solution)?,
+            solver: findings.solved,
+            spectrum: findings.spectrum,
+            hypothesis: findings.tested,
+            verdict,
+            warnings: [self.warnings(), selection.warnings.clone(), found.remarks.clone(), self.unmet(&kernels)]
+                .concat(),
+            kernels,
+            diagnostics: findings.diagnostics,
+            previews: self.previews.clone(),
+        };
+        Ok((fit, findings.arrays))
+    }
+
+    /// That of a species is known as well as its share of the steps allows.
+    fn nu_by_species(&self, problem: &Problem, nu: Diffusion) -> Vec<SpeciesDiffusion> {
+        let differ = problem.groups.iter().any(|own| own.nu_ratio != 1.0);
+        let of = |species: &String| {
+            let group = problem.groups.iter().find(|own| differ && own.unknowns().receiver.as_ref() == Some(species));
+            let (ratio, share) =
+                group.filter(|own| own.sums.share > 0.0).map_or((1.0, 1.0), |own| (own.nu_ratio, own.sums.share));
+            Some(SpeciesDiffusion {
+                species: species.clone(),
+                value: ratio * nu.value?,
+                sd: nu.sd.map(|sd| ratio * sd / share.sqrt()),
+            })
+        };
+        self.census
+            .species
+            .iter()
+            .filter(|_| problem.groups[0].unknowns().kernels[0].between.is_some())
+            .filter_map(of)
+            .collect()
+    }
+
+    /// A warning for each pair of species that has no kernel.
+    fn unmet(&self, kernels: &[Kernel]) -> Vec<String> {
+        let species = &self.census.species;
+        let pairs = species.iter().enumerate().flat_map(|(k, a)| species[k..].iter().map(move |b| [a, b]));
+        let serves = |kernel: &Kernel, pair| kernel.between.as_ref().is_none_or(|own| own.each_ref() == pair);
+        let unmet = pairs.filter(|&pair| !kernels.iter().any(|kernel| serves(kernel, pair)));
+        unmet.map(|[a, b]| format!("{a:?} never meets {b:?}, so there is no kernel between them")).collect()
+    }
+
+    fn check_content(&self) -> Result<()> {
+        let data = self.data();
+        let (cause, remedy) = if data.frames == 0 {
+            ("there are no frames", "Push some before solving")
+        } else if data.particles.max < 2 {
+            ("no frame has two particles, so there are no pairs", "Check with `pairlaw inspect` how the file was read")
+        } else if self.census.is_frozen() {
+            ("every frame is the same: nothing moves", "Check that a copy of the positions was saved at each step")
+        } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium {
+            (
+                "each run has a single frame, so there is no motion",
+                "Give more frames, or use --equilibrium if they sample one",
+            )
+        } else if let Err(untracked) = check_tracks(self.model, self.census.is_followed()) {
+            return Err(untracked);
+        } else if self.segments.is_empty() && self.model.inertial {
+            (
+                "order 2 needs six evenly spaced frames in a row, and there are none",
+                "Give longer runs, with few frames missing",
+            )
+        } else if self.segments.is_empty() {
+            (
+                "no two particles are ever seen apart in successive frames",
+                "Check with `pairlaw inspect` how the file was read, and try --no-ids",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(cause, remedy))
+    }
+}

@@ -1,0 +1,49 @@
+//! Unrelated samples of a stationary state, in which E does not change on average: ∫A·c = ν∫D. In an equilibrium, kT
+//! stands for ν.
+
+use std::sync::Arc;
+
+use faer::Col;
+
+use super::{Covariance, Rule};
+use crate::base::Tiles;
+use crate::base::linalg::submatrix;
+use crate::basis::Node;
+use crate::equations::{NormalEquations, Sums};
+
+pub(crate) struct Stationary;
+
+impl Rule for Stationary {
+    fn equations(&self, sums: &Arc<Sums>, _: usize) -> NormalEquations {
+        NormalEquations::plain(sums).changed(|own| own.change *= 0.0)
+    }
+
+    fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
+        let partners = Covariance::of_partners(equations, nu, c, false);
+        Covariance {
+            between_frames: equations.sums.sampled(|noise| noise.covariance(nu, false)),
+            rest: partners.rest.plus(stiffness(&equations.sums, nu, c)),
+            // Samples that are closer than the memory of the state err together.
+            has_memory: true,
+            ..partners
+        }
+    }
+}
+
+/// A pair's term has the variance kT²B′² + kT·wφ′B². This is the second part, which in a steep core is the larger.
+fn stiffness(sums: &Sums, kt: f64, c: &Col<f64>) -> Tiles {
+    let (unknowns, splines) = (&sums.unknowns, sums.unknowns.basis.splines());
+    let mut covariance = Tiles::zeros(unknowns.rows.len(), unknowns.rows.len());
+    for (first, kernel) in unknowns.curves() {
+        let stiff = |node: &Node| {
+            let slopes = splines.slopes(node.r).into_iter().zip(first + splines.values(node.r).0..);
+            let slope: f64 = slopes.map(|(slope, column)| slope * c[column]).sum();
+            Node { weight: kernel.share * node.weight * kt * sums.overall.stiffness * slope.max(0.0), ..*node }
+        };
+        let products = splines.products(&kernel.density.nodes.iter().map(stiff).collect::<Vec<_>>());
+        let rows = unknowns.rows_of(&(first..first + splines.len()));
+        let tested = Vec::from_iter(unknowns.rows[rows.clone()].iter().map(|column| column - first));
+        covariance.place(rows.start, rows.start, submatrix(products.as_ref(), &tested));
+    }
+    covariance
+}

@@ -1,0 +1,38 @@
+//! The left side of Itô's formula over one interval: the change of E, or the work Σ F·ΔX where a column has no E.
+
+use faer::Mat;
+
+use super::measured::Measured;
+use crate::terms::{Move, Role};
+
+/// It is `[column, species]`. With `turnover`, it is taken per pair or per particle, so that losing a particle at random
+/// does not lower it on average.
+pub(super) fn change(start: &Measured, end: &Measured, turnover: bool) -> Mat<f64> {
+    let (design, layout) = (&start.task.design, &start.task.design.layout);
+    let size = |frame: &Measured, column: usize| match (turnover, frame.task.frame.len() as f64) {
+        (false, _) => 1.0,
+        (true, count) if layout.is_pair(column) => frame.partners.weight * count * frame.partners.partners as f64,
+        (true, count) => count,
+    };
+    let mut change = Mat::from_fn(layout.width(), design.kinds(), |k, kind| {
+        let (early, late) = (size(start, k), size(end, k));
+        early.midpoint(late) * (end.sums.energy[(k, kind)] / late - start.sums.energy[(k, kind)] / early)
+    });
+    let Some((next, last)) = layout.of(Move::Step).zip(layout.of(Move::LastStep)) else { return change };
+    let (dt, test) = (end.task.frame.time - start.task.frame.time, |column| layout.column(column, Role::Test));
+    let work = |column: usize, kind: usize| {
+        dt * start.sums.rates.gram[kind][(column, next)].midpoint(end.sums.rates.gram[kind][(column, last)])
+    };
+    // The E of two species says how their distances change, and each has been given half. The work says who moved.
+    for (a, b) in (0..design.kinds()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        for (one, other) in layout.source(b).map(test).zip(layout.source(a).map(test)) {
+            let excess = (work(one, a) - work(other, b)) / 2.0;
+            change[(one, a)] += excess;
+            change[(other, b)] -= excess;
+        }
+    }
+    for column in design.without_energy().into_iter().map(test) {
+        (0..design.kinds()).for_each(|kind| change[(column, kind)] = work(column, kind));
+    }
+    change
+}

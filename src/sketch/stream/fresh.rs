@@ -1,0 +1,168 @@
+//! Frames that are each a fresh sample of a larger population.
+//!
+//! A sample gives unbiased estimates of the population's A, D and E, with a sampling error that is new in every frame.
+//! So E is not differenced between the ends of a run alone. The equations of all intervals are added under a few
+//! sine-shaped *windows* of time, which is least squares on E(t) = E₀ + ∫(νD − Ac) without the unknown E₀. Random
+//! halves of each sample go the same way, as *replicates* of the sampling error.
+
+use std::f64::consts::PI;
+
+use faer::Mat;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::measured::Measured;
+use super::quadrature;
+use crate::base::stream;
+use crate::frame::Extent;
+use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
+use crate::sketch::{Block, Blocking, Key, Windows};
+use crate::{Coupling, Model, Sketch};
+
+/// Tuned on `tests/fit/fresh.rs`.
+pub(super) const REPLICATES: usize = 12;
+/// Derived: A needs three different particles, and a replicate needs fewer than the sample has.
+pub(super) const SMALLEST: usize = 4;
+
+/// The population's sums, with E in the place of the change, and then the replicates of their error. They are per
+/// particle, unless the counts matter.
+pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 3]) -> Vec<Block> {
+    let (frame, count, poisson) = (pass.frame, pass.frame.len(), model.counts_matter());
+    let add = |block: &mut Block, sums: &FrameSums, weight: f64| {
+        block.integrals.add(&sums.rates, weight);
+        block.change += weight * &sums.energy;
+    };
+    let (mut whole, per_particle) = (Block::zeros(pass.design), if poisson { 1.0 } else { (count as f64).recip() });
+    add(&mut whole, sums, per_particle);
+    // Shuffled from the order of their radii, so that the order of the rows does not matter.
+    let mut order: Vec<(f64, usize)> = frame.particles().map(|x| pass.extent.distance(x)).zip(0..).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut rng = stream(key);
+
+    let replicate = |_| {
+        order.shuffle(&mut rng);
+        // Where the size of a sample is left to chance, so is that of its halves.
+        let size = if poisson { (0..count).filter(|_| rng.random()).count() } else { (count / 2).max(SMALLEST - 1) };
+        let frame = &frame.select(&Vec::from_iter(order[..size].iter().map(|&(_, particle)| particle)));
+        let random = pass.partners.filter(|&(partners, _)| partners + 1 < size);
+        // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by 1/count.
+        let (partners, per_own, weight) = match poisson {
+            true => (PartnerWeight::poisson(2.0, size), 2.0, 1.0),
+            false => (
+                PartnerWeight::new(Coupling::Mean, random.map_or(size - 1, |(partners, _)| partners), size, None),
+                (size as f64).recip(),
+                (size as f64 / (count - size) as f64).sqrt(),
+            ),
+        };
+        let half = Pass { frame, extent: &Extent::of(frame), weight: partners.weight, partners: random, ..pass };
+        let (mut own, mut error) = (half.run(), Block::zeros(pass.design));
+        partners.correct(&mut own, half);
+        add(&mut error, &own, weight * per_own);
+        add(&mut error, sums, -weight * per_particle);
+        error
+    };
+    [whole].into_iter().chain((0..REPLICATES).map(replicate)).collect()
+}
+
+/// The sum of one or more successive frames.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(in crate::sketch) struct Held {
+    pub frames: f64,
+    pub time: f64,
+    /// Of their sums, as a multiple of that of one particle.
+    pub variance: f64,
+    pub blocks: Vec<Block>,
+}
+
+impl Held {
+    fn add(&mut self, other: &Self) {
+        (self.frames, self.time, self.variance) =
+            (self.frames + other.frames, self.time + other.time, self.variance + other.variance);
+        self.blocks.iter_mut().zip(&other.blocks).for_each(|(ours, theirs)| ours.add(theirs));
+    }
+}
+
+/// The frames of the current stretch, whose windows are not known until it ends.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(in crate::sketch) struct Samples {
+    pub held: Vec<Held>,
+    pub segment: usize,
+}
+
+impl Samples {
+    pub fn push(&mut self, before: Option<&Measured>, now: &Measured, sketch: &mut Sketch) {
+        match before {
+            Some(before) => {
+                let block = sketch.segments[self.segment].block(Key { slot: 0, lane: 0 });
+                let length = now.task.frame.time - before.task.frame.time;
+                [before, now].iter().for_each(|frame| block.count(&frame.sums, frame.partners, 1, length, 0.5));
+            }
+            None => {
+                self.close(sketch);
+                self.segment = sketch.segment(&now.task.design, 1.0, false);
+            }
+        }
+        let frame = &now.task.frame;
+        let new = Held {
+            frames: 1.0,
+            time: frame.time,
+            variance: (frame.len() as f64).powi(if sketch.model.counts_matter() { 1 } else { -1 }),
+            blocks: now.population.clone(),
+        };
+        let width = self.held.first().map_or(1.0, |first| first.frames);
+        if let Some(last) = self.held.last_mut().filter(|last| last.frames < width) {
+            return last.add(&new);
+        }
+        // Beyond as many frames as a run may have blocks, neighbours are averaged.
+        if self.held.len() as u64 >= Blocking::holding(0, &now.task.design).blocks() {
+            let mut each = std::mem::take(&mut self.held).into_iter();
+            while let Some((mut first, second)) = each.next().zip(each.next()) {
+                first.add(&second);
+                self.held.push(first);
+            }
+        }
+        self.held.push(new);
+    }
+
+    pub fn close(&mut self, sketch: &mut Sketch) {
+        let held = std::mem::take(&mut self.held);
+        let times: Vec<f64> = held.iter().map(|held| held.time / held.frames).collect();
+        let lengths: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let (Some(first), Some(last)) = (lengths.first(), lengths.last()) else { return };
+        let (start, end) = (times[0] - first / 2.0, times[lengths.len()] + last / 2.0);
+        // Runs count in proportion to their sample size, which plain sums do by themselves.
+        let size =
+            held.iter().map(|held| held.frames).sum::<f64>() / held.iter().map(|held| held.variance).sum::<f64>();
+        let size = if sketch.model.counts_matter() { 1.0 } else { size };
+
+        // What each held frame's E, and its A and D, add to each window.
+        let (mut change, mut integral) =
+            (Mat::<f64>::zeros(Windows::COUNT, held.len()), Mat::<f64>::zeros(Windows::COUNT, held.len()));
+        let windows = Windows::COUNT.min(lengths.len() + 1);
+        for (window, k) in (0..windows).flat_map(|window| (0..lengths.len()).map(move |k| (window, k))) {
+            let phase = window as f64 * PI * (times[k].midpoint(times[k + 1]) - start) / (end - start);
+            let height = size * if window == 0 { 1.0 } else { phase.sin() };
+            change[(window, k)] -= height / held[k].frames;
+            change[(window, k + 1)] += height / held[k + 1].frames;
+            let weights =
+                quadrature::weights(k.checked_sub(1).map(|k| lengths[k]), lengths[k], lengths.get(k + 1).copied());
+            for (frame, weight) in (0..4).filter_map(|at| Some(((k + at).checked_sub(1)?, weights[at]))) {
+                held.get(frame).into_iter().for_each(|held| integral[(window, frame)] += height * weight / held.frames);
+            }
+        }
+
+        let segment = &mut sketch.segments[self.segment];
+        for (window, lane) in (0..windows).flat_map(|window| (0..=REPLICATES).map(move |lane| (window, lane))) {
+            let block = segment.block(Key { slot: window as u64, lane: lane as u64 });
+            for (frame, sums) in held.iter().map(|held| &held.blocks[lane]).enumerate() {
+                block.integrals.add(&sums.integrals, integral[(window, frame)]);
+                block.change += change[(window, frame)] * &sums.change;
+            }
+        }
+        let variances: faer::Col<f64> = held.iter().map(|held| held.variance).collect();
+        let [change, integral] =
+            [change, integral].map(|weights| &weights * variances.as_diagonal() * weights.transpose());
+        segment.windows.add(&Windows { change, integral });
+    }
+}

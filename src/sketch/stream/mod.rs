@@ -1,0 +1,19 @@
+//! The one pass over the frames, and all its working state. None of it is part of a finished [`Sketch`](super::Sketch).
+//!
+//! The `sketcher` queues frames, the `plan` makes `task`s of them, those are `measured` on all cores, and the `stretch`
+//! adds them to the sketch by the time rule.
+
+pub(super) mod bulk;
+mod change;
+pub(super) mod fresh;
+pub(super) mod inertial;
+mod intervals;
+pub(super) mod longer_cutoff;
+pub(super) mod measured;
+mod moves;
+pub(super) mod plan;
+mod quadrature;
+mod residuals;
+pub(super) mod sketcher;
+pub(super) mod stretch;
+pub(super) mod task;

@@ -1,0 +1,244 @@
+//! The one pass over the frames. They are queued in batches; while one batch is planned, the pairs of the one before
+//! are looped over on all cores, and added in order.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::fresh;
+use super::intervals::{self, Interval};
+use super::longer_cutoff::LongerCutoff;
+use super::measured::Measured;
+use super::plan::{Plan, Planner};
+use super::stretch::Stretch;
+use super::task::{Queued, Seen};
+use crate::sketch::{Origin, Steps};
+use crate::terms::{AROUND, check_frame, check_model};
+use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
+
+/// A batch has this many coordinates, where a frame counts as at least and at most so many.
+const BATCH: usize = 1 << 17;
+const COUNTS_AS: (usize, usize) = (16, 1 << 15);
+/// Frames whose sums are held at once, unless those have more than so many entries in all.
+const MEASURED: usize = 64;
+const ENTRIES: usize = 1 << 23;
+/// Fewer particles are more likely a small system than a sample of a large one. Tuned on `tests/fit/fresh.rs`.
+const SMALLEST_SAMPLE: usize = 50;
+/// So many frames are enough to tell. Tuned likewise.
+const FIRST_FRAMES: usize = 32;
+
+/// Takes frames one at a time and gathers a [`Sketch`], on the threads of the current rayon pool.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sketcher {
+    pub(in crate::sketch) sketch: Sketch,
+    /// The frames of each run that count.
+    pub(in crate::sketch) slice: Range<u64>,
+    /// Of every frame pushed. Unless there is a slice, it is the sketch's.
+    pub(in crate::sketch) census: Census,
+    /// The number of the next frame in its run.
+    pub(in crate::sketch) index: u64,
+    pub(in crate::sketch) source: u64,
+    pub(in crate::sketch) queue: Vec<Queued>,
+    pub(in crate::sketch) queued: usize,
+    pub(in crate::sketch) planner: Planner,
+    pub(in crate::sketch) plan: Plan,
+    pub(in crate::sketch) stretch: Stretch,
+    pub(in crate::sketch) longer_cutoff: LongerCutoff,
+}
+
+impl Sketcher {
+    /// An empty sketcher.
+    pub fn new(model: Model) -> Result<Self> {
+        check_model(model)?;
+        Ok(Self::start(model, LongerCutoff::new()))
+    }
+
+    pub(super) fn start(model: Model, longer_cutoff: LongerCutoff) -> Self {
+        let (census, queue, planner, plan, stretch) = Default::default();
+        Self {
+            sketch: Sketch::new(model),
+            slice: 0..u64::MAX,
+            census,
+            index: 0,
+            source: 0,
+            queue,
+            queued: 0,
+            planner,
+            plan,
+            stretch,
+            longer_cutoff,
+        }
+    }
+
+    /// Makes it gather only these frames of each run, with the interval after each, so that the sketches of adjoining
+    /// slices merge into that of the whole. Push every run from its start, and up to two frames past the slice.
+    #[must_use]
+    pub fn slice(self, frames: Range<u64>) -> Self {
+        Self { slice: frames, ..self }
+    }
+
+    /// Adds the next frame of the current run. After an error the frame is left out, and the sketcher can go on.
+    pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
+        let (frame, index) = (frame.into(), self.index);
+        self.check(&frame)?;
+        self.census.count(&frame)?;
+        self.index += 1;
+        if self.census.frames() <= 2 {
+            self.source = self.source.rotate_left(1) ^ frame.fingerprint();
+        }
+        let counted = self.slice.contains(&index);
+        if counted {
+            self.longer_cutoff.push(self.sketch.model, &frame);
+        }
+        if counted && self.census.runs() == 1 {
+            self.sketch.previews.offer(index, &frame);
+        }
+        let margin = if self.sketch.model.inertial { AROUND[0] as u64 } else { 1 };
+        if index == 0 || (self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2)).contains(&index) {
+            self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
+            self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
+        }
+        if self.queued >= BATCH {
+            self.work();
+        }
+        Ok(())
+    }
+
+    /// Whether a frame of so many coordinates would only wait in the queue, so that pushing it is quick.
+    pub(crate) fn has_room(&self, coordinates: usize) -> bool {
+        coordinates < COUNTS_AS.1
+            && self.queued + coordinates.max(COUNTS_AS.0) < BATCH
+            && self.longer_cutoff.has_room(coordinates)
+    }
+
+    /// The next frame begins another run: the same law, from another start.
+    pub fn end_run(&mut self) {
+        self.index = 0;
+        self.census.end_run();
+        self.longer_cutoff.end_run();
+    }
+
+    /// Whether it was made for this model.
+    pub fn is_for(&self, model: Model) -> bool {
+        self.sketch.is_for(model)
+    }
+
+    /// Works off the frames that wait, so that finishing a clone need not.
+    pub fn catch_up(&mut self) {
+        // The first frames are held until there are enough to tell whether they are fresh samples.
+        if self.sketch.census.frames() > 0 || self.queue.len() >= FIRST_FRAMES {
+            self.work();
+            self.work();
+        }
+    }
+
+    /// The sketch of every frame pushed. To look at it and go on, finish a clone.
+    pub fn finish(mut self) -> Sketch {
+        self.work();
+        self.plan.tasks.extend(self.planner.finish());
+        self.work();
+        self.stretch.close(&mut self.sketch);
+        self.sketch.census.end_run();
+        let origin = Origin { source: self.source, frames: self.slice, runs: self.sketch.census.runs() };
+        Sketch {
+            longer_cutoff: self.longer_cutoff.finish(),
+            origins: Vec::from_iter((origin.runs > 0).then_some(origin)),
+            ..self.sketch
+        }
+    }
+
+    fn check(&self, frame: &Frame) -> Result<()> {
+        check_frame(self.sketch.model, frame)?;
+        match self.census.previous().filter(|_| self.sketch.model.sampling != Sampling::Equilibrium) {
+            Some(previous) if frame.time - previous.time < 1e-60 => Err(Error::new(
+                format!("the time goes from {} to {}", previous.time, frame.time),
+                "Give each run's frames in order of time, or use --equilibrium if they are unrelated samples",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn work(&mut self) {
+        let (queue, plan, mut census) =
+            (std::mem::take(&mut self.queue), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
+        let (mut model, coupling) = (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic()));
+        let first = census.frames() == 0;
+        let (planner, slice, species) = (&mut self.planner, &self.slice, &self.census.species);
+        let prepare = || {
+            let survey = || queue.iter().for_each(|queued| note(&mut census, queued, slice));
+            let see = |model| {
+                queue
+                    .par_iter()
+                    .with_min_len(1 + queue.len() / 16)
+                    .map(|queued| Seen::new(queued.clone(), model))
+                    .collect()
+            };
+            let ((), mut seen) = rayon::join(survey, || see(model));
+            if first && is_fresh(model, &census) {
+                model.sampling = Sampling::Independent;
+                seen = see(model);
+            }
+            planner.plan(model, census.is_followed(), species, seen)
+        };
+        (self.plan, ()) = rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch));
+        self.planner.remark.take().iter().for_each(|remark| self.sketch.note(remark));
+        self.sketch.recognised |= model != self.sketch.model;
+        (self.sketch.census, self.sketch.model, self.queued) = (census, model, 0);
+    }
+}
+
+/// Takes a frame into the census of the slice.
+fn note(census: &mut Census, Queued { index, counted, frame, .. }: &Queued, slice: &Range<u64>) {
+    if *index == 0 {
+        census.end_run();
+    }
+    if *counted {
+        census.push(Arc::clone(frame)).expect("it was counted when it was pushed");
+    } else if *index == slice.end {
+        census.extend_to(frame.time);
+    }
+}
+
+/// The first frames show whether they are fresh samples. That changes the equation, so it is done only where the user
+/// has chosen nothing that speaks against it.
+fn is_fresh(model: Model, census: &Census) -> bool {
+    let plain =
+        model.sampling == Sampling::Trajectory && model.coupling_in(false) == Coupling::Mean && !census.is_periodic();
+    let free = matches!(model.confinement, Confinement::None | Confinement::Drift) && !model.general;
+    let unsaid = !model.inertial && model.stepping.is_none() && !model.is_bounded();
+    plain && free && unsaid && census.data().particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh()
+}
+
+fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch) {
+    let model = sketch.model;
+    sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
+    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling)).collect::<Vec<_>>();
+    let detail = || {
+        let copies = if model.sampling == Sampling::Independent { fresh::REPLICATES + 2 } else { 1 };
+        let entries = plan.tasks.iter().map(|task| copies * task.design.entries()).max().unwrap_or(1);
+        for tasks in plan.tasks.chunks((ENTRIES / entries).clamp(2, MEASURED)) {
+            let mut frames: Vec<Arc<Measured>> = stretch.frames().cloned().collect();
+            let held = frames.len();
+            frames
+                .par_extend(tasks.par_iter().map(|task| Arc::new(Measured::new(task.clone(), model, coupling, false))));
+            let tracked = |&[start, end]: &Interval| end.task.continues && end.task.followed && start.task.counted;
+            let intervals: Vec<Interval> =
+                frames[held.max(1) - 1..].windows(2).map(|ends| [&*ends[0], &*ends[1]]).filter(tracked).collect();
+            let groups: Vec<&[Interval]> = intervals
+                .chunk_by(|&a, &b| intervals::go_together(a, b))
+                .flat_map(|group| group.chunks(MEASURED / 2))
+                .collect();
+            let steps: Vec<Steps> = groups.par_iter().map(|group| intervals::steps(group)).collect();
+            for (&[start, end], steps) in groups.iter().map(|group| &group[0]).zip(steps) {
+                let segment = sketch.segment(&end.task.design, end.task.frame.time - start.task.frame.time, false);
+                sketch.segments[segment].steps.add(&steps);
+            }
+            frames.into_iter().skip(held).for_each(|measured| stretch.push(measured, sketch));
+        }
+    };
+    for (bulk, (block, pairs)) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {
+        sketch.add_bulk(&bulk.design, bulk.dt, &block, pairs);
+    }
+}

@@ -1,0 +1,121 @@
+//! What the parts of a model need of the time rule and of the frames. Every refusal of a model follows from these.
+
+use super::AnyTerm;
+use crate::base::check_positive;
+use crate::{Coupling, Error, Frame, Model, Result, Sampling, Stepping};
+
+/// Who needs what, in the user's words, and what to do where it is not to be had.
+pub(crate) struct Need {
+    who: &'static str,
+    what: Requirement,
+    remedy: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Requirement {
+    /// The same particles, moving on from frame to frame.
+    Motion,
+    Identities,
+    Cutoff,
+    /// That the frames hold the whole system, not a sample of a larger one.
+    WholeSystem,
+    /// That the frames say how many particles there are.
+    Count,
+    /// At most so many.
+    Dimensions(usize),
+    Species(usize),
+}
+
+impl Requirement {
+    pub fn of(self, who: &'static str, remedy: &'static str) -> Need {
+        Need { who, what: self, remedy }
+    }
+
+    /// That it is needed, and why it is not met, if the model alone shows so.
+    fn unmet_by(self, model: Model) -> Option<String> {
+        let fresh = model.sampling == Sampling::Independent;
+        let (unmet, words) = match self {
+            Self::Motion => {
+                (model.sampling != Sampling::Trajectory, "the motion from frame to frame, which samples do not show")
+            }
+            Self::Cutoff => (model.cutoff.is_none(), "to know how far neighbours are"),
+            Self::WholeSystem => (fresh, "the whole system, and these are fresh samples of a larger population"),
+            Self::Count => {
+                (model.window.is_some() && !fresh, "the number of all particles, and a window shows only some")
+            }
+            _ => return None,
+        };
+        unmet.then(|| format!("needs {words}"))
+    }
+
+    /// The same for a frame.
+    fn unmet_in(self, frame: &Frame) -> Option<String> {
+        let (most, there_are, what) = match self {
+            Self::Identities => return frame.ids().is_none().then(|| UNTRACKED.into()),
+            Self::Dimensions(most) => (most, frame.dimension, "dimensions"),
+            Self::Species(most) => (most, frame.species()?.names().len(), "species"),
+            _ => return None,
+        };
+        (there_are > most).then(|| format!("is limited to {most} {what}, and there are {there_are}"))
+    }
+}
+
+const UNTRACKED: &str = "needs identities that link one frame to the next";
+
+/// What anything needs that follows each particle.
+pub(super) fn tracks(who: &'static str) -> Vec<Need> {
+    vec![
+        Requirement::Motion.of(who, "Leave it out, or leave out --equilibrium and --independent"),
+        Requirement::Identities
+            .of(who, "Name their column with --columns id=NAME, or use --equilibrium for a thermal system"),
+    ]
+}
+
+/// Those of the coupling, the stepping and each term.
+fn needs(model: Model) -> impl Iterator<Item = Need> {
+    let neighbours = "--coupling neighbours";
+    let coupling = match model.coupling {
+        Some(Coupling::Mean) => {
+            vec![Requirement::Count.of("--coupling mean", "Leave out --coupling, and multiply φ by their number")]
+        }
+        Some(Coupling::Sum) => {
+            vec![Requirement::WholeSystem.of("--coupling sum", "Leave it out: their coupling is mean")]
+        }
+        Some(Coupling::Neighbours) => tracks(neighbours)
+            .into_iter()
+            .chain([Requirement::Cutoff.of(neighbours, "Give that distance with --cutoff")])
+            .collect(),
+        None => Vec::new(),
+    };
+    let stepping = (model.stepping == Some(Stepping::Discrete)).then(|| tracks("--discrete").swap_remove(0));
+    coupling.into_iter().chain(stepping).chain(AnyTerm::all_needs(model))
+}
+
+fn refuse(model: Model, unmet: impl Fn(Requirement) -> Option<String>) -> Result<()> {
+    let refusal = |Need { who, what, remedy }| Some(Error::new(format!("{who} {}", unmet(what)?), remedy));
+    needs(model).find_map(refusal).map_or(Ok(()), Err)
+}
+
+/// Refuses a model that no frames could serve.
+pub(crate) fn check_model(model: Model) -> Result<()> {
+    refuse(model, |what| what.unmet_by(model))?;
+    check_positive("the cutoff", model.cutoff)
+}
+
+/// Refuses a frame that cannot serve the model.
+pub(crate) fn check_frame(model: Model, frame: &Frame) -> Result<()> {
+    if let Some(cutoff) = model.cutoff.filter(|&cutoff| cutoff > frame.largest_cutoff()) {
+        return Err(Error::new(
+            format!("the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"),
+            format!("Give --cutoff {} or less, or leave it out", frame.largest_cutoff()),
+        ));
+    }
+    model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
+    model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;
+    refuse(model, |what| what.unmet_in(frame))
+}
+
+/// Refuses identities that turned out not to follow the particles, if the model needs them.
+pub(crate) fn check_tracks(model: Model, followed: bool) -> Result<()> {
+    refuse(model, |what| (what == Requirement::Identities && !followed).then(|| UNTRACKED.into()))
+}

@@ -1,0 +1,187 @@
+//! Misfits that show in what the fit leaves over.
+
+use std::collections::BTreeMap;
+
+use faer::{Col, Mat};
+
+use super::{Case, SURE, UNEXPLAINED};
+use crate::base::linalg::{congruent, range_whitener};
+use crate::base::rounded;
+use crate::base::statistics::deviations;
+use crate::equations::{NormalEquations, TINY};
+use crate::rules::{MOST_MEMORY, lagged};
+use crate::sketch::{Key, StepCounts};
+use crate::{Confinement, Sampling};
+
+/// Probes that add less than this share of their variance to the others are left out. Derived from single precision.
+const DEPENDENT: f64 = 1e-4;
+/// Without motion only the scatter of the blocks tells the noise, and that takes so many of them.
+const ENOUGH_BLOCKS: f64 = 8.0;
+/// The centre of mass is watched if it first diffuses within this factor of ν. It is held if it later diffuses at less
+/// than this share of that, by so many standard deviations.
+const DIFFUSING: f64 = 2.5;
+const HELD: f64 = 0.7;
+const SURELY_HELD: f64 = SURE - 0.5;
+/// The correlation of successive residuals that the time rule may leave, and its standard deviation over that of
+/// independent ones.
+const CORRELATED: f64 = 0.1;
+const OVERLAPPING: f64 = 1.3;
+/// It matters once it carries this share of the motion; a negative one, once this share of the motion is noise.
+const CARRIED: f64 = 2.5 * UNEXPLAINED;
+const MOSTLY_NOISE: f64 = 0.5;
+/// A given ν is wrong if its logarithm is off by this much beyond chance, and it is off by this share of the motion.
+const OTHER_NU: f64 = 0.2;
+const OF_THE_MOTION: f64 = 0.1;
+/// No force fits if the variance of the noise had to be raised by this factor.
+const RAISED: f64 = 4.0;
+
+impl Case<'_> {
+    pub(super) fn rotation(&self) -> Option<String> {
+        let (estimate, all) = (self.solution.estimate.filter(|_| self.is_moving())?, || self.solution.means());
+        let motion =
+            self.force_squared().min(2.0 * estimate.raw * self.problem.sum(all(), |own, _| own.residuals.count));
+        let turning = |plane: usize| {
+            let row = |own: &NormalEquations| own.residuals.rotations.start + plane;
+            let torque = self.problem.sum(all(), |own, c| own.residuals.of(c)[row(own)]);
+            let explained =
+                torque * torque / self.problem.sum(all(), |own, _| own.residuals.products[(row(own), row(own))]);
+            explained > SURE * SURE * 2.0 * estimate.residual && explained > UNEXPLAINED * motion
+        };
+        (0..self.problem.groups[0].residuals.rotations.len()).any(turning).then(|| {
+            "The particles circle as a whole, which no pair force or potential can drive. Take the rotation out of the positions; a rigid one leaves φ unchanged but inflates the estimate of ν, so else give --nu.".into()
+        })
+    }
+
+    /// The probes as columns of the last test functions, orthonormal in A. They take in the particles of all groups.
+    fn probes(&self) -> Option<Mat<f64>> {
+        let own = |own: &NormalEquations| {
+            own.nu_ratio * own.variation.matrix.get(own.unknowns().fitted.., own.unknowns().fitted..)
+        };
+        let variation = self.problem.groups.iter().map(own).reduce(|sum, own| sum + own)?;
+        let usable = self.sketch.model.sampling != Sampling::Independent;
+        range_whitener(variation.as_ref(), DEPENDENT).ok().filter(|probes| usable && probes.ncols() > 0)
+    }
+
+    /// The residuals of the probes, block by block.
+    fn probed(&self, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
+        let mut residuals = BTreeMap::new();
+        for (equations, c) in self.problem.groups.iter().zip(self.solution.means()) {
+            for (&key, block) in &equations.blocks {
+                *residuals.entry(key).or_insert_with(|| Col::<f64>::zeros(probes.ncols())) +=
+                    probes.transpose() * block.residual(self.solution.nu, c).get(equations.unknowns().fitted..);
+            }
+        }
+        residuals
+    }
+
+    pub(super) fn outside_force(&self) -> Option<String> {
+        let (probes, first) = (self.probes()?, &self.problem.groups[0]);
+        let mut residuals = self.probed(&probes);
+        let (blocks, count) = (residuals.len() as f64, probes.ncols() as f64);
+        let total = residuals.values().fold(Col::<f64>::zeros(probes.ncols()), |sum, residual| sum + residual);
+        residuals.iter_mut().for_each(|(key, own)| *own -= first.blocks[key].samples / first.total.samples * &total);
+        let (squares, products) = lagged(&residuals);
+        let (least, memory) = match self.is_moving() {
+            true => (2.0 * self.solution.nu, 0.0),
+            false if blocks < ENOUGH_BLOCKS => return None,
+            false => (0.0, (products.iter().sum::<f64>() / squares.iter().sum::<f64>()).clamp(0.0, MOST_MEMORY)),
+        };
+        // The inverse of a variance from n blocks is on average too large by n/(n − 3).
+        let seen =
+            |k: usize| (squares[k] * blocks / (blocks - 3.0).max(1.0) * (1.0 + memory) / (1.0 - memory)).max(least);
+        let of_fit = |(own, posterior): (&NormalEquations, &crate::solve::Posterior)| {
+            congruent(
+                posterior.covariance.as_ref(),
+                (own.total.gram.get(own.unknowns().fitted.., ..).transpose() * &probes).as_ref(),
+            )
+        };
+        let fit = self.problem.groups.iter().zip(&self.solution.groups).map(of_fit).reduce(|sum, own| sum + own)?;
+        let chi: f64 = (0..probes.ncols()).map(|k| total[k].powi(2) / (seen(k) + fit[(k, k)]).max(TINY)).sum();
+        let found = deviations(chi, count) > SURE && total.squared_norm_l2() > UNEXPLAINED * self.force_squared();
+        found.then(|| {
+            let next = match self.sketch.model.confinement {
+                Confinement::None => "Try --confinement drift, radial or general",
+                _ => "Try --confinement general",
+            };
+            format!("The cloud moves or is shaped in a way that the model does not explain, as by an outside force or a rotation. {next}.")
+        })
+    }
+
+    /// Pair forces cancel in the centre of mass, which therefore diffuses freely.
+    pub(super) fn trap(&self) -> Option<String> {
+        let (wander, data) = (&self.sketch.census.motion.wander, self.sketch.data());
+        let free = matches!(self.sketch.model.confinement, Confinement::None | Confinement::Drift);
+        let blurred = self.found.localisation.map_or(0.0, |own| own.value / self.problem.overall().dt);
+        let sharp = |(level, &[squares, count]): (i32, &[f64; 2])| {
+            [(squares - 2.0 * count * blurred / 2f64.powi(level)).max(0.0), count]
+        };
+        let wander: Vec<[f64; 2]> = (0..).zip(wander).map(sharp).collect();
+        let rate = |[squares, count]: [f64; 2]| squares / count / 2.0;
+        let first = wander
+            .first()
+            .map(|&first| rate(first))
+            .filter(|rate| (DIFFUSING.recip()..DIFFUSING).contains(&(rate / self.solution.nu)))?;
+        let held =
+            |&lag: &[f64; 2]| rate(lag) < HELD * first && deviations(lag[1] * rate(lag) / first, lag[1]) < -SURELY_HELD;
+        let plain = self.is_moving() && self.problem.basis().taper.is_none() && !self.sketch.model.inertial;
+        let complete = data.particles.min == data.particles.max && data.lost == 0;
+        (plain && free && complete && wander.iter().any(held)).then(|| {
+            let blurred = if data.ids { "" } else { " Positions that are measured with error look alike; with identities, that is allowed for." };
+            format!("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.{blurred}")
+        })
+    }
+
+    /// The noise of the model has no memory.
+    pub(super) fn memory(&self) -> Option<String> {
+        let estimate = self.solution.estimate.filter(|_| self.is_moving())?;
+        let StepCounts { jerks, jerk_count, .. } = self.problem.overall().steps;
+        if self.sketch.model.inertial {
+            return self.found.persists.then(|| {
+                "Much of the acceleration is unexplained, and carries on from frame to frame, as with alignment, self-propulsion or a force that was left out. Try --confinement, or --box if there is one.".into()
+            });
+        }
+        let (correlation, count) = if jerk_count > 0.0 {
+            (1.0 - jerks / jerk_count / (2.0 * estimate.residual), jerk_count)
+        } else {
+            let residuals = self.probed(&self.probes()?);
+            let (squares, products) = lagged(&residuals);
+            (products.iter().sum::<f64>() / squares.iter().sum::<f64>(), ((residuals.len() - 1) * squares.len()) as f64)
+        };
+        let allowed = CORRELATED + estimate.feedback.powi(2) + OVERLAPPING * SURE / count.sqrt();
+        let (share, data) = (estimate.residual / estimate.raw, self.sketch.data());
+        if self.found.persists || (correlation > allowed && correlation * share > CARRIED) {
+            Some("What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion or a force that was left out. Try --order 2, or for a thermal system --equilibrium.".into())
+        } else {
+            // Where the steps have their moments, that error has been taken out.
+            (self.problem.overall().moments.is_none() && correlation < -allowed && share > MOSTLY_NOISE && (data.ids || data.particles.min == data.particles.max)).then(|| {
+                "Successive steps undo each other, as when positions are measured with error, which inflates ν. Try every few frames, with --frames ::4.".into()
+            })
+        }
+    }
+
+    pub(super) fn other_nu(&self) -> Option<String> {
+        let (given, estimate) = self.given.nu.zip(self.solution.estimate.filter(|_| self.is_moving()))?;
+        let (gap, data) = ((estimate.residual - given).abs(), self.sketch.data());
+        let relative = estimate.sd / estimate.value;
+        let differs =
+            (estimate.residual / given).ln().abs() > OTHER_NU + SURE * relative && gap > OF_THE_MOTION * estimate.raw;
+        (differs && (data.ids || data.particles.min == data.particles.max)).then(|| {
+            format!(
+                "The noise in the motion gives ν ≈ {}, not {}. Check --nu and --dt, or leave --nu out.",
+                rounded(estimate.residual, 2),
+                rounded(given, 4)
+            )
+        })
+    }
+
+    pub(super) fn unsettled(&self) -> Option<String> {
+        self.restless.then(|| "The pair distances keep drifting, so this is no equilibrium. Try later frames with --frames, or leave out --equilibrium.".into())
+    }
+
+    pub(super) fn scatter(&self) -> Option<String> {
+        self.solution.groups.iter().any(|own| own.noise > RAISED).then(|| {
+            "No force fits the frames to within their noise. Try --confinement, check --nu, or record more often."
+                .into()
+        })
+    }
+}
