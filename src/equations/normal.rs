@@ -155,7 +155,7 @@ impl NormalEquations {
         self.variation.modes.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
-    /// How much each test function curves where the particles are. Beyond the splines it is known only roughly.
+    /// How much each test function curves where the particles are. For a field it is known only roughly.
     fn roughness(&self) -> Mat<f64> {
         let (mut roughness, unknowns) = (self.sums.sampled(|noise| noise.roughness()).to_dense(), self.unknowns());
         let dt = self.sums.sampling.first().map_or(self.sums.overall.dt, |noise| noise.dt);

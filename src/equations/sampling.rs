@@ -2,14 +2,16 @@
 //!
 //! D adds up g = B′ + (d − 1)B/r over pairs. Diagonalising Σ ggᵀ against Σ BBᵀ gives modes that relax at the rate
 //! 2νλ. The trapezoid rule misses the share coth(a/2) − 2/a of such a mode's variance, where a = 2νλ·dt. The same
-//! holds for distances from the origin, at which one particle diffuses and not two.
+//! holds for each harmonic of a general kernel, and for distances from the origin, at which one particle diffuses and
+//! not two.
 
 use faer::{Col, Mat, MatRef};
 
 use crate::Result;
 use crate::base::linalg::modes;
-use crate::basis::{Histogram, Splines};
+use crate::basis::{Grid, Histogram};
 use crate::sketch::Tally;
+use crate::terms::{Moments, Term};
 
 /// Distances imagined in every cell. A cell that holds few by chance, or was crossed between frames, is noisier
 /// than its count says. Tuned on `tests/fit/bands.rs`.
@@ -18,9 +20,17 @@ const UNSEEN: f64 = 2.0;
 /// made from the histogram and errs by about this share of the same variance. Tuned on `tests/fit/species.rs`.
 const UNEVEN: f64 = 0.1;
 
-/// That of one curve in one segment.
+/// A term, and the distances at which it was seen.
+pub(super) struct Seen<'a> {
+    pub term: &'a dyn Term,
+    pub dimension: usize,
+    pub grid: Grid,
+    pub distances: Histogram,
+}
+
+/// That of one term in one segment.
 pub(crate) struct SamplingNoise {
-    /// The row of the curve's first test function.
+    /// The row of the term's first test function.
     pub(super) first: usize,
     /// A column for each mode: what it adds to each test function.
     loadings: Mat<f64>,
@@ -37,35 +47,31 @@ pub(crate) struct SamplingNoise {
 impl SamplingNoise {
     /// For the pairs of two species, if there are any. The test functions come with their first row.
     pub(super) fn of_pairs(
-        splines: &Splines,
-        seen: Histogram,
+        seen: Seen,
         total: Tally,
-        dimension: usize,
         (first, tests): (usize, MatRef<'_, f64>),
         one_end: bool,
     ) -> Result<Option<Self>> {
         let dt = total.time / total.samples;
         let thinning = [total.thinning, total.ends / 4.0, total.thinning / (4.0 * dt * dt * total.samples)]
             .map(|part| part / total.sampling);
-        let found = curvatures(splines, seen, 4.0 * total.sampling / total.pairs, dt, dimension)?;
-        Ok(found.map(|(eigenvalues, modes)| {
-            let loadings = tests.transpose() * modes / if one_end { 2.0 } else { 1.0 };
+        let found = seen.curvatures(4.0 * total.sampling / total.pairs, dt, tests)?;
+        Ok(found.map(|(eigenvalues, loadings)| {
+            let loadings = loadings / if one_end { 2.0 } else { 1.0 };
             Self { first, loadings, one_end, eigenvalues, dt: 2.0 * dt, thinning }
         }))
     }
 
     /// For a distance that one particle has, such as that from the origin.
     pub(super) fn of_particles(
-        splines: &Splines,
-        seen: Histogram,
+        seen: Seen,
         total: Tally,
-        dimension: usize,
         (first, tests): (usize, MatRef<'_, f64>),
     ) -> Result<Option<Self>> {
         let dt = total.time / total.samples;
-        Ok(curvatures(splines, seen, dt * dt, dt, dimension)?.map(|(eigenvalues, modes)| Self {
+        Ok(seen.curvatures(dt * dt, dt, tests)?.map(|(eigenvalues, loadings)| Self {
             first,
-            loadings: tests.transpose() * modes,
+            loadings,
             one_end: false,
             eigenvalues,
             dt,
@@ -115,25 +121,21 @@ impl SamplingNoise {
     }
 }
 
-/// The eigenvalues, and each mode's loadings on the inner splines. `weight` is the square of what one distance adds to
-/// ∫D dt, per unit of g.
-fn curvatures(
-    splines: &Splines,
-    seen: Histogram,
-    weight: f64,
-    dt: f64,
-    dimension: usize,
-) -> Result<Option<(Vec<f64>, Mat<f64>)>> {
-    if seen.total() <= 0.0 {
-        return Ok(None);
+impl Seen<'_> {
+    /// The eigenvalues, and each mode's loadings on the `tests`, which are given by the term's columns. `weight` is the
+    /// square of what one distance adds to ∫D dt, per unit of g.
+    fn curvatures(self, weight: f64, dt: f64, tests: MatRef<'_, f64>) -> Result<Option<(Vec<f64>, Mat<f64>)>> {
+        if self.distances.total() <= 0.0 {
+            return Ok(None);
+        }
+        let mut histogram = self.distances.scaled(weight / dt);
+        histogram.add(&Histogram::even(self.grid), UNSEEN * weight);
+        let of = |Moments { first, mass, roughness }| {
+            let (eigenvalues, vectors) = modes(roughness.as_ref(), mass.as_ref())?;
+            Ok((eigenvalues, tests.subrows(first, mass.nrows()).transpose() * (mass * vectors)))
+        };
+        self.term.moments(&histogram.nodes(self.grid), self.dimension).map(of).transpose()
     }
-    let mut histogram = seen.scaled(weight / dt);
-    histogram.add(&Histogram::even(splines.grid), UNSEEN * weight);
-    let (nodes, inner) = (histogram.nodes(splines.grid), splines.len() - 2);
-    let [mass, roughness] = [splines.products(&nodes), splines.roughness(&nodes, dimension)]
-        .map(|form| form.submatrix(1, 1, inner, inner).to_owned());
-    let (eigenvalues, vectors) = modes(roughness.as_ref(), mass.as_ref())?;
-    Ok(Some((eigenvalues, mass * vectors)))
 }
 
 fn missed(a: f64) -> f64 {

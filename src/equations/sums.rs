@@ -7,6 +7,7 @@ use faer::{Col, Mat};
 use rayon::prelude::*;
 
 use super::map::{Map, Projections};
+use super::sampling::Seen;
 use super::views::Viewed;
 use super::{Equations, SamplingNoise, Unknowns, Variation, View};
 use crate::Result;
@@ -181,7 +182,7 @@ impl Sums {
         self.sampling.iter().any(SamplingNoise::is_thinned)
     }
 
-    /// The sum of a quadratic form on the test functions over the segments' curves.
+    /// The sum of a quadratic form on the test functions over the segments' terms.
     pub fn sampled(&self, form: impl Fn(&SamplingNoise) -> Mat<f64>) -> Tiles {
         let mut sum = Tiles::zeros(self.unknowns.rows.len(), self.unknowns.rows.len());
         self.sampling.iter().for_each(|noise| sum.place(noise.first, noise.first, form(noise)));
@@ -204,7 +205,7 @@ fn equations(maps: &[Map], rates: &Rates, block: &Block, [rows, columns]: [usize
     Equations { samples: block.tally.samples, ..sum.unwrap_or_else(|| Equations::zeros(rows, columns)) }
 }
 
-/// That of each curve which one species of a segment has. A curve that several share is counted with the first.
+/// That of each term of a distance which one species of a segment has. One that several share is counted with the first.
 fn sampling_noise(
     unknowns: &Unknowns,
     design: &Design,
@@ -217,19 +218,21 @@ fn sampling_noise(
     let tests = map.test.to_dense();
     for span in design.layout.spans().iter().filter(|span| apart || span.source.unwrap_or(0) >= receiver) {
         let kernel = span.source.map_or(Some(0), |source| unknowns.kernel_of(design, receiver, source));
-        let Some((splines, kernel)) = design.term(span).splines().zip(kernel) else { continue };
+        let (term, dimension) = (design.term(span), unknowns.basis.dimension);
+        let splines = term.splines().or(term.is_pair().then(|| design.splines()));
+        let Some((splines, kernel)) = splines.zip(kernel) else { continue };
         let rows = unknowns.rows_of(&unknowns.layout.term(span.term, kernel));
-        let inner = design.layout.column(span.columns.start, role) + 1;
-        let tests = (rows.start, tests.submatrix(inner, rows.start, splines.len() - 2, rows.len()));
-        let dimension = unknowns.basis.dimension;
+        let first = design.layout.column(span.columns.start, role);
+        let tests = (rows.start, tests.submatrix(first, rows.start, term.len(), rows.len()));
+        let seen = |distances| Seen { term, dimension, grid: splines.grid, distances };
         found.extend(match span.source {
             Some(source) => {
-                let seen = total.histograms.of_species([receiver, source], design.kinds());
-                SamplingNoise::of_pairs(splines, seen, total.tally, dimension, tests, apart && source != receiver)?
+                let seen = seen(total.histograms.of_species([receiver, source], design.kinds()));
+                SamplingNoise::of_pairs(seen, total.tally, tests, apart && source != receiver)?
             }
             None => {
-                let seen = total.histograms.by_term[span.term].clone().scaled(share);
-                SamplingNoise::of_particles(splines, seen, total.tally, dimension, tests)?
+                let seen = seen(total.histograms.by_term[span.term].clone().scaled(share));
+                SamplingNoise::of_particles(seen, total.tally, tests)?
             }
         });
     }

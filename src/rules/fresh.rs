@@ -51,6 +51,10 @@ impl Rule for FreshSamples {
         Covariance::zeros(&equations.sums)
     }
 
+    fn is_likelihood(&self) -> bool {
+        false
+    }
+
     fn whitener<'a>(&self, _: &'a dyn Rule, equations: &'a NormalEquations) -> Result<Box<dyn Whitener + 'a>> {
         Ok(Box::new(Replicates::new(equations)))
     }
@@ -63,7 +67,7 @@ impl Rule for FreshSamples {
 }
 
 impl Whitener for Replicates {
-    fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<(Whitened, f64)> {
+    fn whiten(&self, nu: f64, c: &Col<f64>, _: bool) -> Result<(Whitened, f64)> {
         let drift = self.covariance(self.integral.as_ref(), |error| error.residual(nu, c) + &error.change)?;
         let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())? + drift;
         let factor = Cholesky::new(covariance.as_ref())?;

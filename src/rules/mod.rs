@@ -41,7 +41,13 @@ pub(crate) trait Rule: Send + Sync {
     /// The covariance of b − Ac that the model predicts, when the force is about `c`.
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance;
 
-    /// What makes that noise white. By default it is raised to what the residuals of the blocks show.
+    /// Whether that noise comes after the frames that A is made of. If it does not, A shares it, and an equation that
+    /// holds nothing else pulls the fit.
+    fn is_likelihood(&self) -> bool {
+        true
+    }
+
+    /// What makes the noise white. By default it is raised to what the residuals of the blocks show.
     fn whitener<'a>(&self, rule: &'a dyn Rule, equations: &'a NormalEquations) -> Result<Box<dyn Whitener + 'a>> {
         Ok(Box::new(BlockResiduals::new(rule, equations)?))
     }

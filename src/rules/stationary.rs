@@ -18,6 +18,10 @@ impl Rule for Stationary {
         NormalEquations::plain(sums).changed(|own| own.change *= 0.0)
     }
 
+    fn is_likelihood(&self) -> bool {
+        false
+    }
+
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
         let partners = Covariance::of_partners(equations, nu, c, false);
         Covariance {

@@ -25,8 +25,8 @@ const FEWEST_BLOCKS: usize = 4;
 
 pub(crate) trait Whitener: Send + Sync {
     /// The equations for this ν, with the noise that the residuals of `c` show. Also gives the logarithm of the volume of
-    /// that noise.
-    fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<(Whitened, f64)>;
+    /// that noise. What the blocks' residuals have in common counts as noise too, unless they are `centred`.
+    fn whiten(&self, nu: f64, c: &Col<f64>, centred: bool) -> Result<(Whitened, f64)>;
 
     /// The equations of stretches of time for the unknowns of a factor, each with the noise of a stretch of the mean
     /// size. Empty if they cannot be fitted one by one.
@@ -51,12 +51,13 @@ pub(super) struct BlockResiduals<'a> {
 }
 
 impl Whitener for BlockResiduals<'_> {
-    fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<(Whitened, f64)> {
+    fn whiten(&self, nu: f64, c: &Col<f64>, centred: bool) -> Result<(Whitened, f64)> {
         let Covariance { motion, between_frames, rest, joints, has_memory } =
             self.rule.covariance(self.equations, self.equations.nu_ratio * nu, c);
         let spread = between_frames.plus(rest).times(self.modes.as_ref());
         let mut covariance = symmetric_product(self.modes.as_ref(), spread.as_ref());
-        let (total, joints, seen) = (&self.equations.total, self.diagonal(&joints), self.scatter(nu, c, has_memory));
+        let (total, joints, seen) =
+            (&self.equations.total, self.diagonal(&joints), self.scatter(nu, c, centred, has_memory));
         let mut terms: Col<f64> = total.change.iter().map(|change| change.abs()).collect();
         for (column, c) in total.gram.col_iter().zip(c.iter()) {
             terms.iter_mut().zip(column.iter()).for_each(|(sum, entry)| *sum += (entry * c).abs());
@@ -73,6 +74,8 @@ impl Whitener for BlockResiduals<'_> {
 
     fn stretches(&self, factor: &Tiles) -> Vec<Equations> {
         let all: Vec<&Equations> = self.equations.blocks.values().collect();
+        // The work grows with the cube of the kernels, so several of them get fewer and longer stretches.
+        let length = self.equations.unknowns().kernels.len().min(all.len() / FEWEST_BLOCKS + 1);
         let joined = |some: &[&Equations]| {
             let seen = |block: &&Equations| Equations {
                 gram: Arc::new(factor.after(Mat::as_ref(&block.gram))),
@@ -80,11 +83,10 @@ impl Whitener for BlockResiduals<'_> {
             };
             let mut sum = seen(&some[0]);
             some[1..].iter().for_each(|block| sum.add(&seen(block)));
-            let evened = self.evened(&sum) * (some.len() as f64).sqrt();
+            let evened = self.evened(&sum) * (all.len() as f64 / all.len().div_ceil(length) as f64).sqrt();
             sum.tested(|own| evened * (self.modes.transpose() * own))
         };
-        // The work grows with the cube of the kernels, so several of them get fewer and longer stretches.
-        all.chunks(self.equations.unknowns().kernels.len().min(all.len() / FEWEST_BLOCKS + 1)).map(joined).collect()
+        all.chunks(length).map(joined).collect()
     }
 
     fn least_variances(&self, nu: f64) -> Col<f64> {
@@ -113,9 +115,10 @@ impl<'a> BlockResiduals<'a> {
     }
 
     /// The variance of each mode's total, from the residuals of the blocks.
-    fn scatter(&self, nu: f64, c: &Col<f64>, has_memory: bool) -> Vec<f64> {
+    fn scatter(&self, nu: f64, c: &Col<f64>, centred: bool, has_memory: bool) -> Vec<f64> {
+        let common = f64::from(centred) / self.total.samples * self.total.residual(nu, c);
         let residual = |(&key, block): (&Key, &Equations)| {
-            (key, self.evened(block) * (self.modes.transpose() * block.residual(nu, c)))
+            (key, self.evened(block) * (self.modes.transpose() * block.residual(nu, c) - block.samples * &common))
         };
         let (squares, products) = lagged(&self.equations.blocks.iter().map(residual).collect());
         let correlations: Vec<f64> = products.iter().zip(&squares).map(|(p, s)| p / s.max(f64::MIN_POSITIVE)).collect();

@@ -13,7 +13,7 @@ const CORRECTION_ERROR: f64 = 1.0 / 3.0;
 pub(crate) struct Solution {
     /// For each group, of all its columns: with every prior for the pair force, and the outside force as a nuisance.
     pub groups: Vec<Posterior>,
-    /// The other way round, in the columns of the first group, if the outside force has priors to choose among.
+    /// That of the outside force, in the columns of the first group, if it has priors to choose among.
     pub outside: Option<Posterior>,
     /// The means under the pilot priors, by which solutions of different equations are compared.
     pub pilots: Vec<Col<f64>>,

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::group::Group;
 use super::nu::{self, Fluctuations, NuEstimate};
 use super::{Posterior, Solution};
+use crate::base::Tiles;
 use crate::equations::Whitened;
 use crate::rules::Problem;
 use crate::{Model, Result};
@@ -28,12 +29,13 @@ pub(crate) enum Effort {
 
 pub(crate) struct Solver<'a> {
     groups: Vec<Group<'a>>,
+    is_likelihood: bool,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(problem: &'a Problem, model: Model) -> Result<Self> {
         let groups = problem.groups.par_iter().map(|equations| Group::new(&*problem.rule, equations, model));
-        Ok(Self { groups: groups.collect::<Result<_>>()? })
+        Ok(Self { groups: groups.collect::<Result<_>>()?, is_likelihood: problem.rule.is_likelihood() })
     }
 
     /// Unless ν is `known`, it is found from the `fluctuations`.
@@ -45,19 +47,23 @@ impl<'a> Solver<'a> {
                 .map(|own| own.improve(nu, posteriors.iter().map(|posterior| [&posterior.mean, &posterior.by_nu])))
         };
         let mut parted = false;
-        for _ in 0..if known.is_some() { ROUNDS_WITH_NU } else { ROUNDS_WITHOUT_NU } {
-            let pilots = self.posteriors(&self.whiten(nu, &c)?, Effort::Pilot, false)?;
+        for round in 0..if known.is_some() { ROUNDS_WITH_NU } else { ROUNDS_WITHOUT_NU } {
+            // The force that is still to be found leaves much the same in every block. If that counted as noise at
+            // first, the fit would shrink, the noise grow, and so on down to zero.
+            let pilots = self.posteriors(&self.whiten(nu, &c, round == 0)?, Effort::Pilot, false, None)?;
             nu = known.or_else(|| Some(improve(nu, &pilots)?.value)).unwrap_or(nu);
             (parted, c) = (self.is_parted(&pilots), pilots.into_iter().map(|own| own.mean).collect());
         }
 
-        let problems = self.whiten(nu, &c)?;
-        let (mut groups, mut outside) = (self.posteriors(&problems, Effort::Pilot, false)?, None);
+        let problems = self.whiten(nu, &c, false)?;
+        let (mut groups, mut outside) = (self.posteriors(&problems, Effort::Pilot, false, None)?, None);
         let pilots = groups.iter().map(|own| own.mean.clone()).collect();
         if effort == Effort::Thorough {
+            let likely =
+                if self.is_likelihood { self.groups[0].likely_outside(&problems[0], &groups[0])? } else { None };
             groups.clear();
-            (groups, outside) =
-                (self.posteriors(&problems, effort, parted)?, self.groups[0].for_outside(&problems[0])?);
+            groups = self.posteriors(&problems, effort, parted, likely.as_ref())?;
+            outside = self.groups[0].for_outside(&problems[0], &groups[0])?;
         }
         let estimate = improve(nu, &groups);
         let solution = Solution { groups, outside, pilots, allowances: Vec::new(), nu, estimate, estimated: false };
@@ -70,8 +76,8 @@ impl<'a> Solver<'a> {
         let evidence = |nu: f64| {
             let (mut c, mut evidences) = (self.zeros().swap_remove(0), [0.0; 2]);
             for _ in 0..ROUNDS_OF_TRIAL {
-                let (problem, volume) = self.groups[0].whiten(nu, &c)?;
-                let posterior = self.groups[0].for_pairs(&problem, Effort::Pilot, false)?;
+                let (problem, volume) = self.groups[0].whiten(nu, &c, false)?;
+                let posterior = self.groups[0].for_pairs(&problem, Effort::Pilot, false, None)?;
                 (evidences, c) = ([posterior.evidence, posterior.evidence - volume], posterior.mean);
             }
             Ok(evidences)
@@ -97,8 +103,8 @@ impl<'a> Solver<'a> {
     }
 
     /// The equations of each group, with what the others say of the terms that they share.
-    fn whiten(&self, nu: f64, c: &[Col<f64>]) -> Result<Vec<Whitened>> {
-        let own = self.groups.par_iter().zip(c).map(|(group, c)| Ok(group.whiten(nu, c)?.0));
+    fn whiten(&self, nu: f64, c: &[Col<f64>], centred: bool) -> Result<Vec<Whitened>> {
+        let own = self.groups.par_iter().zip(c).map(|(group, c)| Ok(group.whiten(nu, c, centred)?.0));
         let mut problems: Vec<Whitened> = own.collect::<Result<_>>()?;
         if self.groups.len() > 1 && self.groups[0].has_outside() {
             let messages = self.groups.par_iter().zip(&problems).map(|(group, problem)| group.message(problem));
@@ -110,8 +116,18 @@ impl<'a> Solver<'a> {
         Ok(problems)
     }
 
-    fn posteriors(&self, problems: &[Whitened], effort: Effort, parted: bool) -> Result<Vec<Posterior>> {
-        self.groups.par_iter().zip(problems).map(|(group, problem)| group.for_pairs(problem, effort, parted)).collect()
+    fn posteriors(
+        &self,
+        problems: &[Whitened],
+        effort: Effort,
+        parted: bool,
+        likely: Option<&Tiles>,
+    ) -> Result<Vec<Posterior>> {
+        self.groups
+            .par_iter()
+            .zip(problems)
+            .map(|(group, problem)| group.for_pairs(problem, effort, parted, likely))
+            .collect()
     }
 
     /// Whether the pair force is well known, even with its linear part free.

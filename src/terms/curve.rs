@@ -2,8 +2,8 @@
 
 use faer::Mat;
 
-use super::{Role, Tests};
-use crate::basis::{Grid, PairDensity, Splines, b_splines};
+use super::{Moments, Role, Tests};
+use crate::basis::{Grid, Node, PairDensity, Splines, b_splines};
 
 /// A grid is kept until the distances have shrunk to this share of it. Tuned.
 const CORNER: f64 = 1.0 / 6.0;
@@ -34,6 +34,13 @@ pub(super) fn project(own: &Splines, other: &Splines, role: Role) -> Mat<f64> {
 pub(super) fn tests(splines: &Splines, distances: &PairDensity) -> Tests {
     let [low, high] = distances.hull().map(|r| splines.grid.locate(r).0);
     Tests { fitted: (low.max(1)..(high + 4).min(splines.len() - 1)).collect(), probes: Vec::new() }
+}
+
+/// Those of the inner splines, which alone are test functions.
+pub(super) fn moments(splines: &Splines, nodes: &[Node], dimension: usize) -> Moments {
+    let [mass, roughness] = [splines.products(nodes), splines.roughness(nodes, dimension)]
+        .map(|form| form.submatrix(1, 1, splines.len() - 2, splines.len() - 2).to_owned());
+    Moments { first: 1, mass, roughness }
 }
 
 /// So many cubic splines on knots of equal probability, without the one that is not zero at r = 0.

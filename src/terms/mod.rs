@@ -44,7 +44,7 @@ pub(crate) use taper::{Ramp, Taper};
 pub(crate) use well::Well;
 
 use crate::base::Symmetric;
-use crate::basis::{PairDensity, Splines};
+use crate::basis::{Node, PairDensity, Splines};
 use crate::{Cell, Model};
 use needs::Need;
 use priors::{Beliefs, Part};
@@ -126,7 +126,12 @@ pub(crate) trait Term: Any + Send + Sync {
         Mat::zeros(self.len(), 0)
     }
 
-    /// About how fast a column oscillates in space. That of splines follows from their histogram.
+    /// For a term that depends on a distance, its [`Moments`] over these distances. They give the noise of D.
+    fn moments(&self, nodes: &[Node], dimension: usize) -> Option<Moments> {
+        self.splines().map(|splines| curve::moments(splines, nodes, dimension))
+    }
+
+    /// For any other term, about how fast a column oscillates in space.
     fn wavenumber(&self, _column: usize) -> Option<f64> {
         None
     }
@@ -153,6 +158,13 @@ pub(crate) struct Support<'a> {
     /// The law of the distance that it depends on; for a term that has none, of the pairs.
     pub distances: &'a PairDensity,
     pub setting: Setting,
+}
+
+/// The sums of ∇Φ_k·∇Φ_l and of ΔΦ_k ΔΦ_l over some distances, in all directions alike, for the columns from `first` on.
+pub(crate) struct Moments {
+    pub first: usize,
+    pub mass: Mat<f64>,
+    pub roughness: Mat<f64>,
 }
 
 /// The columns whose equations give the fit, and those that only probe it afterwards.

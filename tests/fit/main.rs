@@ -2,6 +2,7 @@
 
 mod bands;
 mod checks;
+mod combinations;
 mod command;
 mod edges;
 mod equilibrium;

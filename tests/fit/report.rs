@@ -63,7 +63,7 @@ fn the_force_is_put_into_words() {
 fn saved_fits_have_no_positions_and_render_without_what_they_lack() {
     let (fit, has) = (swarm(), |fit: &Fit| ["force", "residuals", "frames"].map(|id| section(fit, id).is_some()));
     assert_eq!([has(&fit), has(&edited(&fit, |_| {}))], [[true; 3], [true, true, false]]);
-    let bare = edited(&fit, |json| json["diagnostics"]["residuals"] = json!([]));
+    let bare = edited(&fit, |json| json["diagnostics"] = json!(pairlaw::Diagnostics::default()));
     assert_eq!(has(&bare), [true, false, false]);
     let blind = edited(&fit, |json| json["kernels"][0]["observed"] = json!(vec![false; fit.kernel().r.len()]));
     assert!(section(&blind, "force").unwrap().contains("Too few pairs"));

@@ -23,6 +23,8 @@ pub struct Society {
     pub particles: usize,
     pub dimension: usize,
     pub space: Space,
+    /// In a box, they start evenly, or about its middle with this standard deviation.
+    pub spread: Option<f64>,
     pub cutoff: f64,
     /// From the numbers of all particles and of the neighbours.
     pub weight: fn(f64, f64) -> f64,
@@ -47,6 +49,7 @@ pub const FLOCK: Society = Society {
     particles: 60,
     dimension: 2,
     space: Space::Open,
+    spread: None,
     cutoff: f64::INFINITY,
     weight: |all, _| 1.0 / all,
     nu: 1e-4,
@@ -76,9 +79,10 @@ impl Society {
     /// Frames with identities, species and, at order 2, velocities.
     pub fn run(self, seed: u64) -> Vec<Frame> {
         let (mut rng, h, count) = (rng(seed), self.dt / self.substeps as f64, self.particles * self.dimension);
-        let mut start = || match self.space {
-            Space::Open => normal(&mut rng),
-            Space::Periodic(side) | Space::Walled(side) => side * rng.random::<f64>(),
+        let mut start = || match (self.space, self.spread) {
+            (Space::Open, _) => normal(&mut rng),
+            (Space::Periodic(side) | Space::Walled(side), None) => side * rng.random::<f64>(),
+            (Space::Periodic(side) | Space::Walled(side), Some(sd)) => side / 2.0 + sd * normal(&mut rng),
         };
         let mut x: Vec<f64> = (0..count).map(|_| start()).collect();
         let (mut v, mut force): (Vec<f64>, _) = ((0..count).map(|_| 0.3 * normal(&mut rng)).collect(), self.forces(&x));
@@ -110,6 +114,27 @@ impl Society {
             }
         }
         frames
+    }
+
+    /// Frames of the stationary state, after half as many that are left out. Each step shares half of its noise with the
+    /// next (Leimkuhler and Matthews), which keeps that state right for long steps.
+    pub fn equilibrium(self, seed: u64) -> Vec<Frame> {
+        let (mut rng, h) = (rng(!seed), self.dt / self.substeps as f64);
+        let mut x = Self { frames: 1, substeps: 1, ..self }.run(seed)[0].positions().to_vec();
+        let mut noise = vec![0.0; x.len()];
+        let next = |frame: usize| {
+            for _ in 0..self.substeps {
+                for (k, force) in self.forces(&x).into_iter().enumerate() {
+                    let before = std::mem::replace(&mut noise[k], normal(&mut rng));
+                    x[k] += h * force + (2.0 * self.nu * h).sqrt() * before.midpoint(noise[k]);
+                    if let Space::Walled(side) = self.space {
+                        x[k] = side - (side - x[k].abs()).abs();
+                    }
+                }
+            }
+            self.frame(frame as f64 * self.dt, &x, &[])
+        };
+        (0..self.frames * 3 / 2).map(next).collect::<Vec<_>>().split_off(self.frames / 2)
     }
 
     pub fn runs(self, count: u64) -> Vec<Vec<Frame>> {

@@ -1,6 +1,6 @@
 //! A kernel for each pair of species.
 
-use pairlaw::{Frame, Given, Model, Sampling, Sketch, Species, Status};
+use pairlaw::{Frame, Given, Method, Model, Sampling, Sketch, Species, Status, Stepping, Study};
 
 use crate::society::*;
 use crate::world::*;
@@ -39,9 +39,11 @@ fn each_species_may_have_its_own_noise() {
     let fit = TRACKER.fit(society.model(), &society.runs(1));
     society.assert_found(&fit, 0.13);
     assert_near(fit.nu.value.unwrap(), 0.2, 0.03);
-    let each: Vec<f64> = fit.warnings[0].split(' ').filter_map(|word| word.parse().ok()).collect();
-    each.iter().zip([0.1, 0.3]).for_each(|(&found, nu)| assert_near(found, nu, 0.08));
-    assert_eq!(each.len(), 2);
+    assert_eq!(Vec::from_iter(fit.nu_by_species.iter().map(|own| &own.species)), ["A", "B"]);
+    for (found, nu) in fit.nu_by_species.iter().zip([0.1, 0.3]) {
+        assert_near(found.value, nu, 0.08);
+        assert!((0.002..0.05).contains(&(found.sd.unwrap() / nu)), "{found:?}");
+    }
 }
 
 #[test]
@@ -99,4 +101,53 @@ fn particles_that_change_species() {
     let runs = |seed| [society.run(seed).into_iter().enumerate().map(relabel).collect()];
     let fits = (0..6).flat_map(|seed| [TRACKER, ANONYMOUS].map(|observer| observer.fit(society.model(), &runs(seed))));
     assert_below(0.88, fits.map(|fit| society.coverage_within(&fit, 0.15)).sum::<f64>() / 12.0);
+}
+
+#[test]
+fn the_solvers_of_the_paper_and_points_serve_each_kernel() {
+    let even = Society { species: 2, particles: 100, nu: 1e-5, dt: 0.05, frames: 20, substeps: 20, ..FLOCK };
+    let even = Society { phi: |a, b, r| (1.0 + 0.4 * (a + b) as f64) * (SWARM.phi)(r), ..even };
+    let uneven = Society { phi: |a, b, r| (1.0 + a as f64 - 0.3 * b as f64) * (SWARM.phi)(r), ..even };
+    for (society, observer) in [(uneven, TRACKER), (even, ANONYMOUS)] {
+        let sketch = sketch(society.model().stepping(Stepping::Continuous), &observer.records(&society.runs(6)));
+        for method in [Method::Auto, Method::Lstsq, Method::Tikhonov, Method::Tsvd] {
+            let study = Study { method, at: Some(vec![0.0, 0.5, -0.7, 0.0]), ..Study::default() };
+            let fit = sketch.study(Given::default().nu(society.nu), &study).unwrap();
+            society.assert_found(&fit, 0.15);
+            let at = fit.at.as_ref().unwrap();
+            for kernel in &fit.kernels {
+                let rows = Vec::from_iter(at.rows_of(kernel));
+                assert_near(at.force[rows[0]][1], kernel.at(0.5).unwrap(), 1e-2);
+                assert_near(at.force[rows[1]][0], -kernel.at(0.7).unwrap(), 1e-2);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_formula_is_tested_against_each_kernel() {
+    let study = Study { formula: Some("-30*r*(1-r)^2".parse().unwrap()), ..Study::default() };
+    let test =
+        |seed| sketch(CHASE.model(), &[CHASE.run(seed)]).study(Given::default(), &study).unwrap().hypothesis.unwrap();
+    let mut false_alarms = 0;
+    for tested in (0..6).map(test) {
+        assert_eq!((tested.rejected, tested.between), (true, Some(["A".into(), "B".into()])));
+        assert!(tested.kernels[1].rejected);
+        false_alarms += [0, 3].into_iter().filter(|&right| tested.kernels[right].rejected).count();
+    }
+    assert!(false_alarms <= 1, "{false_alarms}");
+}
+
+#[test]
+fn arrays_have_an_index_for_the_kernel() {
+    let (fit, arrays) = sketch(CHASE.model(), &CHASE.runs(1)).export(Given::default(), &Study::default()).unwrap();
+    let [r, rho] = ["r", "rho"].map(|name| arrays.iter().find(|array| array.name == name).unwrap());
+    assert_eq!(rho.shape, [4, r.values.len()]);
+    // Together they integrate to the share of the pairs within the cutoff, and each has the shape of its kernel's.
+    let within = fit.data.pairs.unwrap() as f64 / (CHASE.frames * 100 * 99 / 2) as f64;
+    assert_near(rho.values.iter().sum::<f64>() * (r.values[1] - r.values[0]), within, 0.02);
+    for (kernel, own) in fit.kernels.iter().zip(rho.values.chunks(r.values.len())) {
+        let (middle, total) = (r.values.len() / 2, own.iter().sum::<f64>() * (r.values[1] - r.values[0]));
+        assert_near(own[middle] / total, kernel.rho[kernel.r.partition_point(|&own| own < r.values[middle])], 0.1);
+    }
 }

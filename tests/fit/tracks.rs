@@ -1,12 +1,12 @@
 //! Positions with errors, missed detections, and all the models together.
 
-use pairlaw::{Coupling, Given, Status};
+use pairlaw::{Cause, Coupling, Given, Status, Study};
 
 use crate::edges::{MICROSCOPE, WIDE};
 use crate::inertia::GAS;
 use crate::society::*;
 use crate::species::CHASE;
-use crate::world::sketch;
+use crate::world::*;
 
 #[test]
 fn an_error_that_doubles_the_variance_of_a_step_is_kept_out_of_nu() {
@@ -44,6 +44,23 @@ fn without_identities_the_band_allows_for_missed_detections() {
     let frames = Observer { missing: 0.1, ..ANONYMOUS }.records(&LIQUID.runs(1));
     let fit = sketch(LIQUID.model(), &frames).solve(Given::default().nu(LIQUID.nu)).unwrap();
     LIQUID.assert_found(&fit, 0.25);
+}
+
+#[test]
+fn points_have_the_band_of_the_curve_and_the_fit_says_what_it_allows_for() {
+    let frames = Observer { missing: 0.1, ..ANONYMOUS }.records(&LIQUID.runs(1));
+    let (sketch, given) = (sketch(LIQUID.model(), &frames), Given::default().nu(LIQUID.nu));
+    let curve = sketch.solve(given).unwrap().kernels.remove(0);
+    let rows = Vec::from_iter((0..curve.r.len()).filter(|&row| (0.2..0.95).contains(&curve.r[row])));
+    let at = Some(rows.iter().flat_map(|&row| [curve.r[row], 0.0]).collect());
+    let fit = sketch.study(given, &Study { at, ..Study::default() }).unwrap();
+    for (point, &row) in rows.iter().enumerate() {
+        assert_near(fit.at.as_ref().unwrap().low[point][0], curve.low[row].unwrap(), 1e-9);
+        assert_near(fit.at.as_ref().unwrap().high[point][0], curve.high[row].unwrap(), 1e-9);
+    }
+    let widest = fit.allowances.iter().max_by(|a, b| a.width.total_cmp(&b.width)).unwrap();
+    let half = mean_over_pairs(&fit, |_, _, low, high| ((high - low) / 2.0).powi(2)).sqrt();
+    assert!(widest.cause == Cause::Missed && (0.5 * half..half).contains(&widest.width), "{widest:?} of {half}");
 }
 
 #[test]

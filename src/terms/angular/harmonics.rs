@@ -3,8 +3,8 @@
 //! R_k is a Chebyshev polynomial in s ∝ r/(r + a), which spends its resolution where the pairs are. It starts as r²,
 //! or as r for l = 1, so that K = ∇Φ is continuous. Under a cutoff it ends flat.
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
 
 use super::Angular;
 
@@ -79,7 +79,16 @@ impl Angular {
         }
     }
 
-    /// R_k and its two derivatives, for l = 1 and for the others.
+    /// R_k and its two derivatives at one distance, in the units of the data, for l = 1 and for the others.
+    pub(super) fn radial_at(self, r: f64) -> [[[f64; 3]; MOST_RADIAL]; 2] {
+        let families = dispatch!(Level::new(), simd => {
+            let [r, one] = [(r / self.span) as f32, f32::from(r < self.span)].map(|x| f32x16::splat(simd, x));
+            self.radial_functions(r, one).map(|family| family.map(|own| own.map(|lanes| f64::from(lanes[0]))))
+        });
+        families.map(|family| family.map(|[value, slope, second]| [value * self.span, slope, second / self.span]))
+    }
+
+    /// The same for sixteen distances, in units of the span.
     #[inline(always)]
     fn radial_functions<S: Simd>(self, r: f32x16<S>, one: f32x16<S>) -> [[[f32x16<S>; 3]; MOST_RADIAL]; 2] {
         let (a, zero) = ((self.scale / self.span) as f32, one * 0.0);

@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use super::needs::{Need, Requirement};
 use super::priors::{Beliefs, Part};
-use super::{Columns, Request, Role, Scene, Setting, Support, Term, Tests};
-use crate::base::linalg::least_squares;
+use super::{Columns, Moments, Request, Role, Scene, Setting, Support, Term, Tests};
+use crate::base::linalg::{gram, least_squares};
+use crate::basis::Node;
 use crate::{Cell, Model};
 use columns::Harmonics;
 use priors::Widened;
@@ -112,9 +113,23 @@ impl Term for Angular {
         Tests { fitted: fitted.collect(), probes: Vec::new() }
     }
 
-    fn wavenumber(&self, column: usize) -> Option<f64> {
-        let (l, k) = self.order(column);
-        Some((l + k) as f64 / self.scale)
+    /// The harmonics are orthonormal, so each has a block of its own.
+    fn moments(&self, nodes: &[Node], _: usize) -> Option<Moments> {
+        let (size, d, zeros) = (self.radial(), self.dimension as f64, || Mat::zeros(self.len(), self.len()));
+        let (mut mass, mut roughness) = (zeros(), zeros());
+        let functions = Vec::from_iter(nodes.iter().map(|node| self.radial_at(node.r)));
+        for (first, (l, ..)) in (0..).step_by(size).zip(self.harmonics()) {
+            let bend = l as f64 * (l as f64 + d - 2.0);
+            let products = |part: &dyn Fn(f64, [f64; 3]) -> f64| {
+                let own = |n: usize, k: usize| part(nodes[n].r, functions[n][usize::from(l > 1)][k]);
+                gram(Mat::from_fn(nodes.len(), size, |n, k| nodes[n].weight.sqrt() * own(n, k)).as_ref())
+            };
+            let gradients = products(&|_, [_, slope, _]| slope) + bend * products(&|r, [value, ..]| value / r);
+            let laplacians = products(&|r, [value, slope, second]| second + ((d - 1.0) * slope - bend * value / r) / r);
+            mass.submatrix_mut(first, first, size, size).copy_from(gradients);
+            roughness.submatrix_mut(first, first, size, size).copy_from(laplacians);
+        }
+        Some(Moments { first: 0, mass, roughness })
     }
 
     /// They follow those of the radial term, and join them.

@@ -57,6 +57,8 @@ pub(crate) struct Field {
     pub centre: Option<Vec<f64>>,
     /// The unit of length of the polynomials.
     pub scale: f64,
+    /// Whether its force holds an equilibrium. Any vector field tests that, as it does tracks, and not only a gradient.
+    pub boltzmann: bool,
 }
 
 impl Field {
@@ -104,7 +106,8 @@ impl Term for Field {
         modes.retain(|mode| general || in_cell || mode.degree <= PROBED_DEGREE);
         let centre = (general || request.is_tapered()).then(|| request.centre.to_vec());
         let forces = Self::forces_of(model.confinement, modes.len(), axes);
-        Some(Self { modes, forces, periodic, centre, scale: request.scales.spread })
+        let boltzmann = forces > 0 && model.sampling == Sampling::Equilibrium;
+        Some(Self { modes, forces, periodic, centre, scale: request.scales.spread, boltzmann })
     }
 
     fn covers(&self, scales: &Scales, centre: &[f64]) -> bool {
@@ -118,10 +121,10 @@ impl Term for Field {
         self.modes.len()
     }
 
-    /// Along a periodic axis the coordinate is no function of the position. Under a taper, tracks test a drift better
-    /// by χ along its axis than by the gradient of χ times the coordinate.
+    /// Along a periodic axis the coordinate is no function of the position. Under a taper, a drift is tested better
+    /// by χ along its axis than by the gradient of χ times the coordinate, where the data allow that.
     fn has_energy(&self, column: usize, Setting { tracked, tapered }: Setting) -> bool {
-        self.periodic.get(column).is_none_or(|&periodic| !(periodic || tracked && tapered))
+        self.periodic.get(column).is_none_or(|&periodic| !(periodic || (tracked || self.boltzmann) && tapered))
     }
 
     fn columns<'a>(&'a self, scene: Scene<'a>) -> Option<Box<dyn Columns + 'a>> {
@@ -153,9 +156,10 @@ impl Term for Field {
     }
 
     fn tests(&self, Support { setting, .. }: Support) -> Tests {
-        let usable = (0..self.len()).filter(|&mode| setting.tracked || self.has_energy(mode, setting));
-        // Without identities, a drift along a periodic axis or under a taper shows only in the other modes.
-        let hidden = self.forces > 0 && !setting.tracked && (setting.tapered || self.periodic.contains(&true));
+        let direct = setting.tracked || self.boltzmann;
+        let usable = (0..self.len()).filter(|&mode| direct || self.has_energy(mode, setting));
+        // Otherwise a drift along a periodic axis or under a taper shows only in the other modes.
+        let hidden = self.forces > 0 && !direct && (setting.tapered || self.periodic.contains(&true));
         let (fitted, probes) = usable.partition(|&mode| hidden || mode < self.forces);
         Tests { fitted, probes }
     }

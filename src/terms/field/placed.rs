@@ -124,6 +124,7 @@ mod tests {
             periodic,
             centre: Some(vec![0.0, 0.0, centre, -centre]),
             scale,
+            boltzmann: false,
         };
         (field, Cell::tilted(vec![3.0, 4.0, f64::INFINITY, f64::INFINITY], [1.1, 0.0, 0.0]).unwrap())
     }

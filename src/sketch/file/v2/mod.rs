@@ -166,7 +166,7 @@ impl types::Terms {
             Some(AnyTerm::Radial(Radial(Splines::new(self.pair.grid)))),
             self.angular.map(angular),
             self.well.map(|well| AnyTerm::Well(Well(Splines::new(well.grid)))),
-            Some(AnyTerm::Field(Field { modes, forces, periodic, centre, scale })),
+            Some(AnyTerm::Field(Field { modes, forces, periodic, centre, scale, boltzmann: false })),
             tracking.stands_alone().then_some(AnyTerm::Friction(Friction { scale })),
         ];
         let (terms, taper) = (terms.into_iter().flatten().collect(), self.taper.live()?.map(Taper));

@@ -121,6 +121,7 @@ fn tiny_frames_in_bulk_give_the_sums_of_single_frames() {
                 periodic,
                 centre: Some(vec![0.5; d]),
                 scale: 0.3,
+                boltzmann: false,
             }),
         ];
         let design = Design::of(terms, None, Vec::new(), Tracking::Steps, None, false);

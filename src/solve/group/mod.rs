@@ -1,9 +1,10 @@
 //! The posterior of one group of kernels, and of the terms that all groups share.
 //!
-//! The pair force and the outside force each get all their priors, with the other as a broad nuisance.
+//! The pair force gets all its priors, with the outside force as a nuisance. Then the `outside` force gets its own.
+
+mod outside;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use faer::{Col, Mat};
 
@@ -26,6 +27,8 @@ pub(super) struct Group<'a> {
     whitener: Box<dyn Whitener + 'a>,
     /// From the unknowns, which for curves are their values at the sites, to the coefficients.
     coefficients: Tiles,
+    /// And back.
+    values: Tiles,
     pairs: Vec<Part<'a>>,
     outside: Vec<Part<'a>>,
     /// One flexible prior for all outside terms, and those of a lone kernel.
@@ -40,10 +43,11 @@ impl<'a> Group<'a> {
         let (unknowns, layout) = (equations.unknowns(), &equations.unknowns().layout);
         let moving = layout.moves().first().map_or(1.0, |&(_, column)| equations.sums.laplacian[column]);
         let interpolations = Vec::from_iter(unknowns.basis.terms.iter().map(|term| match term.splines() {
-            Some(splines) => splines.interpolation(),
-            None => Mat::identity(term.len(), term.len()),
+            Some(splines) => [splines.interpolation(), splines.design(&splines.sites())],
+            None => [(); 2].map(|()| Mat::identity(term.len(), term.len())),
         }));
-        let (mut coefficients, mut pairs) = (Tiles::zeros(layout.len(), layout.len()), Vec::new());
+        let ([mut coefficients, mut values], mut pairs) =
+            ([(); 2].map(|()| Tiles::zeros(layout.len(), layout.len())), Vec::new());
         for span in layout.spans() {
             let first = span.columns.start;
             let beliefs = Beliefs {
@@ -55,13 +59,16 @@ impl<'a> Group<'a> {
                 size: (equations.square[(first, first)].abs().max(TINY) / moving).sqrt(),
             };
             unknowns.term(span).add_priors(beliefs, span.columns.clone(), &mut pairs);
-            coefficients.place(first, first, interpolations[span.term].clone());
+            let [forth, back] = interpolations[span.term].clone();
+            coefficients.place(first, first, forth);
+            values.place(first, first, back);
         }
         let outside = pairs.split_off(pairs.partition_point(|part| part.columns.start < layout.pairs().end));
         Ok(Self {
             equations,
             whitener: rule.whitener(rule, equations)?,
             coefficients,
+            values,
             outside_pilot: pilots(&outside, layout.len(), EXACT)?.swap_remove(0),
             pilots: (pairs.len() == 1).then(|| pilots(&pairs, layout.pairs().end, EXACT)).transpose()?,
             entangled: model.cutoff.is_none() && outside.iter().any(|part| part.priors.linear().is_some()),
@@ -81,8 +88,8 @@ impl<'a> Group<'a> {
     }
 
     /// The white equations of the unknowns, and the logarithm of the volume of their noise.
-    pub fn whiten(&self, nu: f64, c: &Col<f64>) -> Result<(Whitened, f64)> {
-        let (problem, volume) = self.whitener.whiten(nu, c)?;
+    pub fn whiten(&self, nu: f64, c: &Col<f64>, centred: bool) -> Result<(Whitened, f64)> {
+        let (problem, volume) = self.whitener.whiten(nu, c, centred)?;
         Ok((Whitened { design: self.coefficients.after(problem.design.as_ref()), ..problem }, volume))
     }
 
@@ -93,8 +100,8 @@ impl<'a> Group<'a> {
     /// What the group's equations say of the shared terms, whatever its kernels are.
     pub fn message(&self, problem: &Whitened) -> Result<Whitened> {
         let pilots = self.pair_pilots(tolerance(problem))?;
-        let free = pilots.iter().map(|pilot| broad(problem, self.widened(pilot))).reduce(|all, own| all.beside(&own));
-        Cavities::new(problem, &free.expect("there is a pilot")).of(self.equations.unknowns().layout.outside(), 0..0)
+        let free = self.free(problem, pilots.iter().map(|pilot| self.widened(pilot)));
+        Cavities::new(problem, &free).of(self.equations.unknowns().layout.outside(), 0..0)
     }
 
     /// Adds the messages of other groups to its equations.
@@ -114,45 +121,31 @@ impl<'a> Group<'a> {
     }
 
     /// The priors would settle between a linear pair force and a well by which is simpler. So unless the data have
-    /// `parted` them, the linear part is left free.
-    pub fn for_pairs(&self, problem: &Whitened, effort: Effort, parted: bool) -> Result<Posterior> {
-        let linear = (self.entangled && !parted).then(|| self.linear(&self.pairs));
-        let nuisances = [self.outside_pilot.clone()].into_iter().chain(linear);
-        self.solve_for(problem, self.equations.unknowns().layout.pairs(), nuisances, |own| {
-            match (effort, &self.pairs[..]) {
-                (Effort::Pilot, _) => posterior::average(own, self.pair_pilots(tolerance(own))?.into_owned()),
-                (Effort::Thorough, [lone]) => posterior::average(own, family(lone, own)?),
-                (Effort::Thorough, several) => kernels::posterior(own, several),
-            }
-        })
-    }
-
-    /// `None` if the outside force has no prior to choose, and so is whole in the posterior of the pairs.
-    pub fn for_outside(&self, problem: &Whitened) -> Result<Option<Posterior>> {
-        let Some(chosen) = self.outside.iter().position(|part| part.priors.linear().is_some()) else { return Ok(None) };
-        let (part, size) = (&self.outside[chosen..=chosen], problem.design.ncols());
-        let mut nuisances = vec![self.widened(&self.pair_pilots(tolerance(problem))?[0]), self.linear(&self.pairs)];
-        for other in self.outside.chunks(1).filter(|other| other[0].columns != part[0].columns) {
-            nuisances.push(pilots(other, size, EXACT)?.swap_remove(0));
-        }
-        nuisances.push(self.linear(part));
-        self.solve_for(problem, part[0].columns.clone(), nuisances, |own| {
-            posterior::average(own, family(&part[0], own)?)
-        })
-        .map(Some)
-    }
-
-    fn solve_for(
+    /// `parted` them, the linear part is left free. The outside force is free too, unless it has a `likely` prior.
+    pub fn for_pairs(
         &self,
         problem: &Whitened,
-        target: Range<usize>,
-        nuisances: impl IntoIterator<Item = Tiles>,
-        solve: impl Fn(&Whitened) -> Result<Posterior>,
+        effort: Effort,
+        parted: bool,
+        likely: Option<&Tiles>,
     ) -> Result<Posterior> {
-        let none = Tiles::zeros(problem.design.ncols(), 0);
-        let nuisance = nuisances.into_iter().fold(none, |all, own| all.beside(&broad(problem, own)));
-        let marginal = Marginal::new(problem, target, &nuisance)?;
-        Ok(marginal.lift(solve(&marginal.problem)?).mapped(&self.coefficients))
+        let linear = (self.entangled && !parted).then(|| self.linear(&self.pairs));
+        let nuisance = match likely.filter(|_| linear.is_none()) {
+            Some(likely) => self.beside_outside(problem)?.beside(likely),
+            None => self.free(problem, [self.outside_pilot.clone()].into_iter().chain(linear)),
+        };
+        let marginal = Marginal::new(problem, self.equations.unknowns().layout.pairs(), &nuisance)?;
+        let own = &marginal.problem;
+        let found = match (effort, &self.pairs[..]) {
+            (Effort::Pilot, _) => posterior::average(own, self.pair_pilots(tolerance(own))?.into_owned()),
+            (Effort::Thorough, [lone]) => posterior::average(own, family(lone, own)?),
+            (Effort::Thorough, several) => kernels::posterior(own, several),
+        }?;
+        Ok(marginal.lift(found).mapped(&self.coefficients))
+    }
+
+    fn free(&self, problem: &Whitened, factors: impl IntoIterator<Item = Tiles>) -> Tiles {
+        factors.into_iter().fold(Tiles::zeros(problem.design.ncols(), 0), |all, own| all.beside(&broad(problem, own)))
     }
 
     /// With several kernels, they leave out what the data cannot see, or each would have a column for every spline.
