@@ -23,7 +23,7 @@ def swarm(r: Array) -> Array:
 
 
 def soft(r: Array) -> Array:
-    return np.asarray(-30 * r * (1 - r) ** 2)
+    return np.asarray(-30 * r * np.maximum(1 - r, 0) ** 2)
 
 
 # The force, and the options of simulate and of fit.

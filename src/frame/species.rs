@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// The most species that a fit tells apart. A sketch grows with the cube of their number, and with more than these
-/// that of a window would pass the 2 GiB of its file.
-pub const MAX_SPECIES: usize = 12;
+/// The most species that a fit tells apart. Derived from memory, which grows with the cube of their number: with more,
+/// a sketch of a window would take over 4 GB to save.
+pub const MAX_SPECIES: usize = 10;
 
 /// The species of the particles of one frame.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

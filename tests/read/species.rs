@@ -92,18 +92,18 @@ fn species_come_and_go() {
     assert_eq!(species(&reading)[69..], ["A A", "B A", "B B"]);
     assert_eq!(reading.frames()[71].species().unwrap().names(), ["A", "B"]);
     reading.warns("'B', appears in frame 70");
-    let many: String = ('B'..='M').map(|name| format!("2\n\n{name} 1 2 3\nA 4 5 6\n")).collect();
-    refused(frames(&many), "", &["frame 81", "more than 12", "--species none"]);
+    let many: String = ('B'..='K').map(|name| format!("2\n\n{name} 1 2 3\nA 4 5 6\n")).collect();
+    refused(frames(&many), "", &["frame 79", "more than 10", "--species none"]);
 }
 
 #[test]
 fn too_many_types_are_pooled_unless_they_were_asked_for() {
-    for count in [13, 300] {
+    for count in [11, 300] {
         let table = (0..count).fold("t,type,x\n".to_owned(), |table, row| format!("{table}0,c{row},{row}\n"));
         let pooled = read(&table, "");
         assert_eq!(species(&pooled), [""]);
-        pooled.warns("more than 12 types");
-        refused(&table, "species=type", &["'type' holds more than 12"]);
+        pooled.warns("more than 10 types");
+        refused(&table, "species=type", &["'type' holds more than 10"]);
     }
 }
 
