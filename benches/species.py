@@ -60,7 +60,7 @@ def trial(name: str, count: int, seed: int) -> list[float]:
 
 if __name__ == "__main__":
     for name in CASES:
-        for count in map(int, sys.argv[1:] or [2, 3, 6, 10]):
+        for count in [int(word) for word in sys.argv[1:]] or [2, 3, 6, 10]:
             seconds, ratio, memory, error, coverage = np.mean([trial(name, count, seed) for seed in (1, 2, 3)], axis=0)
             print(
                 f"{name}, {count} species: {seconds:.1f} s, {ratio:.1f} times one kernel, {memory:.2f} GB;"

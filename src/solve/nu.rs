@@ -48,6 +48,8 @@ impl NuEstimate {
     }
 
     fn newton(nu: f64, residual: f64, raw: f64, feedback: f64, count: f64) -> Self {
+        // A drift that leaves more than this has only been fitted to noise, and more ν would make it worse without end.
+        let residual = if raw > 0.0 { residual.min(raw / (1.0 - MAX_FEEDBACK)) } else { residual };
         let damped = feedback.clamp(-MAX_FEEDBACK, MAX_FEEDBACK);
         let value = (nu + (residual - nu) / (1.0 - damped)).clamp(residual / 2.0, 2.0 * residual);
         // The drift's trapezoid rule errs by the square of the feedback.

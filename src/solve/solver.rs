@@ -1,12 +1,11 @@
 //! Finds the noise, ν and the force from one another, and then averages over all priors.
 
-use faer::Col;
+use faer::{Col, Mat};
 use rayon::prelude::*;
 
 use super::group::Group;
 use super::nu::{self, Fluctuations, NuEstimate};
 use super::{Posterior, Solution};
-use crate::base::Tiles;
 use crate::equations::Whitened;
 use crate::rules::Problem;
 use crate::{Model, Result};
@@ -121,7 +120,7 @@ impl<'a> Solver<'a> {
         problems: &[Whitened],
         effort: Effort,
         parted: bool,
-        likely: Option<&Tiles>,
+        likely: Option<&Mat<f64>>,
     ) -> Result<Vec<Posterior>> {
         self.groups
             .par_iter()

@@ -1,6 +1,6 @@
 //! A kernel for each pair of species.
 
-use pairlaw::{Frame, Given, Method, Model, Sampling, Sketch, Species, Status, Stepping, Study};
+use pairlaw::{Confinement, Frame, Given, Method, Model, Sampling, Sketch, Species, Status, Stepping, Study};
 
 use crate::society::*;
 use crate::world::*;
@@ -149,5 +149,16 @@ fn arrays_have_an_index_for_the_kernel() {
     for (kernel, own) in fit.kernels.iter().zip(rho.values.chunks(r.values.len())) {
         let (middle, total) = (r.values.len() / 2, own.iter().sum::<f64>() * (r.values[1] - r.values[0]));
         assert_near(own[middle] / total, kernel.rho[kernel.r.partition_point(|&own| own < r.values[middle])], 0.1);
+    }
+}
+
+/// With a few steps of a few particles, a force and a ν that explain each other's noise can grow without end.
+#[test]
+fn the_least_data_give_a_fit() {
+    for (seed, confinement) in (0..40).flat_map(|seed| [(seed, Confinement::None), (seed, Confinement::Radial)]) {
+        let (particles, dimension) = (3 + seed as usize % 10, 1 + seed as usize / 30);
+        let society = Society { species: 2, particles, dimension, nu: 0.05, dt: 0.02, frames: 4, substeps: 4, ..FLOCK };
+        let fit = TRACKER.fit(Model::default().confinement(confinement), &[society.run(seed), society.run(seed + 50)]);
+        assert!(fit.verdict.status != Status::Good, "seed {seed}");
     }
 }

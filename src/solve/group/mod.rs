@@ -127,11 +127,14 @@ impl<'a> Group<'a> {
         problem: &Whitened,
         effort: Effort,
         parted: bool,
-        likely: Option<&Tiles>,
+        likely: Option<&Mat<f64>>,
     ) -> Result<Posterior> {
         let linear = (self.entangled && !parted).then(|| self.linear(&self.pairs));
-        let nuisance = match likely.filter(|_| linear.is_none()) {
-            Some(likely) => self.beside_outside(problem)?.beside(likely),
+        let nuisance = match likely.filter(|_| linear.is_none()).zip(self.chosen()) {
+            Some((factor, part)) => {
+                let likely = Tiles::side_by_side(problem.design.ncols(), [(part.columns.start, factor.clone())]);
+                self.beside_outside(problem)?.beside(&likely)
+            }
             None => self.free(problem, [self.outside_pilot.clone()].into_iter().chain(linear)),
         };
         let marginal = Marginal::new(problem, self.equations.unknowns().layout.pairs(), &nuisance)?;

@@ -1,5 +1,7 @@
 //! The outside force, once the pair force is known.
 
+use faer::Mat;
+
 use super::{EXACT, Group, family, pilots};
 use crate::Result;
 use crate::base::Tiles;
@@ -14,12 +16,11 @@ impl<'a> Group<'a> {
     ///
     /// If all its modes were free, each would take a little of the pairs' noise for a force, and in a short run the pair
     /// force would come out too strong by about its own error.
-    pub fn likely_outside(&self, problem: &Whitened, found: &Posterior) -> Result<Option<Tiles>> {
+    pub fn likely_outside(&self, problem: &Whitened, found: &Posterior) -> Result<Option<Mat<f64>>> {
         let Some(part) = self.chosen() else { return Ok(None) };
         let left = self.without_pairs(problem, found);
         let own = Marginal::new(&left, part.columns.clone(), &self.beside_outside(&left)?)?.problem;
-        let factor = root(posterior::likely_prior(&own, family(part, &own)?)?.as_ref(), tolerance(&own))?;
-        Ok(Some(Tiles::side_by_side(problem.design.ncols(), [(part.columns.start, factor)])))
+        root(posterior::likely_prior(&own, family(part, &own)?)?.as_ref(), tolerance(&own)).map(Some)
     }
 
     /// `None` if the outside force has no prior to choose, and so is whole in the posterior of the pairs.
@@ -39,7 +40,7 @@ impl<'a> Group<'a> {
     }
 
     /// The outside term that has priors to choose among.
-    fn chosen(&self) -> Option<&Part<'a>> {
+    pub(super) fn chosen(&self) -> Option<&Part<'a>> {
         self.outside.iter().find(|part| part.priors.linear().is_some())
     }
 
