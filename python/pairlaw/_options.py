@@ -35,6 +35,7 @@ class InputOptions(TypedDict, total=False):
 
 
 class GatherOptions(InputOptions, total=False):
+    no_forces: Flag
     independent: Flag
     kernel: Literal["radial", "general"] | None
     confinement: Literal["none", "drift", "radial", "general"] | None
@@ -90,6 +91,7 @@ class Attributes(TypedDict, total=False):
     """What `Sketch.push` takes for each particle. At run time, the library's own table decides."""
 
     velocities: ArrayLike | None
+    forces: ArrayLike | None
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])

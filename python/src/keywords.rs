@@ -61,7 +61,13 @@ impl<'py> Keywords<'py> {
     }
 
     pub fn gather(&self, inputs: Vec<Input>) -> PyResult<Gather> {
-        Ok(Gather { inputs, read: self.read()?, model: self.model()?, checkpoint: self.path("checkpoint")? })
+        Ok(Gather {
+            inputs,
+            read: self.read()?,
+            model: self.model()?,
+            no_forces: self.flag("no_forces")?,
+            checkpoint: self.path("checkpoint")?,
+        })
     }
 
     pub fn threads(&self) -> PyResult<Option<NonZeroU16>> {

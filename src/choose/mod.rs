@@ -2,6 +2,7 @@
 
 mod accelerations;
 mod anonymous;
+mod forces;
 mod nu_by_species;
 mod steps;
 mod thresholds;
@@ -13,6 +14,7 @@ use crate::solve::{Effort, Fluctuations, NuEstimate, Solution, Solver};
 use crate::terms::Field;
 use crate::{Cause, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 use accelerations::Accelerations;
+use forces::Matched;
 
 /// Fresh samples fix ν only if E changes by this many standard deviations. Tuned on `tests/fit/fresh.rs`.
 const CHANGING: f64 = 5.0;
@@ -40,6 +42,8 @@ pub(crate) struct Found {
     pub forgets: bool,
     /// The share of an average over the neighbours that is noise, because some were missed.
     pub scatter: f64,
+    /// If stored forces were fitted.
+    pub matched: Option<Matched>,
     /// For the user.
     pub remarks: Vec<String>,
 }
@@ -62,6 +66,7 @@ pub(crate) fn choose(
 ) -> Result<Choice> {
     let chooser = Chooser { sketch, model, views: Views::new(sketch, &selection.parts)?, given, effort };
     let mut choice = match model.sampling {
+        _ if sketch.has_forces() => chooser.matched(),
         Sampling::Equilibrium => chooser.at_rest(Stationary, given.kt.unwrap_or(1.0), false),
         Sampling::Independent => chooser.fresh(),
         Sampling::Trajectory if model.inertial => chooser.inertial(),

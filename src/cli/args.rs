@@ -132,6 +132,9 @@ pub struct MergeArgs {
 pub struct GatherArgs {
     #[command(flatten)]
     input: InputArgs,
+    /// Ignore stored forces, and fit the positions
+    #[arg(long, help_heading = "Input")]
+    no_forces: bool,
     /// Every frame is a fresh sample of a larger population; the coupling is then mean
     #[arg(long, conflicts_with = "equilibrium", help_heading = "Model")]
     independent: bool,
@@ -141,7 +144,7 @@ pub struct GatherArgs {
     /// An outside force, fitted together with the pair force [default: none]
     #[arg(long, help_heading = "Model")]
     confinement: Option<Confinement>,
-    /// The weight of the pair sum [default: sum with a cutoff or a periodic box, otherwise mean]
+    /// The weight of the pair sum [default: sum with a cutoff, a periodic box or stored forces, otherwise mean]
     #[arg(long, help_heading = "Model")]
     coupling: Option<Coupling>,
     /// The force is zero from this distance on [default: none, or in a periodic box or a window one from the data]
@@ -280,7 +283,13 @@ impl GatherArgs {
             partners: self.partners,
             seed: self.seed,
         };
-        Gather { inputs: self.input.inputs(), read: self.input.options(), model, checkpoint: self.checkpoint }
+        Gather {
+            inputs: self.input.inputs(),
+            read: self.input.options(),
+            model,
+            no_forces: self.no_forces,
+            checkpoint: self.checkpoint,
+        }
     }
 }
 

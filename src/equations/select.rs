@@ -70,23 +70,25 @@ impl<'a> Selection<'a> {
                 .filter(|(key, _)| key.slot >= first)
                 .map(|(&key, block)| (key, block))
                 .collect(),
-            weight: (ALIKE * usual / segment.pace).min(1.0),
+            weight: if sketch.has_forces() { 1.0 } else { (ALIKE * usual / segment.pace).min(1.0) },
         };
-        // Stored velocities make another rule, so the frames with them and those without cannot be joined.
-        let stored = |segment: &Segment| segment.design.tracking == Tracking::Velocities;
-        let with_stored: f64 = sketch.segments.iter().filter(|segment| stored(segment)).map(samples).sum();
-        let use_stored = with_stored > all / 2.0;
-        if with_stored > 0.0 && with_stored < all {
-            let (left, which) = if use_stored { (all - with_stored, "lack") } else { (with_stored, "have") };
+        // Stored values make another rule, so the frames with them and those without cannot be joined.
+        let with = |tracking| sketch.segments.iter().filter(|own| own.design.tracking == tracking).map(samples).sum();
+        let (with_velocities, with_forces): (f64, f64) = (with(Tracking::Velocities), with(Tracking::Forces));
+        let use_stored = with_velocities > all / 2.0;
+        if with_velocities > 0.0 && with_velocities < all {
+            let (left, which) = if use_stored { (all - with_velocities, "lack") } else { (with_velocities, "have") };
             warnings.push(format!("left out {left} of {all} frames, which {which} stored velocities unlike the rest"));
         }
-        let parts = sketch
-            .segments
-            .iter()
-            .enumerate()
-            .filter(|(_, segment)| (keep_turnover || !segment.turnover) && stored(segment) == use_stored)
-            .map(part)
-            .collect();
+        let frames = sketch.data().frames as f64;
+        if with_forces > 0.0 && with_forces < frames {
+            warnings.push(format!("fitted the stored forces, which only {with_forces} of {frames} frames have"));
+        }
+        let is_used = |segment: &Segment| match segment.design.tracking {
+            tracking if with_forces > 0.0 => tracking == Tracking::Forces,
+            tracking => (keep_turnover || !segment.turnover) && (tracking == Tracking::Velocities) == use_stored,
+        };
+        let parts = sketch.segments.iter().enumerate().filter(|(_, segment)| is_used(segment)).map(part).collect();
         Self { parts, unsettled, restless, warnings }
     }
 }

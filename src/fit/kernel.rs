@@ -124,6 +124,8 @@ pub enum Cause {
     Stepping,
     /// A particle may or may not count itself among its neighbours.
     CountsSelf,
+    /// A thermostat's drag, if it is in the stored forces, makes them a little stronger.
+    Thermostat,
     /// The curve is that of another solver or space, and the band holds the default one too.
     Solver,
 }

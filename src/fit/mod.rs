@@ -90,12 +90,15 @@ pub struct Fitted {
     pub window: Option<Vec<[Option<f64>; 2]>>,
     /// Whether the kernel is general, not radial.
     pub general: bool,
-    /// The thermal energy, if it was given. Without it, an equilibrium's forces are in units of kT.
+    /// The thermal energy, as given or as stored forces show it. Without it, an equilibrium's forces are in units of kT.
     pub kt: Option<f64>,
     /// The frames at the start of each run that were left out of an equilibrium.
     pub unsettled: u64,
     /// Whether the data fix only φ/ν. All forces are then in units of ν.
     pub per_nu: bool,
+    /// Whether stored forces were fitted, and not the positions or their motion. φ is then in their units.
+    #[serde(default)]
+    pub stored_forces: bool,
 }
 
 impl Fitted {

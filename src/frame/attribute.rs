@@ -39,6 +39,15 @@ attributes! {
         columns: &["vx", "vy", "vz"],
         gsd: Some("particles/velocity"),
     },
+    /// The whole force on the particle. Where frames have it, it is fitted in place of their motion.
+    Force => Row {
+        name: "forces",
+        is_vector: true,
+        unit: "force",
+        keys: "forces force",
+        columns: &["fx", "fy", "fz"],
+        gsd: None,
+    },
     /// Tests the reading of single numbers, for as long as no other row is one.
     #[cfg(test)]
     Charge => Row {

@@ -178,6 +178,11 @@ impl Frame {
         self.attribute(Attribute::Velocity)
     }
 
+    /// The forces, if they were given. Some programs write zeros until they have computed any.
+    pub(crate) fn stored_forces(&self) -> Option<&[f64]> {
+        self.attribute(Attribute::Force).filter(|forces| forces.iter().any(|force| force.is_normal()))
+    }
+
     fn check_count(&self, given: usize, what: &str) -> Result<()> {
         if given != self.len() {
             let cause = format!("{given} {what} were given for {} particles", self.len());

@@ -80,7 +80,14 @@ impl FitJob {
                 Ok(())
             }
         };
-        let gathered = self.gather.run(false, self.every.map(|every| -> Every { (every.get(), &show) }), observer)?;
+        // ν belongs to the motion, which is then what the user wants fitted.
+        let no_forces =
+            self.gather.no_forces || (self.nu.is_some() && !self.gather.inputs.iter().any(Input::is_sketch));
+        let gathered = Gather { no_forces, ..self.gather.clone() }.run(
+            false,
+            self.every.map(|every| -> Every { (every.get(), &show) }),
+            observer,
+        )?;
 
         let (sketch, study) = (&gathered.sketch, study(&gathered.sketch)?);
         let found = match self.arrays {

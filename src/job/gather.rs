@@ -8,7 +8,7 @@ use super::observer::{Observer, unless_cancelled};
 use super::options::ModelOptions;
 use super::reading::{self, Sink};
 use crate::read::{ReadOptions, Snapshot};
-use crate::{Error, Model, Result, Sampling, Sketch, Sketcher};
+use crate::{Attribute, Error, Model, Result, Sampling, Sketch, Sketcher};
 
 /// What decides a sketch.
 #[derive(Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Gather {
     pub read: ReadOptions,
     /// Laid over the model of the sketches among the inputs, with which it must agree.
     pub model: ModelOptions,
+    /// Ignore stored forces, and fit the positions.
+    pub no_forces: bool,
     /// The sketch is saved here as it grows. The same job, run again, goes on from it.
     pub checkpoint: Option<PathBuf>,
 }
@@ -55,6 +57,7 @@ impl Gather {
         let mut options = self.read.clone();
         options.timeless |= self.is_of_equilibrium();
         options.velocities |= model.is_inertial();
+        options.attributes.extend((model.takes_forces() && !self.no_forces).then_some(Attribute::Force));
         options
     }
 
@@ -67,7 +70,10 @@ impl Gather {
         let (mut saved, names) = (merged(&sketches)?, listed(&sketches));
         let model = self.model.over(saved.model())?;
         self.model.stepping.into_iter().for_each(|stepping| saved.assume(stepping));
-        if !saved.is_of(model) || (data.is_empty() && self.read.changes_frames()) {
+        if !saved.is_of(model)
+            || (data.is_empty() && self.read.changes_frames())
+            || (self.no_forces && saved.has_forces())
+        {
             return Err(Error::new(
                 "a sketch keeps the frames and the model that it was made with",
                 "Leave those options out, or sketch the data again",
@@ -107,7 +113,7 @@ impl Gather {
         gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, !read.is_interrupted)).transpose()?;
         unless_cancelled(observer)?;
         let mut sketch = gatherer.sketcher.finish();
-        read.warnings.iter().for_each(|warning| sketch.note(warning));
+        read.warnings.iter().for_each(|warning| reading::note(&mut sketch, warning));
         if read.is_interrupted {
             sketch.note(&format!("interrupted after {} frames", sketch.data().frames));
         }

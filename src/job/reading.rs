@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use super::input::{Input, listed};
 use super::observer::{Activity, Observer, Progress, interrupted};
-use crate::Result;
 use crate::read::{Description, ReadOptions, Snapshot, Timing};
+use crate::{Result, Sketch};
 
 /// Coordinates that are handed over at once, and such loads that may wait.
 const LOAD: usize = 1 << 16;
 const WAITING: usize = 4;
 /// While a pipe is silent, the sink and the observer are heard this often.
 const TICK: Duration = Duration::from_millis(100);
+const PER_FRAME: &str = "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units";
 
 /// What was read.
 #[derive(Default)]
@@ -104,8 +105,14 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
 }
 
 pub fn warn_of_timing(input: &Description) -> Option<String> {
-    (input.timing == Timing::Frames)
-        .then(|| "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units".into())
+    (input.timing == Timing::Frames).then(|| PER_FRAME.into())
+}
+
+/// Keeps a reader's warning for the fits of a sketch. Stored forces owe nothing to the time.
+pub fn note(sketch: &mut Sketch, warning: &str) {
+    if !(sketch.has_forces() && warning == PER_FRAME) {
+        sketch.note(warning);
+    }
 }
 
 /// Produces on another thread. `take` also gets `None` now and then while that is silent.

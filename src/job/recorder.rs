@@ -1,7 +1,7 @@
 //! A sketch that a program feeds frame by frame, under the options of `pairlaw sketch`.
 
 use super::gather::Gather;
-use super::reading::{Sink, warn_of_timing};
+use super::reading::{Sink, note, warn_of_timing};
 use crate::read::memory::{Feed, Pushed};
 use crate::{Error, Model, Result, Sketch, Sketcher};
 
@@ -52,7 +52,7 @@ impl Recorder {
         let mut sketch = self.sketcher.clone().finish();
         if let Some(reader) = self.feed.reader() {
             let timing = warn_of_timing(reader.description()).filter(|_| !self.is_timeless);
-            reader.warnings().iter().chain(&timing).for_each(|warning| sketch.note(warning));
+            reader.warnings().iter().chain(&timing).for_each(|warning| note(&mut sketch, warning));
         }
         sketch
     }

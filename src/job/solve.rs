@@ -66,9 +66,10 @@ impl Sketch {
                 window: ends(self.model.window),
                 counts_self: found.counts_self,
                 general: self.model.general,
-                kt: given.kt,
+                kt: given.kt.or(found.matched.and_then(|own| own.kt)),
                 unsettled: selection.unsettled,
                 per_nu: found.per_nu,
+                stored_forces: found.matched.is_some(),
             },
             nu,
             nu_by_species: self.nu_by_species(problem, nu),
@@ -130,7 +131,7 @@ impl Sketch {
             ("no frame has two particles, so there are no pairs", "Check with `pairlaw inspect` how the file was read")
         } else if self.census.is_frozen() {
             ("every frame is the same: nothing moves", "Check that a copy of the positions was saved at each step")
-        } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium {
+        } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium && !self.has_forces() {
             (
                 "each run has a single frame, so there is no motion",
                 "Give more frames, or use --equilibrium if they sample one",

@@ -71,6 +71,7 @@ impl Fit {
         let (model, short) = (&self.model, |value: f64| rounded(value, 6));
         let nu = self.nu.value.map_or("1".into(), short);
         let units = match model.kt {
+            _ if model.stored_forces => "Forces are in the units of the stored ones.".into(),
             Some(kt) => format!("Energies are in the units of kT = {}. Run at that temperature.", short(kt)),
             None if model.sampling == Sampling::Equilibrium => "Energies are in units of kT. Run at kT = 1.".into(),
             None if model.order == 2 => format!(

@@ -61,6 +61,9 @@ impl Fit {
             Some(Outside::Drift { .. }) => (" + Σ_i v·X_i / kT".into(), format!(" + v {dt}")),
             Some(_) => (format!(" − Σ_i {well}(X_i) / kT"), format!(" − ∇{well}(X_i) {dt}")),
         };
+        if model.stored_forces {
+            return format!("F_i = −{weight}Σ_j {pair}{}", force.trim_end_matches(dt).trim_end());
+        }
         if model.sampling == Sampling::Equilibrium {
             let kt = model.kt.map_or("forces in units of kT".into(), |kt| format!("kT = {}", rounded(kt, 6)));
             return format!("p(X) ∝ exp(−{weight}Σ_{{i<j}} {of} / kT{potential}),  {law},  {kt}");
@@ -78,6 +81,7 @@ impl Fit {
     pub(super) fn facts(&self) -> Vec<Fact> {
         let model = &self.model;
         let motion = match (model.sampling, model.stepping) {
+            _ if model.stored_forces => Some(("forces", "the stored forces F_i were fitted, and φ is in their units")),
             (Sampling::Equilibrium, _) => None,
             (Sampling::Independent, _) => Some(("sampling", "every frame is a fresh sample of a larger population")),
             (_, Stepping::Continuous) if !self.data.ids => {
@@ -206,6 +210,7 @@ impl Allowance {
             Cause::FrameSpacing => "the time between frames",
             Cause::Stepping => "the stepping",
             Cause::CountsSelf => "whether a particle counts itself",
+            Cause::Thermostat => "a thermostat's drag",
             Cause::Solver => "the choice of solver",
         };
         Some(format!("{cause} (±{})", rounded(self.width, 2)))

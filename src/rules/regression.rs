@@ -1,4 +1,4 @@
-//! The rules that regress each particle's own motion on the forces: stepped models, and order 2.
+//! The rules that regress each particle's own motion on the forces: stepped models, order 2, and stored forces.
 //!
 //! They all have the form ν·L − change = A·c + noise, with the change a sum of forces times moves. What would bias
 //! such a sum is noise that both factors share. That of the motion goes into L, and that of localisation is taken off.
@@ -29,7 +29,7 @@ pub(crate) struct Regression {
 
 impl Regression {
     /// For a response whose noise comes after the forces are taken, and so shares nothing with them.
-    pub(super) fn of(view: View, response: &'static [Move]) -> Self {
+    pub fn of(view: View, response: &'static [Move]) -> Self {
         Self { view, response, with_force: 0.0, with_velocity: 0.0, variance: 1.0, localisation: 0.0, persistent: 0.0 }
     }
 

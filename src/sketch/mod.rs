@@ -32,7 +32,7 @@ pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments
 pub use stream::sketcher::Sketcher;
 use thinned::Thinned;
 
-use crate::terms::Design;
+use crate::terms::{Design, Tracking};
 use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
@@ -172,12 +172,17 @@ impl Sketch {
     }
 
     pub(crate) fn coupling(&self) -> Coupling {
-        self.model.coupling_in(self.periodic)
+        self.model.coupling_in(self.periodic || self.has_forces())
     }
 
-    /// Whether each particle's own motion is known.
+    /// Whether it holds stored forces. They are then all that is fitted.
+    pub(crate) fn has_forces(&self) -> bool {
+        self.segments.iter().any(|segment| segment.design.tracking == Tracking::Forces)
+    }
+
+    /// Whether each particle's own motion or force is known, and need not be that of an equilibrium.
     pub(crate) fn is_tracked(&self) -> bool {
-        self.census.is_followed() && self.model.sampling == Sampling::Trajectory
+        (self.census.is_followed() || self.has_forces()) && self.model.sampling == Sampling::Trajectory
     }
 
     /// Whether what one species does to another must be taken for what that does to it.

@@ -19,6 +19,8 @@ pub(crate) enum Tracking {
     Positions,
     /// The velocities that are stored with those.
     Velocities,
+    /// The forces that are stored with the frame itself.
+    Forces,
 }
 
 /// Each is per unit of time, or of its square. Sketches are saved with these, so a new one goes last.
@@ -38,6 +40,8 @@ pub(crate) enum Move {
     EarliestAcceleration,
     /// How far the step is from the mean of the stored velocities at its two ends.
     Slip,
+    /// The stored force, which is no motion, but is explained as one.
+    Force,
 }
 
 /// One coordinate of one particle over the frames [`AROUND`].
@@ -69,6 +73,7 @@ impl Tracking {
                 vec![LastStep, Acceleration, StepAcceleration, EarlierAcceleration, EarliestAcceleration]
             }
             Self::Velocities => vec![LastStep, Acceleration, StepAcceleration, Slip, EarlierAcceleration],
+            Self::Forces => vec![Force],
         }
     }
 }
@@ -98,6 +103,7 @@ impl Move {
             (Self::EarlierAcceleration, _) => changes.map_or(early, |(_, changes)| changes[1]),
             (Self::EarliestAcceleration, _) => changes.map_or(earliest, |(_, changes)| changes[0]),
             (Self::Slip, _) => stored.map_or(0.0, |v| (u[3] - v[3].midpoint(v[4])) / dt[3]),
+            (Self::Force, _) => 0.0,
         }
     }
 

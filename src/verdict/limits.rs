@@ -26,7 +26,12 @@ const NOISY: f64 = 0.1;
 impl Case<'_> {
     pub(super) fn edges(&self) -> Option<String> {
         let (census, data) = (&self.sketch.census, self.sketch.data());
-        let mixed = self.found.per_nu || self.sketch.model.sampling == Sampling::Equilibrium;
+        // Where stored forces are explained, the edges add nothing to them.
+        if self.found.matched.is_some_and(|own| own.unexplained < CUT_OFF) {
+            return None;
+        }
+        let mixed =
+            self.found.per_nu || self.found.matched.is_some() || self.sketch.model.sampling == Sampling::Equilibrium;
         let diffused = if mixed || self.sketch.model.inertial {
             f64::INFINITY
         } else {
@@ -132,13 +137,20 @@ impl Case<'_> {
         })
     }
 
+    pub(super) fn unrelated_forces(&self) -> Option<String> {
+        self.found.matched.filter(|own| own.unexplained > 1.0 - UNEXPLAINED).map(|_| {
+            "The stored forces have next to nothing to do with the pairs. Try --no-forces, to fit the positions.".into()
+        })
+    }
+
     pub(super) fn far_apart(&self) -> Option<String> {
         let lost = self.found.per_nu
             || self
                 .solution
                 .estimate
                 .is_some_and(|estimate| estimate.is_lost() && estimate.residual > NOISY * estimate.raw);
-        (self.sketch.model.sampling == Sampling::Trajectory && (lost || self.sketch.census.motion.frames_are_unrelated())).then(|| {
+        let timed = self.sketch.model.sampling == Sampling::Trajectory && self.found.matched.is_none();
+        (timed && (lost || self.sketch.census.motion.frames_are_unrelated())).then(|| {
             "The frames are too far apart to be related. Try --equilibrium if they sample one, or --independent if each is a fresh sample; else record more often.".into()
         })
     }

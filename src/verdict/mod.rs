@@ -35,7 +35,7 @@ pub(crate) struct Case<'a> {
 impl Case<'_> {
     pub fn verdict(&self) -> Verdict {
         // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to name.
-        let timing = self.too_coarse().or_else(|| self.far_apart());
+        let timing = self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.unrelated_forces());
         let persistent = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
         let persistent: Vec<String> = persistent.filter_map(|test| test(self)).collect();
         let causes: Vec<String> = self.edges().into_iter().chain(self.gaps()).chain(timing).chain(persistent).collect();
@@ -68,7 +68,7 @@ impl Case<'_> {
     }
 
     fn is_moving(&self) -> bool {
-        self.sketch.model.sampling == Sampling::Trajectory && !self.found.per_nu
+        self.sketch.model.sampling == Sampling::Trajectory && !self.found.per_nu && self.found.matched.is_none()
     }
 }
 

@@ -81,7 +81,7 @@ impl Case<'_> {
         let total = residuals.values().fold(Col::<f64>::zeros(probes.ncols()), |sum, residual| sum + residual);
         residuals.iter_mut().for_each(|(key, own)| *own -= first.blocks[key].samples / first.total.samples * &total);
         let (squares, products) = lagged(&residuals);
-        let (least, memory) = match self.is_moving() {
+        let (least, memory) = match self.is_moving() || self.found.matched.is_some() {
             true => (2.0 * self.solution.nu, 0.0),
             false if blocks < ENOUGH_BLOCKS => return None,
             false => (0.0, (products.iter().sum::<f64>() / squares.iter().sum::<f64>()).clamp(0.0, MOST_MEMORY)),
@@ -175,11 +175,12 @@ impl Case<'_> {
     }
 
     pub(super) fn unsettled(&self) -> Option<String> {
-        self.restless.then(|| "The pair distances keep drifting, so this is no equilibrium. Try later frames with --frames, or leave out --equilibrium.".into())
+        (self.restless && self.found.matched.is_none()).then(|| "The pair distances keep drifting, so this is no equilibrium. Try later frames with --frames, or leave out --equilibrium.".into())
     }
 
     pub(super) fn scatter(&self) -> Option<String> {
-        self.solution.groups.iter().any(|own| own.noise > RAISED).then(|| {
+        // Stored forces may have no noise at all, and what they leave over is judged on its own.
+        (self.found.matched.is_none() && self.solution.groups.iter().any(|own| own.noise > RAISED)).then(|| {
             "No force fits the frames to within their noise. Try --confinement, check --nu, or record more often."
                 .into()
         })

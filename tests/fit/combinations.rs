@@ -20,11 +20,13 @@ struct Case {
     society: Society,
     model: Model,
     observer: Observer,
+    /// In the stored forces, if there are any.
+    noise: Option<f64>,
 }
 
 type Change = fn(&mut Case);
 
-const RULES: [(&str, Change); 9] = [
+const RULES: [(&str, Change); 10] = [
     ("tracks", |case| case.model = case.model.stepping(Stepping::Continuous)),
     ("no identities", |case| (case.model, case.observer.ids) = (case.model.stepping(Stepping::Continuous), false)),
     ("steps", |case| (case.model, case.society.substeps) = (case.model.stepping(Stepping::Discrete), 1)),
@@ -58,6 +60,7 @@ const RULES: [(&str, Change); 9] = [
         inertia(case);
         case.society.substeps = 1;
     }),
+    ("stored forces", |case| (case.noise, case.society.frames) = (Some(2.0), 40)),
 ];
 
 const TERMS: [(&str, &[Change]); 13] = [
@@ -134,7 +137,11 @@ impl Case {
     fn fit(self, seed: u64) -> Option<(Fit, f64)> {
         let mut sketcher = Sketcher::new(self.model).ok()?;
         let still = self.model == self.model.sampling(Sampling::Equilibrium);
-        let run = if still { self.society.equilibrium(seed) } else { self.society.run(seed) };
+        let run = match self.noise {
+            Some(noise) => self.society.with_forces(seed, noise),
+            None if still => self.society.equilibrium(seed),
+            None => self.society.run(seed),
+        };
         let frames = self.observer.records(&[run]).remove(0);
         let seen = frames.iter().map(|frame| frame.len()).sum::<usize>() as f64 / frames.len() as f64;
         frames.into_iter().try_for_each(|frame| sketcher.push(frame)).ok()?;
@@ -192,7 +199,7 @@ fn every_term_under_every_rule() {
     let society = Society { frames: 200, substeps: 5, ..LIQUID };
     let (mut pooled, mut refused, mut misfits) = (BTreeMap::<_, Vec<f64>>::new(), Vec::new(), Vec::new());
     for ((term, changes), (rule, timing)) in TERMS.into_iter().flat_map(|term| RULES.map(|rule| (term, rule))) {
-        let mut case = Case { society, model: society.model(), observer: TRACKER };
+        let mut case = Case { society, model: society.model(), observer: TRACKER, noise: None };
         changes.iter().chain([&timing]).for_each(|change| change(&mut case));
         // A general kernel is slow, but one fit of it has many more independent values.
         let (first, seeds) = (misfits.len() as u64, if case.society.skew == 0.0 { 6 } else { 2 });

@@ -7,6 +7,7 @@ mod command;
 mod edges;
 mod equilibrium;
 mod exact;
+mod forces;
 mod formats;
 mod fresh;
 mod inertia;

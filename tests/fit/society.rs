@@ -1,6 +1,6 @@
 //! Simulated systems beyond one species of overdamped particles. Like `world`, it shares no code with the product.
 
-use pairlaw::{Bounds, Cell, Fit, Frame, Given, Kernel, Model, Species};
+use pairlaw::{Attribute, Bounds, Cell, Fit, Frame, Given, Kernel, Model, Species};
 use rand::RngExt;
 
 use crate::world::*;
@@ -114,6 +114,16 @@ impl Society {
             }
         }
         frames
+    }
+
+    /// A run whose frames store the force on each particle, with noise of this standard deviation.
+    pub fn with_forces(self, seed: u64, noise: f64) -> Vec<Frame> {
+        let mut rng = rng(!seed);
+        let mut store = |frame: Frame| {
+            let forces = self.forces(frame.positions()).iter().map(|force| force + noise * normal(&mut rng)).collect();
+            frame.with_attribute(Attribute::Force, forces).unwrap()
+        };
+        self.run(seed).into_iter().map(&mut store).collect()
     }
 
     /// Frames of the stationary state, after half as many that are left out. Each step shares half of its noise with the
@@ -262,6 +272,9 @@ impl Observer {
             }
             if let Some(velocities) = frame.velocities().filter(|_| self.velocities) {
                 seen = seen.with_velocities(vectors(velocities))?;
+            }
+            if let Some(forces) = frame.attribute(Attribute::Force) {
+                seen = seen.with_attribute(Attribute::Force, vectors(forces))?;
             }
             if self.ids { seen.with_ids(rows.iter().map(|&i| i as u64).collect()) } else { Ok(seen) }
         };

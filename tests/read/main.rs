@@ -70,6 +70,7 @@ fn options(flags: &str) -> ReadOptions {
     let mut options = ReadOptions::default();
     for flag in flags.split_whitespace() {
         match flag.split_once('=').unwrap_or((flag, "")) {
+            ("forces", _) => options.attributes.push(pairlaw::Attribute::Force),
             ("dt", value) => options.dt = Some(value.parse().unwrap()),
             ("timestep", value) => options.timestep = Some(value.parse().unwrap()),
             ("frames", value) => options.frames = value.parse().unwrap(),

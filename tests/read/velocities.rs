@@ -1,4 +1,4 @@
-//! Stored velocities.
+//! Stored velocities and forces.
 
 use pairlaw::read::{ReadOptions, Reader};
 use pairlaw::{Attribute, Frame};
@@ -30,6 +30,21 @@ fn every_format_gives_them_when_asked() {
         }
         assert!(reading.warnings.is_empty(), "{case}: {:?}", reading.warnings);
         assert_eq!(velocities(&read(&bytes, ""))[0], None, "{case}");
+    }
+}
+
+#[test]
+fn forces_come_from_dumps_tables_and_extended_xyz() {
+    let texts = [
+        "t,id,fy,x,y,fx\n0,2,-8.5,3,-4.25,6\n0,1,4,1.5,2,3\n".to_owned(),
+        "t,x,y,Force_X,Force_Y\n0,1.5,2,3,4\n0,3,-4.25,6,-8.5\n".to_owned(),
+        "{\"positions\":[[1.5,2],[3,-4.25]],\"forces\":[[3,4],[6,-8.5]]}\n".to_owned(),
+        dump(0, "id x y z vx fx fy fz", "2 3 -4.25 0 9 6 -8.5 0\n1 1.5 2 0 9 3 4 0\n"),
+        "2\nProperties=species:S:1:pos:R:3:forces:R:3\nA 1.5 2 0 3 4 0\nA 3 -4.25 0 6 -8.5 0\n".to_owned(),
+    ];
+    for text in texts {
+        let reading = read(&text, "forces");
+        assert_eq!(reading.frames()[0].attribute(Attribute::Force), Some(&[3.0, 4.0, 6.0, -8.5][..]), "{text}");
     }
 }
 

@@ -126,7 +126,7 @@ fn numbers(kernel: &Kernel) -> Markup {
 /// What forces are divided by, where the data do not fix their size.
 pub(super) fn unit(fit: &Fit) -> &'static str {
     match fit.model.sampling {
-        Sampling::Equilibrium if fit.model.kt.is_none() => " / kT",
+        Sampling::Equilibrium if fit.model.kt.is_none() && !fit.model.stored_forces => " / kT",
         _ if fit.model.per_nu => " / ν",
         _ => "",
     }

@@ -10,6 +10,16 @@ pub(super) fn of(task: &Task) -> Option<Moves> {
         Tracking::None => None,
         Tracking::Steps => Some(steps(task)),
         Tracking::Positions | Tracking::Velocities => Some(accelerations(task)),
+        Tracking::Forces => task.frame.stored_forces().map(forces),
+    }
+}
+
+fn forces(stored: &[f64]) -> Moves {
+    let largest = stored.iter().fold(0.0, |largest, force| force.abs().max(largest));
+    Moves {
+        values: stored.iter().map(|force| narrow(force / largest)).collect(),
+        scales: vec![largest],
+        known: Vec::new(),
     }
 }
 

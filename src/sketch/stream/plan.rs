@@ -48,6 +48,8 @@ pub(in crate::sketch) struct Planner {
     /// All species, once some frame has had several.
     pub species: Vec<String>,
     pub lookback: Lookback,
+    /// Whether some frame has had stored forces that the model takes.
+    pub has_forces: bool,
     /// For the user.
     #[serde(skip)]
     pub remark: Option<String>,
@@ -61,10 +63,14 @@ impl Planner {
         if !self.species.is_empty() || seen.iter().any(mixed) {
             self.species = species.to_vec();
         }
-        if model.sampling == Sampling::Equilibrium {
+        // Once there are stored forces, no other frame would be fitted.
+        self.has_forces |= model.takes_forces() && seen.iter().any(|seen| seen.frame.stored_forces().is_some());
+        if self.has_forces || model.sampling == Sampling::Equilibrium {
+            let tracking = if self.has_forces { Tracking::Forces } else { Tracking::None };
+            seen.retain(|seen| !self.has_forces || seen.frame.stored_forces().is_some());
             let tasks = seen
                 .into_iter()
-                .filter_map(|now| Some(Task::new(self.design(model, &now, now.scales, Tracking::None)?, now, false)));
+                .filter_map(|now| Some(Task::new(self.design(model, &now, now.scales, tracking)?, now, false)));
             return Plan { tasks: tasks.filter(|task| task.counted).collect(), bulks: Vec::new() };
         }
         if model.inertial {

@@ -163,7 +163,8 @@ impl Sketcher {
     fn work(&mut self) {
         let (queue, plan, mut census) =
             (std::mem::take(&mut self.queue), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
-        let (mut model, coupling) = (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic()));
+        let (mut model, coupling) =
+            (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic() || self.planner.has_forces));
         let first = census.frames() == 0;
         let (planner, slice, species) = (&mut self.planner, &self.slice, &self.census.species);
         let prepare = || {
@@ -176,7 +177,7 @@ impl Sketcher {
                     .collect()
             };
             let ((), mut seen) = rayon::join(survey, || see(model));
-            if first && is_fresh(model, &census) {
+            if first && is_fresh(model, &census) && queue.iter().all(|queued| queued.frame.stored_forces().is_none()) {
                 model.sampling = Sampling::Independent;
                 seen = see(model);
             }

@@ -53,7 +53,9 @@ impl Stretch {
         }
         match sketch.model.sampling {
             Sampling::Equilibrium => add_alone(&now, 1.0, sketch),
-            _ if design.tracking.stands_alone() => add_alone(&now, now.task.after[0].time - frame.time, sketch),
+            _ if design.tracking.stands_alone() => {
+                add_alone(&now, now.task.after.first().map_or(1.0, |next| next.time - frame.time), sketch)
+            }
             Sampling::Independent if !counted && self.frames.back().is_none_or(|last| !last.task.counted) => {}
             Sampling::Independent => {
                 self.samples.push(self.frames.pop_back().filter(|_| continues).as_deref(), &now, sketch);

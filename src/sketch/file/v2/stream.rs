@@ -103,6 +103,7 @@ impl Conversion {
             waiting: waiting?,
             earlier: earlier?,
             tracked: planner.tracked,
+            has_forces: false,
             species: planner.species,
             lookback: Lookback { seen: each(planner.lookback, |seen| self.seen(seen))?, stored: planner.stored },
             remark: None,
