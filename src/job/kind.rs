@@ -10,7 +10,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{CSV_HEADER, LAMMPS_HEADER, SKETCH_MAGIC, Sketcher};
+use crate::sketch::Checkpointed;
+use crate::{CSV_HEADER, LAMMPS_HEADER, SKETCH_MAGIC};
 
 /// The marks of a file are within so many bytes of its start.
 const HEAD_BYTES: u64 = 1024;
@@ -60,7 +61,7 @@ impl Kind {
             }
             Self::LammpsTable => head(path).starts_with(LAMMPS_HEADER.as_bytes()),
             // A checkpoint begins like a sketch, but another call may be waiting to go on from it.
-            Self::Sketch => is_sketch(path) && File::open(path).is_ok_and(|file| Sketcher::read(file).is_err()),
+            Self::Sketch => is_sketch(path) && File::open(path).is_ok_and(|file| Checkpointed::read(file).is_err()),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use pairlaw::{Fit, Given, Sketch};
 use serde_json::Value;
 
+use crate::command::Folder;
 use crate::world::*;
 
 fn fixture(name: &str) -> Vec<u8> {
@@ -37,4 +38,35 @@ fn assert_opens(sketch: &str, fit: &str) {
 fn version_2() {
     assert_opens("sketch-2", "sketch-2.json");
     assert_opens("checkpoint-2", "checkpoint-2.json");
+}
+
+/// A general kernel and a well between walls, and the stored forces of two species in an equilibrium.
+#[test]
+fn version_3() {
+    assert_opens("sketch-3", "sketch-3.json");
+    assert_opens("checkpoint-3", "checkpoint-3.json");
+}
+
+/// They were saved after 36 of the 48 frames, with some still on their way through the sketcher.
+#[test]
+fn checkpoints_in_mid_stream_lead_to_the_fit_of_the_whole() {
+    let folder = Folder::new();
+    let (own, whole) = (fixture("stream-3"), "fit stream.csv --cutoff 1");
+    // The working state is marked with the release and a number. Another number makes it that of another release.
+    let (mut foreign, release) = (own.clone(), own.windows(6).rposition(|bytes| bytes == b"\x050.1.0").unwrap());
+    foreign[release + 6] = 0;
+    let checksum = crc32fast::hash(&foreign[20..]);
+    foreign[16..20].copy_from_slice(&checksum.to_le_bytes());
+
+    fs::write(folder.0.path().join("stream.csv"), fixture("stream.csv")).unwrap();
+    let expected: Fit = serde_json::from_value(folder.json(whole)).unwrap();
+    for (saved, note) in [(fixture("stream-2"), "going on"), (own, ""), (foreign, "starting again")] {
+        fs::write(folder.0.path().join("saved"), saved).unwrap();
+        assert_eq!(folder.json("fit saved")["data"]["frames"], 36);
+        folder.refuses("sketch stream.csv -o saved", 1, &["--force"]);
+        let done = folder.run(&format!("{whole} --checkpoint saved --json -"));
+        let fit: Fit = serde_json::from_str(&done.out).unwrap();
+        assert!(done.err.contains(note) && fit.data == expected.data, "{}", done.err);
+        assert_below(error(&fit, force(&expected)), 1e-3);
+    }
 }
