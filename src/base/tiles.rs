@@ -39,8 +39,8 @@ impl Tiles {
         Self { columns: self.columns + other.columns, ..self }
     }
 
-    /// self · right, where the tiles of this matrix are square blocks on the diagonal, and those of the other span whole
-    /// blocks.
+    /// self · right, where the tiles of this matrix are square blocks on the diagonal, and those of the other span
+    /// whole blocks.
     pub fn compose(&self, right: &Self) -> Self {
         let mut product = right.clone();
         for (first, _, tile) in &mut product.tiles {

@@ -27,7 +27,8 @@ impl Run {
         }
     }
 
-    /// The first frame. At order 2 without stored velocities it is the second, with velocities from the frames around it.
+    /// The first frame. At order 2 without stored velocities it is the second, with velocities from the frames around
+    /// it.
     pub fn start(&self, inertial: bool, stepping: Stepping) -> Frame {
         let (before, middle, after) = match &self.head[..] {
             [before, middle, after] if inertial && before.velocities().is_none() && before.ids.is_some() => {

@@ -20,10 +20,10 @@ const SLIPPING: f64 = 0.25;
 const STEPPED_LAGS: [f64; 3] = [0.0, -0.2, 0.2];
 const CONTINUOUS_LAGS: [f64; 3] = [0.04, -0.16, 0.12];
 
-// All that follow are tuned on `tests/fit/inertia.rs`.
+// All that follow are tuned: see `tests/fit/inertia.rs`.
 
-/// Where noise is all that is left, the continuous rule leaves 1.3 to 1.7 times as much as the stepped one. Beyond these
-/// ratios, the data have chosen.
+/// Where noise is all that is left, the continuous rule leaves 1.3 to 1.7 times as much as the stepped one. Beyond
+/// these ratios, the data have chosen.
 const STEPPED_RATIO: f64 = 2.5;
 const CONTINUOUS_RATIO: f64 = 0.8;
 /// Correlations between frames: one that counts as none, the error with which that must be known, and one that shows
@@ -42,8 +42,9 @@ const CORRELATED: f64 = 0.1;
 const UNEXPLAINED: f64 = 0.05;
 
 pub(super) struct Accelerations {
-    /// Between the acceleration of a step and those one and two frames earlier, with the forces and a velocity taken out:
-    /// that of the step before, and that of continuous motion. With stored velocities the slip takes the middle place.
+    /// Between the acceleration of a step and those one and two frames earlier, with the forces and a velocity taken
+    /// out: that of the step before, and that of continuous motion. With stored velocities the slip takes the middle
+    /// place.
     left: [Mat<f64>; 2],
     /// What the continuous rule leaves, and the whole acceleration.
     continuous: f64,
@@ -127,12 +128,12 @@ impl Accelerations {
 
     /// Whether a step says next to nothing of the one after next, as in overdamped motion.
     pub fn forgets(&self) -> bool {
-        let blurred = self.localisation(false).map_or(0.0, |own| 2.0 * own.value * self.rows / self.dt);
-        self.slip.is_none() && self.memory < REMEMBERED * (self.step_squares - blurred).max(MOVING * blurred)
+        let errors = self.localisation(false).map_or(0.0, |own| 2.0 * own.value * self.rows / self.dt);
+        self.slip.is_none() && self.memory < REMEMBERED * (self.step_squares - errors).max(MOVING * errors)
     }
 
-    /// See [`Ito`](crate::rules::Ito). It is zero unless much of the acceleration is left over, and lasts for two frames,
-    /// unlike any localisation error.
+    /// See [`Ito`](crate::rules::Ito). It is zero unless much of the acceleration is left over, and lasts for two
+    /// frames, unlike any localisation error.
     pub fn persistent(&self) -> f64 {
         let left = &self.left[0];
         let correlation = left[(0, 2)].min(left[(0, 1)]) / (left[(0, 0)] * left[(2, 2)]).sqrt();

@@ -8,13 +8,13 @@ use crate::rules::{Problem, SteppedWithoutIds};
 use crate::solve::{Fluctuations, Solver};
 use crate::{Cause, Coupling, Estimate, Result, Stepping};
 
-/// Without identities, steps change the shape of the force about this many times as much as its size. Like the next two,
-/// it is tuned on `tests/fit/stepped.rs`.
+/// Without identities, steps change the shape of the force about this many times as much as its size. Like the next
+/// two, it is tuned: see `tests/fit/stepped.rs`.
 const UNSHAPED: f64 = 2.5;
 /// A correction of first order is trusted to change the force, or to raise ν, by no more than this factor.
 const MOST_GAIN: f64 = 2.0;
 /// A count that varies more than this share of missed particles would make it has other causes. In a dense liquid, the
-/// force errs by up to so many times the share. Both are tuned on `tests/fit/tracks.rs`.
+/// force errs by up to so many times the share. Both are tuned: see `tests/fit/tracks.rs`.
 const MOST_MISSED: f64 = 0.2;
 const PER_MISSED: f64 = 2.0;
 

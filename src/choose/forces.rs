@@ -17,7 +17,7 @@ const DRAG: f64 = 0.0016;
 /// No thermostat is stronger than this γ·dt/2. Derived: beyond it the integrator fails.
 const MOST_DRAG: f64 = 0.2;
 /// From this share on, what the fit leaves of the stored forces is worth a remark, and so is a kT that is off by this
-/// factor. Both are tuned on `tests/fit/forces.rs`.
+/// factor. Both are tuned: see `tests/fit/forces.rs`.
 const NOTICEABLE: f64 = 0.01;
 const OTHER_KT: f64 = 1.5;
 

@@ -16,9 +16,9 @@ use crate::{Cause, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 use accelerations::Accelerations;
 use forces::Matched;
 
-/// Fresh samples fix ν only if E changes by this many standard deviations. Tuned on `tests/fit/fresh.rs`.
+/// Fresh samples fix ν only if E changes by this many standard deviations. Tuned: see `tests/fit/fresh.rs`.
 const CHANGING: f64 = 5.0;
-/// The weaker modes of an average over the neighbours lose this many times the share of it that is scatter. Tuned on
+/// The weaker modes of an average over the neighbours lose this many times the share of it that is scatter. Tuned: see
 /// `tests/fit/stepped.rs`.
 const WEAKER_MODES: f64 = 3.0;
 
@@ -85,7 +85,8 @@ impl Chooser<'_> {
         Problem::new(rule, &self.views, &[])
     }
 
-    /// Solves for the given ν, or for that of the motion less what is known to be localisation: its value and its error.
+    /// Solves for the given ν, or for that of the motion less what is known to be localisation: its value and its
+    /// error.
     fn solve(&self, problem: &Problem, localisation: Estimate, effort: Effort) -> Result<Solution> {
         let fluctuations = Fluctuations::of(self.sketch, problem, localisation);
         Solver::new(problem, self.model)?.solve(self.given.nu, fluctuations.as_ref(), effort)

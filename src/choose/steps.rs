@@ -1,7 +1,8 @@
-//! What tracks show at order 1, beyond the force: whether the motion is stepped, and how large the localisation error is.
+//! What tracks show at order 1, beyond the force: whether the motion is stepped, and how large the localisation error
+//! is.
 //!
-//! Each is read off what least squares on all forces leaves over, so it hardly depends on the fit. A step less the drift
-//! at its start is ε, and δ is dt times the change of the drift over the step.
+//! Each is read off what least squares on all forces leaves over, so it hardly depends on the fit. A step less the
+//! drift at its start is ε, and δ is dt times the change of the drift over the step.
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::solve::{MAX_FEEDBACK, Posterior, Solution};
 use crate::terms::Move;
 use crate::{Estimate, Result, Stepping};
 
-// The thresholds of the stepping are tuned on `tests/fit/stepped.rs`, unless they say otherwise.
+// The thresholds of the stepping are tuned, unless they say otherwise: see `tests/fit/stepped.rs`.
 
 /// One rule fits clearly better if it leaves less than this share of what the other does.
 const CLEARLY: f64 = 0.4;
@@ -30,14 +31,15 @@ const HALF: f64 = 0.5;
 const AVERAGED: f64 = 0.2;
 /// The noise in a fit lends δ up to about this many variances of ε.
 const OVERFITTED: f64 = 12.0;
-/// The motion persists if this share of the pair force is left over, with this correlation from step to step. Tuned on
-/// `tests/fit/verdicts.rs`.
+/// The motion persists if this share of the pair force is left over, with this correlation from step to step. Tuned:
+/// see `tests/fit/verdicts.rs`.
 const UNEXPLAINED: f64 = 0.1;
 const CORRELATED: f64 = 0.25;
-/// Of what the midpoint rule leaves over and carries on, this share resembles a pair force. Tuned on `tests/fit/exact.rs`.
+/// Of what the midpoint rule leaves over and carries on, this share resembles a pair force. Tuned: see
+/// `tests/fit/exact.rs`.
 const LIKE_PAIRS: f64 = 0.1;
 
-// Those of the localisation error are tuned on `tests/fit/tracks.rs`.
+// Those of the localisation error are tuned: see `tests/fit/tracks.rs`.
 
 /// The drift is taken to hide at most this share of the error, and to be known to this share of what it hides.
 const MOST_HIDDEN: f64 = 0.5;
@@ -64,7 +66,8 @@ struct Products {
     /// What the forces at the start leave of the variables, and what their mean does.
     left: Mat<f64>,
     middle: Mat<f64>,
-    /// The product of the step before with this one, with dt times the fitted drift, and with the change of that with ν.
+    /// The product of the step before with this one, with dt times the fitted drift, and with the change of that with
+    /// ν.
     undoing: Col<f64>,
     /// Σδ², and the same for dt times the drift, and for its part that is between pairs.
     change: f64,
@@ -89,8 +92,8 @@ pub(super) struct Steps {
 
 /// What the midpoint rule gets wrong.
 pub(super) struct MidpointErrors {
-    /// The share by which the trapezoid rule weakens the force, and a bound on what the noise does that the force shares
-    /// with the step.
+    /// The share by which the trapezoid rule weakens the force, and a bound on what the noise does that the force
+    /// shares with the step.
     pub weakening: f64,
     pub shared_noise: f64,
     /// See [`Ito`](crate::rules::Ito).
@@ -254,7 +257,8 @@ impl Steps {
         self.is_beyond_doubt(value * per_time).then_some(Estimate { value, ..assumed })
     }
 
-    /// See [`Ito`](crate::rules::Ito). It is zero unless much of the motion is left over, and carries on from step to step.
+    /// See [`Ito`](crate::rules::Ito). It is zero unless much of the motion is left over, and carries on from step to
+    /// step.
     pub fn persistent(&self) -> f64 {
         let correlation = correlation(&self.sums.left);
         let much = self.squares().min(self.sums.middle[(STEP, STEP)]) > UNEXPLAINED * self.sums.between;

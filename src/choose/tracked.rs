@@ -7,8 +7,8 @@ use crate::rules::{Ito, Midpoint, Problem, Regression, UnevenWork};
 use crate::solve::{Effort, Solution};
 use crate::{Cause, Estimate, Result, Stepping};
 
-/// From this error of the trapezoid rule on, frames are far enough apart to try a regression of the steps. That is taken
-/// if it leaves less than this share of the variance. Both are tuned on `tests/fit/exact.rs`.
+/// From this error of the trapezoid rule on, frames are far enough apart to try a regression of the steps. That is
+/// taken if it leaves less than this share of the variance. Both are tuned: see `tests/fit/exact.rs`.
 const COARSE: f64 = 1e-4;
 const SHARPER: f64 = 0.5;
 

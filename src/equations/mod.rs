@@ -9,8 +9,8 @@
 //! A is the normal matrix (5.1), and b the vector (5.2), each times N·T. The remark prints the term in ν with the wrong
 //! sign. The minimum (5.3) solves the normal equations Ac = b, which for particles are Itô's formula for E.
 //!
-//! With identities, what pulls one species says nothing of what pulls another, so A has a block for each. Those *groups*
-//! of kernels are kept apart throughout, and share only ν and the terms that are no pair force.
+//! With identities, what pulls one species says nothing of what pulls another, so A has a block for each. Those
+//! *groups* of kernels are kept apart throughout, and share only ν and the terms that are no pair force.
 
 mod basis;
 mod map;

@@ -14,10 +14,10 @@ use crate::sketch::Tally;
 use crate::terms::{Moments, Term};
 
 /// Distances imagined in every cell. A cell that holds few by chance, or was crossed between frames, is noisier
-/// than its count says. Tuned on `tests/fit/bands.rs`.
+/// than its count says. Tuned: see `tests/fit/bands.rs`.
 const UNSEEN: f64 = 2.0;
 /// D cancels in the difference between the two ends of a pair. But that has a correction for the time rule, which is
-/// made from the histogram and errs by about this share of the same variance. Tuned on `tests/fit/species.rs`.
+/// made from the histogram and errs by about this share of the same variance. Tuned: see `tests/fit/species.rs`.
 const UNEVEN: f64 = 0.1;
 
 /// A term, and the distances at which it was seen.

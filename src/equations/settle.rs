@@ -9,7 +9,7 @@ use crate::basis::Grid;
 use crate::sketch::{Block, Segment};
 
 /// What is dropped must lie this many times farther from the mean, in variance, than what is kept. It takes so many
-/// slots to say that a run never settles. Both are tuned on `tests/fit/equilibrium.rs`.
+/// slots to say that a run never settles. Both are tuned: see `tests/fit/equilibrium.rs`.
 const CLEARLY: f64 = 3.0;
 const ENOUGH_SLOTS: usize = 8;
 

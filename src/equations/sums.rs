@@ -205,7 +205,8 @@ fn equations(maps: &[Map], rates: &Rates, block: &Block, [rows, columns]: [usize
     Equations { samples: block.tally.samples, ..sum.unwrap_or_else(|| Equations::zeros(rows, columns)) }
 }
 
-/// That of each term of a distance which one species of a segment has. One that several share is counted with the first.
+/// That of each term of a distance which one species of a segment has. One that several share is counted with the
+/// first.
 fn sampling_noise(
     unknowns: &Unknowns,
     design: &Design,

@@ -35,7 +35,8 @@ pub struct Fit {
     pub friction: Option<Estimate>,
     /// The standard deviation of the error in each recorded coordinate, where the tracks show one.
     pub localisation: Option<Estimate>,
-    /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the directions.
+    /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the
+    /// directions.
     pub kernels: Vec<Kernel>,
     /// What the bands allow for beyond the noise of the data, cause by cause.
     #[serde(default)]
@@ -90,7 +91,8 @@ pub struct Fitted {
     pub window: Option<Vec<[Option<f64>; 2]>>,
     /// Whether the kernel is general, not radial.
     pub general: bool,
-    /// The thermal energy, as given or as stored forces show it. Without it, an equilibrium's forces are in units of kT.
+    /// The thermal energy, as given or as stored forces show it. Without it, an equilibrium's forces are in units of
+    /// kT.
     pub kt: Option<f64>,
     /// The frames at the start of each run that were left out of an equilibrium.
     pub unsettled: u64,

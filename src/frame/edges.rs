@@ -7,7 +7,7 @@ use super::Frame;
 /// Axes that are watched.
 const AXES: usize = 3;
 /// The outermost particle keeps within this multiple of its expected distance from a wall, and this share of the width.
-/// Like all that follow, they are tuned on `tests/fit/verdicts.rs`.
+/// Like all that follow, they are tuned: see `tests/fit/verdicts.rs`.
 const CLOSE: f64 = 1.5;
 const CLOSEST_SHARE: f64 = 0.08;
 /// Its mean distance is at most so many standard deviations for each e-fold of the frames, and so many in all.

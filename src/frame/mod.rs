@@ -260,7 +260,8 @@ impl Frame {
         (rows.len() < ours.len()).then(|| self.select(&rows))
     }
 
-    /// Writes how far each particle is from where it is in another frame, by the nearest image; zero if it is not there.
+    /// Writes how far each particle is from where it is in another frame, by the nearest image; zero if it is not
+    /// there.
     pub(crate) fn steps(&self, other: &Self, steps: &mut Vec<f64>) {
         steps.clear();
         if self.ids == other.ids {

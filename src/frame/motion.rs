@@ -14,7 +14,7 @@ const FOLLOWED: usize = 128;
 const WATCHED: u64 = 4096;
 const SPARSELY: u64 = 32;
 /// Changes of at least this share of the variance between strangers show that nothing links two frames. Like the
-/// thresholds below, it is tuned on `tests/fit/verdicts.rs` and `tests/fit/fresh.rs`.
+/// thresholds below, it is tuned: see `tests/fit/verdicts.rs` and `tests/fit/fresh.rs`.
 const UNRELATED: f64 = 0.7;
 /// A step across this share of the width is a jump through a periodic seam, if steps are usually below this share of
 /// the variance between strangers.

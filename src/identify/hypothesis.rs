@@ -9,7 +9,8 @@ use crate::base::statistics::{beyond, deviations};
 use crate::equations::TINY;
 use crate::{Basis, Error, Formula, Knots, Result, Tested};
 
-/// The most modes on which a typed kernel is tested. More would add noise, and no power. Tuned on `tests/fit/theory.rs`.
+/// The most modes on which a typed kernel is tested. More would add noise, and no power. Tuned: see
+/// `tests/fit/theory.rs`.
 const TESTED: usize = 8;
 /// The time rule and the fine basis err too, by about this share, and without noise that is all the error there is.
 /// Tuned likewise.

@@ -11,7 +11,7 @@ const NULL: f64 = 1e-8;
 /// The L-curve covers so many decades of λ, each with so many points.
 const DECADES: usize = 16;
 const PER_DECADE: usize = 8;
-/// A point whose residual is more than this multiple of its noise is no corner. Tuned on `tests/fit/theory.rs`.
+/// A point whose residual is more than this multiple of its noise is no corner. Tuned: see `tests/fit/theory.rs`.
 const FITTING: f64 = 2.0;
 
 /// An eigenfunction of one group.

@@ -25,7 +25,7 @@ use space::{Functions, HypothesisSpace, USUAL};
 
 /// A mode is identifiable if its part of b is this many standard deviations. Derived: chance gives that in one of 400.
 const IDENTIFIABLE: f64 = 3.0;
-/// A size is about as good as the best if its mean square gap is within this factor. Tuned on `tests/fit/theory.rs`.
+/// A size is about as good as the best if its mean square gap is within this factor. Tuned: see `tests/fit/theory.rs`.
 const AS_NEAR: f64 = 1.2;
 /// Smaller eigenvalues are rounding, and have no part in a norm. Derived from double precision.
 const NULL: f64 = 1e-12;

@@ -9,7 +9,8 @@ use crate::equations::{NormalEquations, Unknowns};
 use crate::rules::Problem;
 use crate::solve::Solution;
 
-/// An eigenvalue is taken to be at least this share of the largest where it is divided by. Derived from single precision.
+/// An eigenvalue is taken to be at least this share of the largest where it is divided by. Derived from single
+/// precision.
 const FAINTEST: f64 = 1e-6;
 
 /// Those of one group on the fine basis, as for the coupling `mean`, with the outside force taken out.

@@ -103,8 +103,9 @@ impl HypothesisSpace {
         }
     }
 
-    /// Radial functions and the smoother angular columns, if the kernels are general. P is by Monte Carlo over a sample of
-    /// the displacements of all species, except in one dimension, and G is over the ball that holds nearly all of them.
+    /// Radial functions and the smoother angular columns, if the kernels are general. P is by Monte Carlo over a sample
+    /// of the displacements of all species, except in one dimension, and G is over the ball that holds nearly all of
+    /// them.
     pub fn general(unknowns: &Unknowns, sketch: &Sketch) -> Result<Option<Self>> {
         let (common, d, mut rng) = (&unknowns.basis, unknowns.basis.dimension, stream([0; 3]));
         let Some(span) = unknowns.span_of::<Angular>() else { return Ok(None) };

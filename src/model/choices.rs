@@ -13,7 +13,8 @@ pub enum Coupling {
     /// w = 1, as in molecular dynamics.
     Sum,
     /// w = 1/n, with n the particle's neighbours within the cutoff, as in bounded-confidence opinions and the cohesion
-    /// of boids. It needs identities and a cutoff. Whether a particle counts as its own neighbour is found from the data.
+    /// of boids. It needs identities and a cutoff. Whether a particle counts as its own neighbour is found from the
+    /// data.
     #[serde(alias = "neighbors")]
     #[cfg_attr(feature = "cli", value(alias = "neighbors"))]
     Neighbours,

@@ -39,7 +39,8 @@ impl Model {
         Self { sampling, ..self }
     }
 
-    /// Sets the coupling. By default it is `Sum` with a cutoff, in a periodic cell or for stored forces, and otherwise `Mean`.
+    /// Sets the coupling. By default it is `Sum` with a cutoff, in a periodic cell or for stored forces, and otherwise
+    /// `Mean`.
     #[must_use]
     pub fn coupling(self, coupling: impl Into<Option<Coupling>>) -> Self {
         Self { coupling: coupling.into(), ..self }
@@ -94,7 +95,8 @@ impl Model {
         self.inertial
     }
 
-    /// Whether stored forces are fitted where the frames have them. They are not if the model says how the particles move.
+    /// Whether stored forces are fitted where the frames have them. They are not if the model says how the particles
+    /// move.
     pub fn takes_forces(self) -> bool {
         self.sampling != Sampling::Independent && !self.inertial && self.stepping.is_none()
     }

@@ -1,7 +1,8 @@
 //! Every pair, or random ones, for open space without a cutoff.
 //!
 //! For random partners the particles are put round a circle in random order, and each takes its neighbours on either
-//! side. So every particle has the same number, each pair is seen from both ends, and the partners slide through the cache.
+//! side. So every particle has the same number, each pair is seen from both ends, and the partners slide through the
+//! cache.
 
 use std::ops::Range;
 

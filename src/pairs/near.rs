@@ -104,8 +104,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
         slots.extend([0; LANES]);
     }
 
-    /// Stores the displacements from the particle in `slot`, at `x`, to the candidates within the cutoff. Returns their number.
-    /// `periods` are the sides of the axes that the index lacks, or zero where those are open.
+    /// Stores the displacements from the particle in `slot`, at `x`, to the candidates within the cutoff. Returns their
+    /// number. `periods` are the sides of the axes that the index lacks, or zero where those are open.
     #[inline(always)]
     fn pick<S: Simd>(
         &self,

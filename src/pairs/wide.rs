@@ -1,7 +1,8 @@
 //! Every pair, in many dimensions.
 //!
 //! There, adding a pair to its cell would take a dozen stores. So a particle's partners are first sorted by cell, and
-//! each cell is added up in registers. Distances are found for a few particles at once, to read the partners less often.
+//! each cell is added up in registers. Distances are found for a few particles at once, to read the partners less
+//! often.
 
 use std::ops::Range;
 

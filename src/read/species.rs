@@ -18,7 +18,8 @@ pub(super) struct Roster {
     column: Option<String>,
     /// Those of the look-ahead, which the description lists.
     first: BTreeSet<String>,
-    /// Those of the selected frames so far. Every frame gets all, so that one which lacks a species agrees with the others.
+    /// Those of the selected frames so far. Every frame gets all, so that one which lacks a species agrees with the
+    /// others.
     names: Vec<String>,
     /// The place in `names` of each spelling that has been met.
     kinds: BTreeMap<Vec<u8>, usize>,

@@ -14,7 +14,7 @@ use crate::equations::{Equations, NormalEquations, Sums, TINY, Whitened};
 use crate::sketch::Key;
 
 /// Few draws make a covariance look too small in some direction. So with fewer than this many for each test function,
-/// its diagonal is raised by the first share, and otherwise by the second. Tuned on `tests/fit/fresh.rs`.
+/// its diagonal is raised by the first share, and otherwise by the second. Tuned: see `tests/fit/fresh.rs`.
 const DRAWS: f64 = 2.0;
 const RIDGES: [f64; 2] = [0.05, 1e-6];
 

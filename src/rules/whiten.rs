@@ -15,7 +15,7 @@ use crate::sketch::Key;
 
 /// The relative accuracy of sums gathered in single precision. Derived.
 const ROUNDING: f64 = 1e-7;
-/// Modes on either side over which the correlation of successive blocks is averaged. Tuned on `tests/fit/bands.rs`.
+/// Modes on either side over which the correlation of successive blocks is averaged. Tuned: see `tests/fit/bands.rs`.
 const SMOOTHING: usize = 4;
 /// No such correlation counts for more than this, and no fit takes more than this share out of the residuals. Tuned.
 pub(crate) const MOST_MEMORY: f64 = 0.95;
@@ -24,8 +24,8 @@ const MOST_FITTED: f64 = 0.75;
 const FEWEST_BLOCKS: usize = 4;
 
 pub(crate) trait Whitener: Send + Sync {
-    /// The equations for this ν, with the noise that the residuals of `c` show. Also gives the logarithm of the volume of
-    /// that noise. What the blocks' residuals have in common counts as noise too, unless they are `centred`.
+    /// The equations for this ν, with the noise that the residuals of `c` show. Also gives the logarithm of the volume
+    /// of that noise. What the blocks' residuals have in common counts as noise too, unless they are `centred`.
     fn whiten(&self, nu: f64, c: &Col<f64>, centred: bool) -> Result<(Whitened, f64)>;
 
     /// The equations of stretches of time for the unknowns of a factor, each with the noise of a stretch of the mean

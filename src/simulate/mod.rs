@@ -134,8 +134,8 @@ impl Simulation {
     }
 }
 
-/// The middle of the image of the cell that is shown: that of the window, or else of the cell that has its corner or its
-/// centre at the origin, whichever suits the start.
+/// The middle of the image of the cell that is shown: that of the window, or else of the cell that has its corner or
+/// its centre at the origin, whichever suits the start.
 fn centre(first: &Frame, recording: Recording) -> Result<Vec<f64>> {
     let window = recording.window.map(|window| window.ends(first.dimension)).transpose()?;
     let along = |(axis, side): (usize, &f64)| {

@@ -121,7 +121,8 @@ impl Sketch {
         }
     }
 
-    /// Adds another sketch of the same model: other runs, or other slices of the same runs. After an error, this sketch is unchanged.
+    /// Adds another sketch of the same model: other runs, or other slices of the same runs. After an error, this sketch
+    /// is unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if !self.model.agrees_with(other.model, self.periodic || other.periodic) {
             return Err(Error::new(

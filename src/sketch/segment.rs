@@ -43,7 +43,7 @@ impl Default for Windows {
 
 impl Windows {
     /// A flat one, for the plain averages, and three sines. More would hold more of the noise of A than of its signal.
-    /// Tuned on `tests/fit/fresh.rs`.
+    /// Tuned: see `tests/fit/fresh.rs`.
     pub const COUNT: usize = 4;
 
     pub fn add(&mut self, other: &Self) {

@@ -16,7 +16,7 @@ use crate::{Allowance, Cause, Vector};
 
 /// No force is known to better than this share of its size. Derived from single precision in the pair loop.
 const ROUNDING: f64 = 1e-4;
-/// A spline misses a jump by about this share of its own kink there. Tuned on the opinion model of
+/// A spline misses a jump by about this share of its own kink there. Tuned: see the opinion model of
 /// `benches/accuracy.py`.
 const UNRESOLVED: f64 = 0.05;
 

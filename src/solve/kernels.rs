@@ -15,7 +15,7 @@ use crate::equations::Whitened;
 use crate::terms::priors::{Evidence, Part, Prior};
 
 /// Only the mean of a kernel's priors is used, and this share of their family gives that as well as all of it does.
-/// Tuned on `benches/species.py`.
+/// Tuned: see `benches/species.py`.
 const SHARE: f64 = 0.4;
 
 pub(super) fn posterior(problem: &Whitened, parts: &[Part]) -> Result<Posterior> {

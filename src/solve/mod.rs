@@ -1,5 +1,5 @@
-//! The default solver: treat b as data with a covariance, put Gaussian priors on the force, and average their posteriors
-//! by their evidence. With a flat prior, that would be the least-squares estimator (5.3) of Lang and Lu.
+//! The default solver: treat b as data with a covariance, put Gaussian priors on the force, and average their
+//! posteriors by their evidence. With a flat prior, that would be the least-squares estimator (5.3) of Lang and Lu.
 //!
 //! The `solver` finds ν and the force from one another, each `group` of kernels on its own. One function makes every
 //! `band`, for all the `tables` that users see.

@@ -10,22 +10,23 @@ use crate::rules::Problem;
 use crate::sketch::Residual;
 use crate::{Estimate, Result, Sketch};
 
-// The thresholds here are tuned on the error of ν in `benches/accuracy.py`, unless they say otherwise.
+// The thresholds here are tuned, unless they say otherwise: see the error of ν in `benches/accuracy.py`.
 
 /// Above this, an error in ν comes back almost whole through the drift, and the motion no longer fixes it.
 pub(crate) const MAX_FEEDBACK: f64 = 0.8;
 /// Residuals count up to this many variances, so that a few intervals in which the time rule fails do no harm.
 const CLIPPED: f64 = 6.25;
-/// Derived: the mean of a χ² with one degree of freedom that is clipped there, the share of the information that is then
-/// left, and its median.
+/// Derived: the mean of a χ² with one degree of freedom that is clipped there, the share of the information that is
+/// then left, and its median.
 const CLIPPED_MEAN: f64 = 0.977_56;
 const CLIPPED_EFFICIENCY: f64 = 0.9;
 const MEDIAN: f64 = 0.455;
-/// Faster modes are added while their feedback is below this, and their ν is less than so many standard deviations above.
+/// Faster modes are added while their feedback is below this, and their ν is less than so many standard deviations
+/// above.
 const SLOW_ENOUGH: f64 = 0.6;
 const AGREEING: f64 = 3.0;
-/// Fresh samples try these powers of two times their scale, and then so many values among those that have more than this
-/// probability. If the largest has this probability, ν has no upper limit. Tuned on `tests/fit/fresh.rs`.
+/// Fresh samples try these powers of two times their scale, and then so many values among those that have more than
+/// this probability. If the largest has this probability, ν has no upper limit. Tuned: see `tests/fit/fresh.rs`.
 const OCTAVES: std::ops::RangeInclusive<i32> = -12..=5;
 const FINE_STEPS: u32 = 23;
 const POSSIBLE: f64 = 1e-3;

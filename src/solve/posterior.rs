@@ -10,7 +10,7 @@ use crate::base::statistics::log_sum;
 use crate::equations::Whitened;
 use crate::terms::priors::Prior;
 
-// All of these are tuned on `benches/accuracy.py`, unless they say otherwise.
+// All of these are tuned, unless they say otherwise: see `benches/accuracy.py`.
 
 /// Amplitudes tried, as the best-seen mode's ratio of signal to noise variance: powers of two from this one on.
 const FAINTEST: f64 = 0.5;

@@ -7,7 +7,7 @@ use crate::Cause;
 use crate::base::statistics::Z;
 use crate::rules::Problem;
 
-/// A correction of first order is taken to be known to this share of itself. Tuned on `tests/fit/tracks.rs`.
+/// A correction of first order is taken to be known to this share of itself. Tuned: see `tests/fit/tracks.rs`.
 const CORRECTION_ERROR: f64 = 1.0 / 3.0;
 
 pub(crate) struct Solution {

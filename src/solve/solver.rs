@@ -10,12 +10,12 @@ use crate::equations::Whitened;
 use crate::rules::Problem;
 use crate::{Model, Result};
 
-/// Rounds with the pilot priors: with ν known, with ν to be found, and for each ν that fresh samples try. Tuned on
+/// Rounds with the pilot priors: with ν known, with ν to be found, and for each ν that fresh samples try. Tuned: see
 /// `benches/accuracy.py`.
 const ROUNDS_WITH_NU: usize = 2;
 const ROUNDS_WITHOUT_NU: usize = 4;
 const ROUNDS_OF_TRIAL: usize = 3;
-/// The relative error below which a pair force counts as told apart from a well. Tuned on `tests/fit/outside.rs`.
+/// The relative error below which a pair force counts as told apart from a well. Tuned: see `tests/fit/outside.rs`.
 const PARTED: f64 = 0.15;
 
 /// Which priors are used.

@@ -1,7 +1,7 @@
 //! A first force, fitted to every stretch of time on its own by reweighted least squares.
 //!
-//! Starting from zero would not do when there is little noise: the motion itself would be taken for noise, and the total
-//! would then seem to hold no signal.
+//! Starting from zero would not do when there is little noise: the motion itself would be taken for noise, and the
+//! total would then seem to hold no signal.
 
 use faer::{Col, Mat};
 
@@ -10,7 +10,7 @@ use crate::Result;
 use crate::base::Tiles;
 use crate::equations::{Equations, TINY, Whitened};
 
-/// Tuned on the system without noise in `tests/fit/exact.rs`.
+/// Tuned: see the system without noise in `tests/fit/exact.rs`.
 const ROUNDS: usize = 4;
 
 /// The `stretches` have `rank` unknowns, each with a prior variance of one. `least` is the variance that each of their

@@ -160,7 +160,8 @@ pub(crate) struct Support<'a> {
     pub setting: Setting,
 }
 
-/// The sums of ∇Φ_k·∇Φ_l and of ΔΦ_k ΔΦ_l over some distances, in all directions alike, for the columns from `first` on.
+/// The sums of ∇Φ_k·∇Φ_l and of ΔΦ_k ΔΦ_l over some distances, in all directions alike, for the columns from `first`
+/// on.
 pub(crate) struct Moments {
     pub first: usize,
     pub mass: Mat<f64>,

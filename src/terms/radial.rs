@@ -17,10 +17,10 @@ use super::{Request, Role, Scales, Support, Term, Tests, curve};
 use crate::basis::{Grid, PairDensity, Splines};
 use crate::{Cell, Result};
 
-/// The smooth test functions of one kernel, and the fewest of each of several. Tuned on `tests/fit/fresh.rs`.
+/// The smooth test functions of one kernel, and the fewest of each of several. Tuned: see `tests/fit/fresh.rs`.
 const SMOOTH_TESTS: usize = 12;
 const FEWEST_TESTS: usize = 4;
-/// Correlations in the family of smooth priors. Tuned on `benches/accuracy.py`.
+/// Correlations in the family of smooth priors. Tuned: see `benches/accuracy.py`.
 const CORRELATIONS: usize = 30;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

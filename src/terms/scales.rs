@@ -8,7 +8,7 @@ use crate::basis::Grid;
 use crate::frame::{Extent, log_unit_ball};
 use crate::{Frame, Model, Sampling};
 
-// All of these are tuned, on `benches/accuracy.py` and `benches/speed.py`.
+// All of these are tuned: see `benches/accuracy.py` and `benches/speed.py`.
 
 /// A new grid leaves the cloud this much room to grow.
 const ROOM: f64 = 1.5;

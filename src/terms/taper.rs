@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Frame, Model};
 
 /// At a wall χ is zero for this share of the width, or of the cutoff if that is less, and then rises over this share.
-/// The gap keeps out steps that were reflected or cut short. Tuned on `tests/fit/edges.rs`.
+/// The gap keeps out steps that were reflected or cut short. Tuned: see `tests/fit/edges.rs`.
 const GAP: [f64; 2] = [0.03, 0.5];
 const RISE: [f64; 2] = [0.2, 2.0];
 

@@ -12,7 +12,7 @@ use crate::basis::{Grid, Splines};
 use crate::frame::Extent;
 use crate::{Cell, Confinement, Result};
 
-/// Its smooth test functions, and the correlations in its family of priors. Tuned on `tests/fit/outside.rs`.
+/// Its smooth test functions, and the correlations in its family of priors. Tuned: see `tests/fit/outside.rs`.
 const SMOOTH_TESTS: usize = 6;
 const CORRELATIONS: usize = 20;
 /// A particle on the origin counts as this far from it, in units of the grid.

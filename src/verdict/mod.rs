@@ -13,9 +13,10 @@ use crate::rules::Problem;
 use crate::solve::Solution;
 use crate::{Given, Kernel, Sampling, Sketch, Status, Verdict};
 
-// Every threshold of the verdict is tuned on `tests/fit/verdicts.rs`, unless it says otherwise.
+// Every threshold of the verdict is tuned, unless it says otherwise: see `tests/fit/verdicts.rs`.
 
-/// Standard deviations that count as beyond chance. Derived: among a dozen tests, chance gives them in one fit of 10,000.
+/// Standard deviations that count as beyond chance. Derived: among a dozen tests, chance gives them in one fit of
+/// 10,000.
 const SURE: f64 = 4.5;
 /// Standard deviations from which a force counts as found at some distance. Derived: chance gives them in one of 400.
 const FOUND: f64 = 3.0;
@@ -34,7 +35,8 @@ pub(crate) struct Case<'a> {
 
 impl Case<'_> {
     pub fn verdict(&self) -> Verdict {
-        // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to name.
+        // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to
+        // name.
         let timing = self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.unrelated_forces());
         let persistent = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
         let persistent: Vec<String> = persistent.filter_map(|test| test(self)).collect();
@@ -50,7 +52,7 @@ impl Case<'_> {
             Self::scatter,
         ];
         let misfits = if causes.is_empty() { tests.iter().filter_map(|test| test(self)).collect() } else { causes };
-        let weak: Vec<String> = [self.entangled().or_else(|| self.vague()), self.only_ratio(), self.blurred()]
+        let weak: Vec<String> = [self.entangled().or_else(|| self.vague()), self.only_ratio(), self.imprecise()]
             .into_iter()
             .flatten()
             .collect();

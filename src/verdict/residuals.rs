@@ -40,14 +40,14 @@ impl Case<'_> {
         let (estimate, all) = (self.solution.estimate.filter(|_| self.is_moving())?, || self.solution.means());
         let motion =
             self.force_squared().min(2.0 * estimate.raw * self.problem.sum(all(), |own, _| own.residuals.count));
-        let turning = |plane: usize| {
+        let has_torque = |plane: usize| {
             let row = |own: &NormalEquations| own.residuals.rotations.start + plane;
             let torque = self.problem.sum(all(), |own, c| own.residuals.of(c)[row(own)]);
             let explained =
                 torque * torque / self.problem.sum(all(), |own, _| own.residuals.products[(row(own), row(own))]);
             explained > SURE * SURE * 2.0 * estimate.residual && explained > UNEXPLAINED * motion
         };
-        (0..self.problem.groups[0].residuals.rotations.len()).any(turning).then(|| {
+        (0..self.problem.groups[0].residuals.rotations.len()).any(has_torque).then(|| {
             "The particles circle as a whole, which no pair force or potential can drive. Take the rotation out of the positions; a rigid one leaves φ unchanged but inflates the estimate of ν, so else give --nu.".into()
         })
     }
@@ -111,9 +111,9 @@ impl Case<'_> {
     pub(super) fn trap(&self) -> Option<String> {
         let (wander, data) = (&self.sketch.census.motion.wander, self.sketch.data());
         let free = matches!(self.sketch.model.confinement, Confinement::None | Confinement::Drift);
-        let blurred = self.found.localisation.map_or(0.0, |own| own.value / self.problem.overall().dt);
+        let localisation = self.found.localisation.map_or(0.0, |own| own.value / self.problem.overall().dt);
         let sharp = |(level, &[squares, count]): (i32, &[f64; 2])| {
-            [(squares - 2.0 * count * blurred / 2f64.powi(level)).max(0.0), count]
+            [(squares - 2.0 * count * localisation / 2f64.powi(level)).max(0.0), count]
         };
         let wander: Vec<[f64; 2]> = (0..).zip(wander).map(sharp).collect();
         let rate = |[squares, count]: [f64; 2]| squares / count / 2.0;
@@ -126,8 +126,8 @@ impl Case<'_> {
         let plain = self.is_moving() && self.problem.basis().taper.is_none() && !self.sketch.model.inertial;
         let complete = data.particles.min == data.particles.max && data.lost == 0;
         (plain && free && complete && wander.iter().any(held)).then(|| {
-            let blurred = if data.ids { "" } else { " Positions that are measured with error look alike; with identities, that is allowed for." };
-            format!("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.{blurred}")
+            let alike = if data.ids { "" } else { " Positions that are measured with error look alike; with identities, that is allowed for." };
+            format!("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.{alike}")
         })
     }
 

@@ -60,7 +60,7 @@ impl Case<'_> {
         ))
     }
 
-    pub(super) fn blurred(&self) -> Option<String> {
+    pub(super) fn imprecise(&self) -> Option<String> {
         (self.found.localisation.is_some() && self.solution.relative_allowance() > VAGUE / 2.0).then(|| {
             "The error of measurement is as large as the detail of the force, which is therefore blurred. Measure the positions more precisely.".into()
         })

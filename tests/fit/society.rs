@@ -126,8 +126,8 @@ impl Society {
         self.run(seed).into_iter().map(&mut store).collect()
     }
 
-    /// Frames of the stationary state, after half as many that are left out. Each step shares half of its noise with the
-    /// next (Leimkuhler and Matthews), which keeps that state right for long steps.
+    /// Frames of the stationary state, after half as many that are left out. Each step shares half of its noise with
+    /// the next (Leimkuhler and Matthews), which keeps that state right for long steps.
     pub fn equilibrium(self, seed: u64) -> Vec<Frame> {
         let (mut rng, h) = (rng(!seed), self.dt / self.substeps as f64);
         let mut x = Self { frames: 1, substeps: 1, ..self }.run(seed)[0].positions().to_vec();

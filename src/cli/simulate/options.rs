@@ -15,7 +15,8 @@ type Kernel = (Option<[String; 2]>, Law);
 
 #[derive(Args)]
 pub struct SystemArgs {
-    /// The pair force, such as 'r - 1/r'; positive attracts. 'A,B:…' is what a B does to an A, and 'x; 4*y' is a general K
+    /// The pair force, such as 'r - 1/r'; positive attracts. 'A,B:…' is what a B does to an A, and 'x; 4*y' is a
+    /// general K
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, value_parser = kernel)]
     phi: Vec<Kernel>,
     /// The diffusion constant [0.1]

@@ -7,8 +7,8 @@ const ONES: u64 = u64::MAX / 255;
 const ZEROS: u64 = b'0' as u64 * ONES;
 
 /// Gives the correctly rounded value of each of `count` fields, or NaN if it is not of the form `-123.456` with at most
-/// 7 digits before the point and 18 that count in all. The first and last fields of the text may be NaN as well. Without
-/// `points`, only whole numbers without a sign are converted.
+/// 7 digits before the point and 18 that count in all. The first and last fields of the text may be NaN as well.
+/// Without `points`, only whole numbers without a sign are converted.
 #[inline(always)]
 pub(super) fn convert(
     text: &[u8],

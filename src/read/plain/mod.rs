@@ -146,7 +146,8 @@ impl Fields {
 
     #[inline(always)]
     fn batch(&mut self, simd: impl Simd, text: &[u8], separator: u8) {
-        // Looking only twice as far as the last batch reached keeps a file with few plain rows from being scanned often.
+        // Looking only twice as far as the last batch reached keeps a file with few plain rows from being scanned
+        // often.
         self.split(simd, text, separator, 2 * self.rows + 1);
         let (Self { starts, ends, feeds, .. }, width) = (&*self, self.width);
         let is_whole = |&row: &usize| {

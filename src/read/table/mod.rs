@@ -52,8 +52,8 @@ pub(super) trait Records: Send + 'static {
     fn field(&self, column: usize) -> Field<'_>;
 
     /// Moves past the next records, if they differ from the current one only in id, type, position and attributes,
-    /// and the numbers among these are at hand. Adds their `types`, and gives how many there were, and the fields that hold
-    /// them.
+    /// and the numbers among these are at hand. Adds their `types`, and gives how many there were, and the fields that
+    /// hold them.
     fn skip_alike(&mut self, _types: Option<&mut Types>) -> Option<(usize, &Fields)> {
         None
     }

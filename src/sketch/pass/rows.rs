@@ -346,7 +346,8 @@ fn row(waiting: &mut [f32], stride: usize, first: usize) -> Row<'_> {
     Row { values: &mut waiting[first * stride..], per_column: stride, per_axis: 1 }
 }
 
-/// The number of partners, and the displacement from one of them. The golden ratio spreads the choice as `number` rises.
+/// The number of partners, and the displacement from one of them. The golden ratio spreads the choice as `number`
+/// rises.
 fn sample(partners: &PartnerList, number: usize, unit: f64) -> [f64; 4] {
     let PartnerList { centre, points, ref range, skip } = *partners;
     let share = ((number + skip) as f64 * (GOLDEN_RATIO - 1.0) + f64::from(centre[0].abs())).fract();

@@ -5,8 +5,8 @@ use faer::Mat;
 use super::measured::Measured;
 use crate::terms::{Move, Role};
 
-/// It is `[column, species]`. With `turnover`, it is taken per pair or per particle, so that losing a particle at random
-/// does not lower it on average.
+/// It is `[column, species]`. With `turnover`, it is taken per pair or per particle, so that losing a particle at
+/// random does not lower it on average.
 pub(super) fn change(start: &Measured, end: &Measured, turnover: bool) -> Mat<f64> {
     let (design, layout) = (&start.task.design, &start.task.design.layout);
     let size = |frame: &Measured, column: usize| match (turnover, frame.task.frame.len() as f64) {

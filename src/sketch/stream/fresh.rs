@@ -20,7 +20,7 @@ use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
 use crate::sketch::{Block, Blocking, Key, Windows};
 use crate::{Coupling, Model, Sketch};
 
-/// Tuned on `tests/fit/fresh.rs`.
+/// Tuned: see `tests/fit/fresh.rs`.
 pub(super) const REPLICATES: usize = 12;
 /// Derived: A needs three different particles, and a replicate needs fewer than the sample has.
 pub(super) const SMALLEST: usize = 4;
@@ -46,7 +46,8 @@ pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 
         let size = if poisson { (0..count).filter(|_| rng.random()).count() } else { (count / 2).max(SMALLEST - 1) };
         let frame = &frame.select(&Vec::from_iter(order[..size].iter().map(|&(_, particle)| particle)));
         let random = pass.partners.filter(|&(partners, _)| partners + 1 < size);
-        // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by 1/count.
+        // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by
+        // 1/count.
         let (partners, per_own, weight) = match poisson {
             true => (PartnerWeight::poisson(2.0, size), 2.0, 1.0),
             false => (

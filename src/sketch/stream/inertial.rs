@@ -10,7 +10,7 @@ use crate::terms::{AROUND, Tracking};
 const FRAMES: usize = AROUND[0] + 1 + AROUND[1];
 /// The longest of their intervals over the shortest, at most. So none may span a missing frame. Derived.
 const UNEVEN: f64 = 1.5;
-/// Stored velocities are used if the steps match them to within this share. Tuned on `tests/fit/inertia.rs`.
+/// Stored velocities are used if the steps match them to within this share. Tuned: see `tests/fit/inertia.rs`.
 const MATCHING: f64 = 0.15;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

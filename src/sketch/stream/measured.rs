@@ -9,8 +9,8 @@ use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
 use crate::terms::Tracking;
 use crate::{Coupling, Model, Partners, Sampling};
 
-/// The two ends of a stretch get this many times the partners, because their error in E does not average out. Tuned on
-/// `benches/partners.py`.
+/// The two ends of a stretch get this many times the partners, because their error in E does not average out. Tuned:
+/// see `benches/partners.py`.
 const AT_ENDS: usize = 4;
 
 #[derive(Debug, Serialize, Deserialize)]

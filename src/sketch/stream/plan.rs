@@ -15,7 +15,7 @@ use crate::terms::{AROUND, Design, Request, Scales, Tracking};
 use crate::{Frame, Model, Sampling, Species};
 
 /// Tiny frames are seen in detail up to this many, and one in so many after that: without identities, when each says
-/// little about ν, and with them. Tuned on `benches/speed.py` and `benches/accuracy.py`.
+/// little about ν, and with them. Tuned: see `benches/speed.py` and `benches/accuracy.py`.
 const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
 
 /// Steps get their moments up to this many coordinates, and one in so many after that. Derived: so many give the

@@ -7,7 +7,7 @@ use crate::sketch::{Coefficients, Record, Residual};
 use crate::terms::{Role, Term};
 
 /// The most modes in a record, and the fewest coordinates for each. With nearly as many modes as coordinates, their
-/// covariance changes too fast to whiten them. Tuned on the error of ν in `benches/accuracy.py`.
+/// covariance changes too fast to whiten them. Tuned: see the error of ν in `benches/accuracy.py`.
 const MODES: usize = 32;
 const COORDINATES: usize = 4;
 /// A mode that adds less than this share of its variance to the lower ones is lost in rounding. Derived from single

@@ -24,7 +24,7 @@ const COUNTS_AS: (usize, usize) = (16, 1 << 15);
 /// Frames whose sums are held at once, unless those have more than so many entries in all.
 const MEASURED: usize = 64;
 const ENTRIES: usize = 1 << 23;
-/// Fewer particles are more likely a small system than a sample of a large one. Tuned on `tests/fit/fresh.rs`.
+/// Fewer particles are more likely a small system than a sample of a large one. Tuned: see `tests/fit/fresh.rs`.
 const SMALLEST_SAMPLE: usize = 50;
 /// So many frames are enough to tell. Tuned likewise.
 const FIRST_FRAMES: usize = 32;

@@ -16,7 +16,7 @@ use crate::{Confinement, Frame, Sampling, Sketch};
 /// Positions of one frame that may be kept for reporting a general confinement.
 const PLACES: usize = 64;
 /// A lattice has a cell with so many pairs, whose distances have less than this variance in units of the cell. A cloud
-/// that starts on one spot grows by this factor within a frame. Tuned on `tests/fit/verdicts.rs`.
+/// that starts on one spot grows by this factor within a frame. Tuned: see `tests/fit/verdicts.rs`.
 const CROWDED: f64 = 8.0;
 const SHARP: f64 = 1e-5;
 const BURST: f64 = 3.0;

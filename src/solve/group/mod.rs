@@ -19,7 +19,7 @@ use crate::{Model, Result, Sampling};
 
 /// The variance that a pilot prior leaves out. Derived: it is below what any data can see.
 const EXACT: f64 = 1e-9;
-/// The same for the first, rough fit of several kernels. Tuned on `benches/species.py`.
+/// The same for the first, rough fit of several kernels. Tuned: see `benches/species.py`.
 const ROUGH: f64 = 1e-4;
 
 pub(super) struct Group<'a> {

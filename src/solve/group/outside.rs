@@ -14,8 +14,8 @@ use crate::terms::priors::Part;
 impl<'a> Group<'a> {
     /// The prior that suits the outside force best, as a factor, once a pair force has been `found`.
     ///
-    /// If all its modes were free, each would take a little of the pairs' noise for a force, and in a short run the pair
-    /// force would come out too strong by about its own error.
+    /// If all its modes were free, each would take a little of the pairs' noise for a force, and in a short run the
+    /// pair force would come out too strong by about its own error.
     pub fn likely_outside(&self, problem: &Whitened, found: &Posterior) -> Result<Option<Mat<f64>>> {
         let Some(part) = self.chosen() else { return Ok(None) };
         let left = self.without_pairs(problem, found);

@@ -9,11 +9,12 @@ use crate::base::linalg::{eigen, least_squares};
 use crate::terms::Term;
 use crate::terms::priors::{Beliefs, Evidence, Prior, Priors};
 
-/// How the size of the harmonics falls with each degree, and the size of the odd ones against the even. Tuned on
+/// How the size of the harmonics falls with each degree, and the size of the odd ones against the even. Tuned: see
 /// `tests/fit/theory.rs`, like all that follow.
 const DECAYS: [f64; 4] = [0.6, 0.3, 0.8, 0.45];
 const ODD: [f64; 3] = [1.0, 0.02, 0.02];
-/// These priors have many columns, so there is time for this share of the radial family, at no less than this tolerance.
+/// These priors have many columns, so there is time for this share of the radial family, at no less than this
+/// tolerance.
 const SHARE: f64 = 14.0 / 30.0;
 const TOLERANCE: f64 = 1e-7;
 

@@ -29,19 +29,20 @@ use placed::Placed;
 const GENERAL_MODES: usize = 135;
 const GENERAL_DIMENSIONS: usize = 14;
 const DRIFT_DIMENSIONS: usize = 500;
-/// The modes that only probe the fit. Tuned on the error of ν in `benches/accuracy.py`.
+/// The modes that only probe the fit. Tuned: see the error of ν in `benches/accuracy.py`.
 const OPEN_PROBES: usize = 20;
 const PERIODIC_PROBES: usize = 32;
 /// In one dimension those would reach polynomials that a few outer particles rule, so they end at this degree. Tuned.
 const PROBED_DEGREE: f64 = 6.0;
 /// From this many particles with identities, the steps test the fit well enough, and probes would slow it. Tuned.
 const MANY: usize = 20_000;
-/// The modes are kept while the cloud is within this factor of their scale, and this many scales of their centre. Tuned.
+/// The modes are kept while the cloud is within this factor of their scale, and this many scales of their centre.
+/// Tuned.
 const STRETCHED: f64 = 4.0;
 const SHIFTED: f64 = 2.0;
-/// The degree up to which a mode counts as a smooth test function. Tuned on `tests/fit/fresh.rs`.
+/// The degree up to which a mode counts as a smooth test function. Tuned: see `tests/fit/fresh.rs`.
 const SMOOTH_DEGREE: f64 = 4.0;
-/// How fast the coefficients of a general confinement may fall with their degree. Tuned on `tests/fit/outside.rs`.
+/// How fast the coefficients of a general confinement may fall with their degree. Tuned: see `tests/fit/outside.rs`.
 const DECAYS: [f64; 7] = [0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0];
 const PILOT_DECAY: f64 = 0.5;
 

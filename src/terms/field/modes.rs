@@ -85,7 +85,8 @@ fn extend(factors: &mut Vec<(usize, i32)>, periodic: &[bool], limit: f64, room: 
 
 impl Field {
     /// Column k holds the coefficients here of mode k of `other`, on the same axes. It is exact, constants
-    /// aside, if this field has as many modes, because a shifted and stretched polynomial is a sum of those of no higher order.
+    /// aside, if this field has as many modes, because a shifted and stretched polynomial is a sum of those of no
+    /// higher order.
     pub(super) fn projection(&self, other: &Self) -> Mat<f64> {
         let shift =
             |axis: usize| self.centre.as_ref().zip(other.centre.as_ref()).map_or(0.0, |(a, b)| a[axis] - b[axis]);

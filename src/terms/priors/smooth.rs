@@ -1,7 +1,7 @@
 //! Smooth curves: a correlation on log(r + r₀), times an envelope that says how the force begins and ends.
 //!
 //! A fixed, evenly spread sample of their parameters stands for the whole family, so the average moves smoothly with
-//! the data. All scales are relative to the distances seen. Every number here is tuned, on `benches/accuracy.py`.
+//! the data. All scales are relative to the distances seen. Every number here is tuned: see `benches/accuracy.py`.
 
 use faer::{Col, Mat};
 use rayon::prelude::*;

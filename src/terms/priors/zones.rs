@@ -8,7 +8,7 @@ use super::Prior;
 use crate::basis::{PairDensity, Splines};
 
 /// The probability of all such forces together. It is small because they have so few parameters that they would
-/// otherwise win over smooth curves whenever the data are poor. Tuned on `benches/accuracy.py`.
+/// otherwise win over smooth curves whenever the data are poor. Tuned: see `benches/accuracy.py`.
 const PROBABILITY: f64 = 0.003;
 /// Placings kept for each kind of rule, with one border and with two.
 const KEPT: [usize; 2] = [4, 12];

@@ -1,7 +1,7 @@
 //! Opens the sketches and checkpoints of format 2, which were the program's own types in bincode.
 //!
-//! [`types`] has frozen copies of those. Here their sums are put in today's layout, and [`stream`] does the same for the
-//! working state of a checkpoint.
+//! [`types`] has frozen copies of those. Here their sums are put in today's layout, and [`stream`] does the same for
+//! the working state of a checkpoint.
 
 mod stream;
 mod types;
