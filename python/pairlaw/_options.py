@@ -31,6 +31,7 @@ class InputOptions(TypedDict, total=False):
     species: Column | None
     no_ids: Flag
     box: Sequence[float] | Number
+    density: Sequence[float] | Number
     equilibrium: Flag
 
 
@@ -92,6 +93,7 @@ class Attributes(TypedDict, total=False):
 
     velocities: ArrayLike | None
     forces: ArrayLike | None
+    weights: ArrayLike | None
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -82,7 +82,8 @@ impl<'py> Keywords<'py> {
             columns: self.shaped("columns", columns)?.unwrap_or_default(),
             species: self.get("species")?.unwrap_or_default(),
             no_ids: self.flag("no_ids")?,
-            sides: self.sides()?,
+            sides: self.lengths("box")?,
+            density: self.lengths("density")?,
             ..ReadOptions::default()
         })
     }
@@ -149,11 +150,11 @@ impl<'py> Keywords<'py> {
         self.take(name)?.map(read).transpose()
     }
 
-    fn sides(&self) -> PyResult<Option<Vec<f64>>> {
-        let Some(value) = self.take("box")? else { return Ok(None) };
+    fn lengths(&self, name: &str) -> PyResult<Option<Vec<f64>>> {
+        let Some(value) = self.take(name)? else { return Ok(None) };
         let sides =
             if value.is_instance_of::<PyList>() { value } else { value.str()?.call_method1("split", (",",))? };
-        sides.try_iter()?.map(|side| parse("box", &side?)).collect::<PyResult<_>>().map(Some)
+        sides.try_iter()?.map(|side| parse(name, &side?)).collect::<PyResult<_>>().map(Some)
     }
 
     fn path(&self, name: &str) -> PyResult<Option<PathBuf>> {

@@ -8,8 +8,8 @@ use faer::{Accum, Col, Mat, MatRef, Par, Side};
 use crate::{Error, Result};
 
 /// Sums from single precision may be a little short of definite. These are added to a unit diagonal, one after
-/// another, until they are not.
-const RIDGES: [f64; 4] = [1e-11, 1e-8, 1e-5, 1e-2];
+/// another, until they are not. No correlations outweigh the last.
+const RIDGES: [f64; 7] = [1e-11, 1e-8, 1e-5, 1e-2, 1.0, 1e2, 1e5];
 /// Against a unit diagonal, smaller eigenvalues are rounding: of sums in single precision, of a mass matrix that is
 /// to be inverted, and of products in double precision. Derived from the digits of each.
 pub(crate) const SINGLE: f64 = 1e-6;
@@ -45,8 +45,14 @@ pub(crate) struct Cholesky {
 
 impl Cholesky {
     pub fn new(matrix: MatRef<'_, f64>) -> Result<Self> {
-        let scales = Col::from_fn(matrix.nrows(), |k| matrix[(k, k)].sqrt().recip());
-        let mut correlation = scales.as_diagonal() * matrix * scales.as_diagonal();
+        // Where large terms cancel, rounding can leave a variance below zero, or a correlation beyond one.
+        let scales = Col::from_fn(matrix.nrows(), |k| matrix[(k, k)].abs().max(f64::MIN_POSITIVE).sqrt().recip());
+        let entry =
+            |k: usize, l: usize| if k == l { 1.0 } else { (scales[k] * matrix[(k, l)] * scales[l]).clamp(-1.0, 1.0) };
+        if !matrix.is_all_finite() {
+            return Err(breakdown());
+        }
+        let mut correlation = Mat::from_fn(matrix.nrows(), matrix.nrows(), entry);
         let ridged = |ridge: f64| {
             (0..matrix.nrows()).for_each(|k| correlation[(k, k)] += ridge);
             correlation.llt(Side::Lower).ok()

@@ -24,9 +24,14 @@ impl CellSums {
         Self(vec![[[0.0; 2]; 4]; cells + 1])
     }
 
-    pub fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self, weight: f64) {
         let theirs = other.0.as_flattened().as_flattened();
-        self.0.as_flattened_mut().as_flattened_mut().iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours += theirs);
+        self.0
+            .as_flattened_mut()
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(theirs)
+            .for_each(|(ours, theirs)| *ours += weight * theirs);
     }
 
     pub fn count(&mut self, grid: Grid, r: f64) {
@@ -38,13 +43,16 @@ impl CellSums {
         }
     }
 
+    pub fn total(&self) -> f64 {
+        self.0.iter().enumerate().map(|(cell, sums)| count(cell, sums)).sum()
+    }
+
     pub fn contract(&self, splines: &Splines, dimension: usize) -> SplineSums {
         let (mut laplacian, mut energy) = (Col::zeros(splines.len()), Col::zeros(splines.len()));
         let (mut histogram, mut closer, unit) = (Vec::with_capacity(self.0.len()), 0.0, splines.grid.unit());
         for (cell, sums) in self.0.iter().enumerate() {
-            let (edge, width) = (Grid::edge_in_units(cell), Grid::width_in_units(cell));
-            // s = edge + width·t turns the sums of 1/s and t/s into the count.
-            let powers = [edge * sums[0][0] + width * sums[1][0], sums[0][1], sums[1][1], sums[2][1], sums[3][1]];
+            let width = Grid::width_in_units(cell);
+            let powers = [count(cell, sums), sums[0][1], sums[1][1], sums[2][1], sums[3][1]];
             histogram.push([powers[0], powers[1], powers[2]]);
             closer += powers[0];
             // What tᵖ in a spline adds to ΣΔΨ, and to ΣΨ = −∫ B(r) · (distances below r) dr.
@@ -62,4 +70,9 @@ impl CellSums {
         }
         SplineSums { energy, laplacian, histogram: Histogram(histogram) }
     }
+}
+
+/// s = edge + width·t turns the sums of 1/s and t/s into the count.
+fn count(cell: usize, sums: &[[f64; 2]; 4]) -> f64 {
+    Grid::edge_in_units(cell) * sums[0][0] + Grid::width_in_units(cell) * sums[1][0]
 }

@@ -107,6 +107,9 @@ impl<'a> Checker<'a> {
     /// Refuses a frame that the fit cannot be about, and cuts out the window.
     fn admit(&mut self, mut frame: Frame) -> Result<Frame> {
         let (model, d) = (&self.fit.model, frame.dimension);
+        if frame.is_density() {
+            return Err(Error::new("a density has no particles to simulate", "Give frames of particles drawn from it"));
+        }
         if self.system.is_none() || d != self.fit.data.dimension {
             self.system = Some(System::from_fit(self.fit, frame.cell(), d)?);
         }

@@ -54,10 +54,11 @@ impl Profiler {
             return vec![0.0; self.len()];
         }
         let (mut masses, log_gaps) = self.count(frame);
-        masses.iter_mut().for_each(|mass| *mass /= n * (n - 1.0));
+        let [effective, total] = frame.effective_count();
+        masses.iter_mut().for_each(|mass| *mass /= total * (total - total / effective));
         let partners = match self.coupling {
             Coupling::Mean => 1.0,
-            Coupling::Sum => n - 1.0,
+            Coupling::Sum => total - total / effective,
             Coupling::Neighbours => masses.iter().sum::<f64>().max(1e-300).recip(),
         };
         let energy: f64 = masses.iter().zip(self.potentials.iter().flatten()).map(|(mass, psi)| mass * psi).sum();
@@ -83,8 +84,11 @@ impl Profiler {
         let kind = |i: usize| kinds.get(i).map_or(0, |&kind| usize::from(kind));
         let empty = || (vec![0.0; self.potentials.len() * (CELLS + 1)], 0.0);
         let add = |(masses, log_gaps): &mut (Vec<f64>, f64), around: &Around| {
-            let mut nearest = self.nodes[CELLS];
-            for (r, partner) in around.squares().iter().map(|square| square.sqrt()).zip(around.partners()) {
+            let (mut nearest, own, weights) = (self.nodes[CELLS], frame.weight(around.particle), around.weights());
+            for (k, (r, partner)) in
+                around.squares().iter().map(|square| square.sqrt()).zip(around.partners()).enumerate()
+            {
+                let weight = own * weights.map_or(1.0, |weights| weights[k]);
                 let cells = if self.cutoff.is_some() {
                     CELLS as f64 / self.length
                 } else {
@@ -93,8 +97,8 @@ impl Profiler {
                 let cell = ((r * cells) as usize).min(CELLS - 1);
                 let t = ((r - self.nodes[cell]) / (self.nodes[cell + 1] - self.nodes[cell])).min(1.0);
                 let at = (kind(around.particle) * self.species.len() + kind(partner)) * (CELLS + 1) + cell;
-                masses[at] += 1.0 - t;
-                masses[at + 1] += t;
+                masses[at] += weight * (1.0 - t);
+                masses[at + 1] += weight * t;
                 // Particles that coincide were rounded to one place, and say nothing about the density.
                 nearest = if r > 0.0 { nearest.min(r) } else { nearest };
             }

@@ -48,6 +48,8 @@ impl Run {
             }
             v.iter_mut().filter(|_| span > 0.0).for_each(|v| *v /= span);
         }
-        Frame { attributes: [(crate::Attribute::Velocity, velocities)].into_iter().collect(), ..middle.clone() }
+        let mut start = middle.clone();
+        *start.attributes.entry(crate::Attribute::Velocity) = velocities;
+        start
     }
 }

@@ -12,7 +12,7 @@ use crate::equations::{Selection, Views};
 use crate::rules::{FreshSamples, Ito, Problem, Regression, Rule, Stationary};
 use crate::solve::{Effort, Fluctuations, NuEstimate, Solution, Solver};
 use crate::terms::Field;
-use crate::{Cause, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
+use crate::{Cause, Error, Estimate, Given, Model, Result, Sampling, Sketch, Stepping};
 use accelerations::Accelerations;
 use forces::Matched;
 
@@ -70,6 +70,7 @@ pub(crate) fn choose(
         Sampling::Equilibrium => chooser.at_rest(Stationary, given.kt.unwrap_or(1.0), false),
         Sampling::Independent => chooser.fresh(),
         Sampling::Trajectory if model.inertial => chooser.inertial(),
+        Sampling::Trajectory if sketch.census.density => chooser.mean_field(),
         Sampling::Trajectory => chooser.overdamped(),
     }?;
     if model.is_averaged() && sketch.census.motion.lost > 0 {
@@ -113,6 +114,13 @@ impl Chooser<'_> {
             Some(solution) => Ok(Choice { problem, solution, found: Found::default() }),
             None => self.at_rest(FreshSamples { changing: false }, 1.0, true),
         }
+    }
+
+    /// A density has no noise of its own, which would show ν.
+    fn mean_field(&self) -> Result<Choice> {
+        let no_nu =
+            || Error::new("a density has no noise of single particles, from which ν could be found", "Give --nu");
+        self.at_rest(Ito::default(), self.given.nu.ok_or_else(no_nu)?, false)
     }
 
     fn overdamped(&self) -> Result<Choice> {

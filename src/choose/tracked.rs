@@ -32,9 +32,8 @@ impl Chooser<'_> {
         }
         found.stepping = model.stepping.unwrap_or_else(|| match &steps {
             _ if problem.overall().moments.is_none() => Stepping::Continuous,
-            // Random partners change from frame to frame, which would pass for a change of the drift.
-            Some(steps) if !problem.is_thinned() => steps.stepping(variance, !model.is_averaged()),
-            _ => Stepping::Either,
+            Some(steps) => steps.stepping(variance, !model.is_averaged()),
+            None => Stepping::Either,
         });
         let open = found.stepping == Stepping::Either && steps.as_ref().is_none_or(Steps::stepping_matters);
         let stepped = |counts_self: bool, effort: Effort| {
@@ -68,7 +67,9 @@ impl Chooser<'_> {
                 solution = self.sharper(&problem, steps, &noise.nu_ratios, solution)?;
             }
             if open {
-                solution.cover(Cause::Stepping, &stepped(false, Effort::Pilot)?.1);
+                // Of two pilots, each would follow the noise of its own sample of the pairs.
+                let effort = if problem.is_thinned() { self.effort } else { Effort::Pilot };
+                solution.cover(Cause::Stepping, &stepped(false, effort)?.1);
             }
         }
         if let Some(steps) = steps {

@@ -165,7 +165,7 @@ pub struct GatherArgs {
     /// This rectangle is all that is seen of a larger system
     #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
     window: Option<Bounds>,
-    /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else 1024]
+    /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else enough]
     #[arg(long, value_name = "M|all", help_heading = "Work")]
     partners: Option<Partners>,
     /// Seeds the choice of partners [default: 0]
@@ -211,7 +211,7 @@ pub struct InputArgs {
     /// Use only these frames of each run, counted from 0 and without B; any part may be left out
     #[arg(long, value_name = "A:B:STEP", help_heading = "Input")]
     frames: Option<Selection>,
-    /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,pos=NAME+NAME
+    /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME
     #[arg(long, value_name = "ROLES", help_heading = "Input")]
     columns: Option<Columns>,
     /// The column of species, or none to fit one kernel to all [default: the file's own types]
@@ -223,6 +223,9 @@ pub struct InputArgs {
     /// Periodic sides; one stands for all axes, and inf is an open axis
     #[arg(long = "box", value_name = "L", value_delimiter = ',', value_parser = side, help_heading = "Input")]
     sides: Option<Vec<f64>>,
+    /// The array [time, x, …] is a density on a grid with these spacings; one stands for all axes
+    #[arg(long, value_name = "H", value_delimiter = ',', value_parser = positive, help_heading = "Input")]
+    density: Option<Vec<f64>>,
     /// The frames are samples of an equilibrium, so positions are enough
     #[arg(long, help_heading = "Model")]
     equilibrium: bool,
@@ -307,6 +310,7 @@ impl InputArgs {
             species: self.species.unwrap_or_default(),
             no_ids: self.no_ids,
             sides: self.sides,
+            density: self.density,
             timeless: self.equilibrium,
             ..ReadOptions::default()
         }

@@ -33,16 +33,22 @@ impl ProgressBar {
             return;
         }
         if bar.is_hidden() {
-            let verb = if activity == Activity::Reading { "read" } else { "simulated" };
-            say(&format!("{frames} frames {verb} in {} s", bar.elapsed().as_secs()));
+            let seconds = bar.elapsed().as_secs();
+            let done = share.map(|share| format!(" ({:.0}%)", 100.0 * share)).unwrap_or_default();
+            say(&match activity {
+                Activity::Reading => format!("{frames} frames read in {seconds} s{done}"),
+                Activity::Simulating => format!("{frames} frames simulated in {seconds} s{done}"),
+                Activity::Solving => format!("solving for {seconds} s"),
+            });
             *due = now + BETWEEN_LINES;
             return;
         }
         let template =
-            if share.is_some() { "{wide_bar} {percent}%  {msg}, {eta} left" } else { "{spinner} {msg} in {elapsed}" };
+            if share.is_some() { "{wide_bar} {percent}%  {msg}, {eta} left" } else { "{spinner} {msg}, {elapsed}" };
         bar.set_style(ProgressStyle::with_template(template).expect("the templates are fixed"));
         bar.set_position((STEPS as f64 * share.unwrap_or(0.0)) as u64);
-        bar.set_message(format!("{frames} frames"));
+        bar.set_message(if activity == Activity::Solving { "solving".into() } else { format!("{frames} frames") });
+        bar.tick();
         *due = now + BETWEEN_DRAWINGS;
     }
 

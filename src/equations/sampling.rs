@@ -8,8 +8,8 @@
 use faer::{Col, Mat, MatRef};
 
 use crate::Result;
-use crate::base::linalg::modes;
-use crate::basis::{Grid, Histogram};
+use crate::base::linalg::{gram, modes};
+use crate::basis::{Grid, Histogram, Node, Splines};
 use crate::sketch::Tally;
 use crate::terms::{Moments, Term};
 
@@ -42,6 +42,16 @@ pub(crate) struct SamplingNoise {
     /// The variances that random partners add, as multiples of the mass: to a sum over frames, to E at the ends of the
     /// stretches, and to E in one frame.
     thinning: [f64; 3],
+    /// If there were any.
+    pairs: Option<Pairs>,
+}
+
+/// The distances that random partners were drawn from, as a quadrature rule for the mass.
+struct Pairs {
+    r: Vec<f64>,
+    /// A row for each distance, times the root of its weight: B of the test functions, and Ψ less its mean.
+    values: Mat<f64>,
+    potentials: Mat<f64>,
 }
 
 impl SamplingNoise {
@@ -55,10 +65,13 @@ impl SamplingNoise {
         let dt = total.time / total.samples;
         let thinning = [total.thinning, total.ends / 4.0, total.thinning / (4.0 * dt * dt * total.samples)]
             .map(|part| part / total.sampling);
-        let found = seen.curvatures(4.0 * total.sampling / total.pairs, dt, tests)?;
+        let weight = 4.0 * total.sampling / total.pairs;
+        let pairs =
+            seen.term.splines().filter(|_| thinning[0] > 0.0).map(|own| Pairs::new(own, seen.nodes(weight, dt), tests));
+        let found = seen.curvatures(weight, dt, tests)?;
         Ok(found.map(|(eigenvalues, loadings)| {
             let loadings = loadings / if one_end { 2.0 } else { 1.0 };
-            Self { first, loadings, one_end, eigenvalues, dt: 2.0 * dt, thinning }
+            Self { first, loadings, one_end, eigenvalues, dt: 2.0 * dt, thinning, pairs }
         }))
     }
 
@@ -76,6 +89,7 @@ impl SamplingNoise {
             eigenvalues,
             dt,
             thinning: [0.0; 3],
+            pairs: None,
         }))
     }
 
@@ -86,18 +100,25 @@ impl SamplingNoise {
         self.weighted(weight) * (1.0 + UNEVEN * f64::from(self.one_end))
     }
 
-    /// The covariance from random partners, where a particle's drift has the mean square `drift` along an axis.
-    /// They are drawn anew in each frame. Ψ² is about B²/λ.
-    pub fn thinned(&self, nu: f64, drift: f64, related: bool) -> Mat<f64> {
+    /// The covariance from random partners, which are drawn anew in each frame. A pair adds to Ac its B, times how fast
+    /// its distance changes. The square of that is about twice a particle's `drift` along an axis, or the `pull` at that
+    /// distance if it is more.
+    pub fn thinned(&self, nu: f64, drift: f64, pull: impl Fn(f64) -> f64, related: bool) -> Mat<f64> {
         let [frames, ends, _] = self.thinning;
-        self.either_end(|eigenvalue| {
-            frames * (nu * nu * eigenvalue + drift / 2.0) + f64::from(related) * ends / eigenvalue
-        })
+        let mut covariance = self.either_end(|eigenvalue| frames * nu * nu * eigenvalue);
+        if let Some(Pairs { r, values, potentials }) = &self.pairs {
+            let speeds: Col<f64> = r.iter().map(|&r| (frames * (2.0 * drift).max(pull(r)) / 4.0).sqrt()).collect();
+            let own =
+                gram((speeds.as_diagonal() * values).as_ref()) + f64::from(related) * ends * gram(potentials.as_ref());
+            covariance += own / if self.one_end { 2.0 } else { 1.0 };
+        }
+        covariance
     }
 
     /// What random partners add to a block's residual at its two ends. Between blocks it cancels.
     pub fn at_joints(&self) -> Mat<f64> {
-        self.weighted(|eigenvalue| 2.0 * self.thinning[2] / eigenvalue)
+        let factor = 2.0 * self.thinning[2] / if self.one_end { 4.0 } else { 1.0 };
+        self.pairs.as_ref().map_or_else(|| self.weighted(|_| 0.0), |pairs| factor * gram(pairs.potentials.as_ref()))
     }
 
     pub(super) fn is_thinned(&self) -> bool {
@@ -121,20 +142,40 @@ impl SamplingNoise {
     }
 }
 
+impl Pairs {
+    fn new(splines: &Splines, nodes: Vec<Node>, tests: MatRef<'_, f64>) -> Self {
+        let (r, weights) =
+            (Vec::from_iter(nodes.iter().map(|own| own.r)), Col::from_iter(nodes.iter().map(|own| own.weight)));
+        let (roots, mut potentials) =
+            (Col::from_iter(weights.iter().map(|own| own.sqrt())), splines.potentials(&r) * tests);
+        let mean = weights.transpose() * &potentials / weights.sum();
+        potentials.row_iter_mut().for_each(|mut row| row -= &mean);
+        Self {
+            values: roots.as_diagonal() * (splines.design(&r) * tests),
+            potentials: roots.as_diagonal() * potentials,
+            r,
+        }
+    }
+}
+
 impl Seen<'_> {
+    fn nodes(&self, weight: f64, dt: f64) -> Vec<Node> {
+        let mut histogram = self.distances.clone().scaled(weight / dt);
+        histogram.add(&Histogram::even(self.grid), UNSEEN * weight);
+        histogram.nodes(self.grid)
+    }
+
     /// The eigenvalues, and each mode's loadings on the `tests`, which are given by the term's columns. `weight` is the
     /// square of what one distance adds to ∫D dt, per unit of g.
     fn curvatures(self, weight: f64, dt: f64, tests: MatRef<'_, f64>) -> Result<Option<(Vec<f64>, Mat<f64>)>> {
         if self.distances.total() <= 0.0 {
             return Ok(None);
         }
-        let mut histogram = self.distances.scaled(weight / dt);
-        histogram.add(&Histogram::even(self.grid), UNSEEN * weight);
         let of = |Moments { first, mass, roughness }| {
             let (eigenvalues, vectors) = modes(roughness.as_ref(), mass.as_ref())?;
             Ok((eigenvalues, tests.subrows(first, mass.nrows()).transpose() * (mass * vectors)))
         };
-        self.term.moments(&histogram.nodes(self.grid), self.dimension).map(of).transpose()
+        self.term.moments(&self.nodes(weight, dt), self.dimension).map(of).transpose()
     }
 }
 

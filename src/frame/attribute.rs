@@ -48,6 +48,15 @@ attributes! {
         columns: &["fx", "fy", "fz"],
         gsd: None,
     },
+    /// How much the particle counts: as a partner, and in every sum.
+    Weight => Row {
+        name: "weights",
+        is_vector: false,
+        unit: "particles",
+        keys: "weights",
+        columns: &[],
+        gsd: None,
+    },
     /// Tests the reading of single numbers, for as long as no other row is one.
     #[cfg(test)]
     Charge => Row {
@@ -110,9 +119,9 @@ impl Attribute {
 }
 
 /// The attributes that some particles have, in the order of the table. Each holds the numbers of one particle after
-/// another. Without any, it takes no more room than one vector, and allocates nothing.
+/// another. Without any, it takes no more room than one slice, and allocates nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Attributes(Vec<(Attribute, Vec<f64>)>);
+pub(crate) struct Attributes(Box<[(Attribute, Vec<f64>)]>);
 
 impl Attributes {
     pub fn get(&self, attribute: Attribute) -> Option<&[f64]> {
@@ -124,14 +133,21 @@ impl Attributes {
     pub fn entry(&mut self, attribute: Attribute) -> &mut Vec<f64> {
         let at = self.0.iter().take_while(|(own, _)| *own < attribute).count();
         if self.0.get(at).is_none_or(|(own, _)| *own != attribute) {
-            self.0.insert(at, (attribute, Vec::new()));
+            self.edit(|all| all.insert(at, (attribute, Vec::new())));
         }
         &mut self.0[at].1
     }
 
     pub fn remove(&mut self, attribute: Attribute) -> Option<Vec<f64>> {
         let at = self.0.iter().position(|(own, _)| *own == attribute)?;
-        Some(self.0.remove(at).1)
+        Some(self.edit(|all| all.remove(at).1))
+    }
+
+    fn edit<T>(&mut self, edit: impl FnOnce(&mut Vec<(Attribute, Vec<f64>)>) -> T) -> T {
+        let mut all = std::mem::take(&mut self.0).into_vec();
+        let result = edit(&mut all);
+        self.0 = all.into();
+        result
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Attribute, &[f64])> {
@@ -162,7 +178,7 @@ impl IntoIterator for Attributes {
     type IntoIter = std::vec::IntoIter<Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.0.into_vec().into_iter()
     }
 }
 

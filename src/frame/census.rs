@@ -63,6 +63,8 @@ pub struct Census {
     pub(crate) edges: Edges,
     /// The species that some particle has had.
     pub(crate) species: Vec<String>,
+    /// Whether the frames are densities.
+    pub(crate) density: bool,
 }
 
 impl Census {
@@ -85,6 +87,7 @@ impl Census {
         let unknown = frame.species().filter(|species| species.names().iter().any(|name| !self.species.contains(name)));
         let species = unknown.map(|species| self.species_with(species.counts().into_iter().map(|(name, _)| name)));
         let species = species.transpose()?;
+        self.check_kind(frame.is_density())?;
         self.data.add(&Data {
             runs: u64::from(dt.is_none()),
             frames: 1,
@@ -96,9 +99,14 @@ impl Census {
             sides: frame.cell().map(|cell| cell.sides().iter().map(side).collect()),
             ..Data::default()
         })?;
-        self.previous = Some(Arc::clone(frame));
+        (self.previous, self.density) = (Some(Arc::clone(frame)), frame.is_density());
         species.into_iter().for_each(|species| self.species = species);
         Ok(())
+    }
+
+    fn check_kind(&self, density: bool) -> Result<()> {
+        let mixed = || Error::new("some frames are densities, and others are particles", "Fit them separately");
+        if self.data.frames > 0 && self.density != density { Err(mixed()) } else { Ok(()) }
     }
 
     fn species_with<'a>(&'a self, more: impl Iterator<Item = &'a String>) -> Result<Vec<String>> {
@@ -164,6 +172,7 @@ impl Census {
             self.clone_from(other);
         } else if other.data.frames > 0 {
             let species = self.species_with(other.species.iter())?;
+            self.check_kind(other.density)?;
             self.data.add(&other.data)?;
             self.species = species;
             self.data.runs -= shared;

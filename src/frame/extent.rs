@@ -57,21 +57,31 @@ impl Extent {
             {
                 break;
             }
-            let median = *radii.clone().select_nth_unstable_by(all / 2, f64::total_cmp).1;
-            // A crowd on one spot says nothing about the scale of the others.
-            if median.sqrt() > 1e-9 * centre.iter().fold(0.0, |most, x| x.abs().max(most)) {
-                limit = STRAY * STRAY * median;
-            }
+            limit = STRAY * STRAY * median_beyond_crowd(radii.clone());
             let kept = radii.iter().filter(|&&radius| radius <= limit).count();
             if std::mem::replace(&mut count, kept) == kept {
                 break;
             }
+        }
+        if let Some(weights) = frame.weights() {
+            return Self::weighed(frame, weights, &radii, count, limit);
         }
         if count < all {
             radii.retain(|&radius| radius <= limit);
         }
         let spread = (radii.iter().sum::<f64>() / radii.len() as f64).sqrt();
         Self { centre, count, radius: largest(&radii).sqrt(), spread, limit: limit.sqrt() }
+    }
+
+    /// The strays are those whose squared `radii` about the plain centre are beyond the `limit`.
+    fn weighed(frame: &Frame, weights: &[f64], radii: &[f64], count: usize, limit: f64) -> Self {
+        let kept = || frame.particles().zip(weights).zip(radii).filter(|&(_, &own)| own <= limit).map(|(own, _)| own);
+        let total = kept().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mean = |axis: usize| kept().map(|(x, weight)| weight / total * x[axis]).sum();
+        let centre: Vec<f64> = (0..frame.dimension).map(mean).collect();
+        let radius = kept().map(|(x, _)| squared_distance(x, &centre)).fold(0.0, f64::max).sqrt();
+        let spread = kept().map(|(x, weight)| weight / total * squared_distance(x, &centre)).sum::<f64>().sqrt();
+        Self { centre, count, radius, spread, limit: limit.sqrt().max(radius) }
     }
 
     /// From the centre.
@@ -82,6 +92,15 @@ impl Extent {
     pub fn is_stray(&self, x: &[f64]) -> bool {
         self.limit.is_finite() && self.distance(x) > self.limit
     }
+}
+
+/// A crowd on one spot says nothing about the scale of the others. So if most radii are the same, it is the median of the
+/// rest.
+fn median_beyond_crowd(mut radii: Vec<f64>) -> f64 {
+    let median = |radii: &mut [f64]| *radii.select_nth_unstable_by(radii.len() / 2, f64::total_cmp).1;
+    let (all, plain) = (radii.len(), median(&mut radii));
+    radii.retain(|&radius| radius != plain);
+    if 2 * radii.len() < all && !radii.is_empty() { median(&mut radii).max(plain) } else { plain }
 }
 
 #[inline(always)]

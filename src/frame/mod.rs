@@ -3,8 +3,10 @@
 mod attribute;
 mod cell;
 mod census;
+mod density;
 pub(crate) mod edges;
 mod extent;
+mod masses;
 pub(crate) mod motion;
 mod species;
 
@@ -18,6 +20,7 @@ pub use cell::Cell;
 pub(crate) use census::GAP;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::{Extent, log_unit_ball, squared_distance};
+pub(crate) use masses::Masses;
 pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
 
@@ -46,6 +49,8 @@ pub struct Frame {
     pub(crate) cell: Option<Box<Cell>>,
     pub(crate) species: Option<Box<Species>>,
     pub(crate) attributes: Attributes,
+    /// For a density, the sides of the box that each particle is spread over.
+    pub(crate) widths: Option<Box<[f64; 3]>>,
 }
 
 impl Frame {
@@ -69,7 +74,8 @@ impl Frame {
                 "Leave out particles that have no position, and frames in which the simulation blew up",
             ));
         }
-        Ok(Self { time, dimension, positions, ids: None, cell: None, species: None, attributes: Attributes::default() })
+        let (ids, cell, species, attributes, widths) = Default::default();
+        Ok(Self { time, dimension, positions, ids, cell, species, attributes, widths })
     }
 
     /// Gives each particle its species, in the order of [`positions`](Self::positions).
@@ -87,6 +93,9 @@ impl Frame {
                 format!("among the {name}, particle {particle} has {:e}", values[at]),
                 "Give numbers within ±1e60, and leave out frames in which the simulation blew up",
             ));
+        }
+        if attribute == Attribute::Weight {
+            masses::check(&values)?;
         }
         *self.attributes.entry(attribute) = values;
         Ok(self)
@@ -199,6 +208,7 @@ impl Frame {
             cell: self.cell.clone(),
             species: self.species().map(|species| Box::new(species.select(rows))),
             attributes: self.attributes.select(rows, self.dimension),
+            widths: self.widths.clone(),
             ..*self
         }
     }
@@ -226,11 +236,13 @@ impl Frame {
         self.positions.chunks_exact(self.dimension)
     }
 
-    /// Whether it has as many particles of each species.
+    /// Whether it has as many particles of each species, and weights that count as much. Densities always do.
     pub(crate) fn has_numbers_of(&self, other: &Self) -> bool {
         let same = self.species == other.species
             || self.species().map(Species::counts) == other.species().map(Species::counts);
-        self.len() == other.len() && same
+        let [ours, theirs] = [self, other].map(Self::effective_count);
+        let as_many = ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() <= 1e-9 * ours);
+        self.is_density() || (self.len() == other.len() && as_many && same)
     }
 
     /// Where a particle is in another frame.
@@ -248,16 +260,21 @@ impl Frame {
         species.kinds().iter().map(|&kind| places[usize::from(kind)]).collect()
     }
 
-    /// The frame without the particles that `other` lacks, or has as another species; `None` if there are no such
-    /// particles, or no identities.
+    /// The frame without the particles that `other` lacks, or has as another species, and with the mean of their
+    /// weights in the two. `None` if that changes nothing, or there are no identities.
     pub(crate) fn shared_with(&self, other: &Self) -> Option<Self> {
         let (ours, theirs) = (self.ids()?, other.ids()?);
-        if ours == theirs && self.species == other.species {
+        if ours == theirs && self.species == other.species && self.weights() == other.weights() {
             return None;
         }
         let same = |i: usize, j: usize| self.species().map(|own| own.of(i)) == other.species().map(|own| own.of(j));
         let rows: Vec<usize> = (0..ours.len()).filter(|&i| self.row_in(other, i).is_some_and(|j| same(i, j))).collect();
-        (rows.len() < ours.len()).then(|| self.select(&rows))
+        let mut shared = self.select(&rows);
+        if let Some(weights) = self.weights().zip(other.weights()) {
+            let mean = |&i: &usize| Some(weights.0[i].midpoint(weights.1[self.row_in(other, i)?]));
+            *shared.attributes.entry(Attribute::Weight) = rows.iter().filter_map(mean).collect();
+        }
+        (rows.len() < ours.len() || shared.weights() != self.weights()).then_some(shared)
     }
 
     /// Writes how far each particle is from where it is in another frame, by the nearest image; zero if it is not

@@ -97,7 +97,7 @@ impl Motion {
             }
             None => (self.index, self.recent) = (0, Vec::new()),
         }
-        if self.watching && !frame.is_empty() {
+        if self.watching && !frame.is_empty() && !frame.is_density() {
             self.watch_centre(frame);
         }
     }
@@ -186,7 +186,7 @@ impl Motion {
         }
     }
 
-    fn watch_wander(&mut self, frame: &Frame) {
+    fn watch_wander(&mut self, frame: &Frame, particles: f64) {
         let now = &self.recent[self.recent.len() - 1];
         if self.index == 0 {
             self.anchors = vec![now.clone()];
@@ -199,7 +199,7 @@ impl Motion {
             self.wander.resize(self.wander.len().max(level + 1), [0.0; 2]);
             let (anchor, [squares, count]) = (&mut self.anchors[level], &mut self.wander[level]);
             for axis in (0..now.1.len()).filter(|&axis| !frame.is_periodic(axis)) {
-                *squares += frame.len() as f64 * (now.1[axis][0] - anchor.1[axis][0]).powi(2) / (now.0 - anchor.0);
+                *squares += particles * (now.1[axis][0] - anchor.1[axis][0]).powi(2) / (now.0 - anchor.0);
                 *count += 1.0;
             }
             anchor.clone_from(now);
@@ -208,7 +208,9 @@ impl Motion {
     }
 
     fn watch_centre(&mut self, frame: &Frame) {
-        let count = frame.len() as f64;
+        let ([count, total], weights) = (frame.effective_count(), frame.weights().unwrap_or_default());
+        let share = |particle: usize| weights.get(particle).unwrap_or(&1.0) * total.recip();
+        let weighed = || frame.particles().enumerate().map(|(particle, x)| (x, share(particle)));
         let centre = |axis: usize| match frame.cell().filter(|_| frame.is_periodic(axis)) {
             // A liquid's long waves are far weaker than those of random points, so each is its own yardstick.
             // Identities that link the frames say more, and the waves of a large frame take time.
@@ -216,17 +218,17 @@ impl Motion {
             Some(cell) => {
                 let k = cell.reciprocal(axis);
                 let phase = |x: &[f64]| TAU * x.iter().zip(&k).map(|(x, k)| x * k).sum::<f64>();
-                let wave = frame.particles().map(|x| phase(x).cos()).sum::<f64>() / count;
+                let wave = weighed().map(|(x, share)| share * phase(x).cos()).sum::<f64>();
                 [wave, wave * wave]
             }
             None => {
-                let mean = frame.particles().map(|x| x[axis]).sum::<f64>() / count;
-                [mean, frame.particles().map(|x| (x[axis] - mean).powi(2)).sum::<f64>() / (count * count)]
+                let mean = weighed().map(|(x, share)| share * x[axis]).sum::<f64>();
+                [mean, weighed().map(|(x, share)| (share * (x[axis] - mean)).powi(2)).sum()]
             }
         };
         self.recent.push((frame.time, (0..self.axes.len()).map(centre).collect()));
         self.recent.drain(..self.recent.len().saturating_sub(5));
-        self.watch_wander(frame);
+        self.watch_wander(frame, count);
         let last = self.recent.len() - 1;
         for lag in (1..=2).filter(|lag| last >= 2 * lag) {
             let [early, middle, late] = [2 * lag, lag, 0].map(|back| &self.recent[last - back]);

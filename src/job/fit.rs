@@ -90,10 +90,10 @@ impl FitJob {
         )?;
 
         let (sketch, study) = (&gathered.sketch, study(&gathered.sketch)?);
-        let found = match self.arrays {
+        let found = super::pace::solving(observer, sketch.data().frames, || match self.arrays {
             Some(_) => sketch.export(given, &study),
             None => sketch.study(given, &study).map(|fit| (fit, Vec::new())),
-        };
+        });
         let (fit, arrays) = found.map_err(|error| error.at(listed(&self.gather.inputs)))?;
         unless_cancelled(observer)?;
         warn_of(observer, &fit.warnings);

@@ -6,6 +6,7 @@ use super::checkpoint::Checkpoint;
 use super::input::{self, Input, listed, merged};
 use super::observer::{Observer, unless_cancelled};
 use super::options::ModelOptions;
+use super::pace;
 use super::reading::{self, Sink};
 use crate::read::{ReadOptions, Snapshot};
 use crate::{Attribute, Error, Model, Result, Sampling, Sketch, Sketcher};
@@ -109,10 +110,12 @@ impl Gather {
         let checkpoint = self.checkpoint.as_deref().map(open).transpose()?;
 
         let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
-        let read = reading::read(data, &options, &mut gatherer, observer)?;
-        gatherer.checkpoint.map(|checkpoint| checkpoint.close(&gatherer.sketcher, !read.is_interrupted)).transpose()?;
-        unless_cancelled(observer)?;
-        let mut sketch = gatherer.sketcher.finish();
+        let (read, mut sketch) = pace::gathering(observer, gatherer.sketcher.meter(), |paced| -> Result<_> {
+            let read = reading::read(data, &options, &mut gatherer, paced)?;
+            let Gatherer { sketcher, checkpoint, .. } = gatherer;
+            checkpoint.map(|checkpoint| checkpoint.close(&sketcher, !read.is_interrupted)).transpose()?;
+            unless_cancelled(observer).map(|()| (read, sketcher.finish()))
+        })?;
         read.warnings.iter().for_each(|warning| reading::note(&mut sketch, warning));
         if read.is_interrupted {
             sketch.note(&format!("interrupted after {} frames", sketch.data().frames));

@@ -36,6 +36,7 @@ mod kind;
 mod observer;
 mod options;
 mod output;
+mod pace;
 mod reading;
 mod recorder;
 mod simulate;

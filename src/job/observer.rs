@@ -64,6 +64,8 @@ pub enum Activity {
     Reading,
     /// Frames are simulated.
     Simulating,
+    /// The equations of all frames are solved. It is not known how long that takes.
+    Solving,
 }
 
 pub(super) fn interrupted() -> Error {

@@ -85,27 +85,11 @@ pub enum Confinement {
 /// How many partners of each particle are used where there is no cutoff. Under one, all neighbours are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Partners {
-    /// All in frames of up to 4096 particles, and 1024 random ones in larger frames.
+    /// All in frames of up to 4096 particles. Larger frames are sampled, at a cost that grows only as their size.
     #[default]
     Enough,
     /// Every pair.
     All,
     /// About this many random ones.
     Random(usize),
-}
-
-impl Partners {
-    /// The partners of each of so many particles, when `more` times the usual number are wanted. Random ones come in
-    /// twos, one on either side.
-    pub(crate) fn among(self, particles: usize, more: usize) -> usize {
-        /// Tuned: see `benches/partners.py`.
-        const MOST_WITH_ALL: usize = 4096;
-        const ENOUGH: usize = 1024;
-        let wanted = match self {
-            Self::Enough if particles > MOST_WITH_ALL => ENOUGH,
-            Self::Random(count) => count.clamp(2, particles).next_multiple_of(2),
-            _ => particles,
-        };
-        (wanted * more).min(particles - 1)
-    }
 }

@@ -36,13 +36,14 @@ impl<'a> AllPairs<'a> {
         let Cloud { frame, sources, lanes, .. } = cloud;
         let (mut order, side) =
             ((0..frame.len() as u32).collect::<Vec<_>>(), partners.map_or(0, |(count, _)| count / 2));
-        if let Some((_, key)) = partners {
-            order.shuffle(&mut stream(key));
+        // A sample comes in the order of its places, in which one pair after another would wait for the same cell.
+        if partners.is_some() || !cloud.massless.is_empty() {
+            order.shuffle(&mut stream(partners.map_or([0; 3], |(_, key)| key)));
             order.extend_from_within(..2 * side);
         }
-        let mut next = 0;
+        let (mut next, groups) = (0, sources + usize::from(!cloud.massless.is_empty()));
         let slots = |source: usize| {
-            let taken = order.iter().map(|&particle| u32::from(cloud.kind(particle as usize) == source));
+            let taken = order.iter().map(|&particle| u32::from(group(cloud, particle as usize) == source));
             let advance = |taken: u32| {
                 next += taken;
                 next - taken
@@ -51,7 +52,7 @@ impl<'a> AllPairs<'a> {
         };
         let mut all = Self {
             points: Points::with_capacity(frame.dimension + lanes.len(), order.len()),
-            slots: (0..sources).filter(|_| sources > 1).map(slots).collect(),
+            slots: (0..groups).filter(|_| groups > 1).map(slots).collect(),
             halves: frame.dimension == 3 && order.len() >= MANY && cloud.mutual,
             order,
             side,
@@ -69,7 +70,7 @@ impl<'a> AllPairs<'a> {
 
     #[inline(always)]
     pub fn own_slot(&self, place: usize) -> usize {
-        self.slot(self.cloud.kind(self.order[place] as usize), place)
+        self.slot(group(self.cloud, self.order[place] as usize), place)
     }
 
     /// The slots of one species among the partners of a place, which may take in its own.
@@ -84,6 +85,12 @@ impl<'a> AllPairs<'a> {
     fn slot(&self, source: usize, place: usize) -> usize {
         self.slots.get(source).map_or(place, |slots| slots[place] as usize)
     }
+}
+
+/// Those that pull nothing lie after the last species, where no range of partners reaches.
+#[inline(always)]
+fn group(cloud: Cloud, particle: usize) -> usize {
+    if cloud.massless.get(particle) == Some(&true) { cloud.sources } else { cloud.kind(particle) }
 }
 
 impl Search for AllPairs<'_> {

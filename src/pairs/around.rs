@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, f64x8};
 use rayon::prelude::*;
 
 use super::index::{Index, images, radius, widened};
+use super::tree::{BATCH, Tree};
 use crate::Frame;
 
 const LANES: usize = 8;
@@ -14,12 +15,16 @@ const LANES: usize = 8;
 const SHARE: usize = 256;
 /// So few particles are paired faster than they are indexed.
 const FEW: usize = 64;
+/// Up to so many, all pairs take little longer than the tree does. Derived from the partners that it leaves.
+const MOST_WITH_ALL: usize = 1 << 15;
 
 /// One particle and its partners.
 pub(crate) struct Around {
     pub particle: usize,
     count: usize,
-    /// The gaps along each axis, their squared lengths, and the partners' numbers. Each has room for one more vector.
+    dimension: usize,
+    /// The gaps along each axis, their squared lengths, the partners' numbers, and any weights. Each has room for one
+    /// more vector.
     rows: Vec<Vec<f64>>,
 }
 
@@ -30,27 +35,55 @@ impl Around {
     }
 
     pub fn squares(&self) -> &[f64] {
-        self.gaps(self.rows.len() - 2)
+        self.gaps(self.dimension)
     }
 
     pub fn partners(&self) -> impl Iterator<Item = usize> {
-        self.gaps(self.rows.len() - 1).iter().map(|&number| number as u32 as usize)
+        self.gaps(self.dimension + 1).iter().map(|&number| number as u32 as usize)
+    }
+
+    /// `None` if each partner counts once.
+    pub fn weights(&self) -> Option<&[f64]> {
+        (self.rows.len() > self.dimension + 2).then(|| self.gaps(self.dimension + 2))
     }
 }
 
 /// Folds every particle, with its partners within the cutoff, into one of several results. Which one, and in what
 /// order, does not depend on the threads. A periodic cell needs a cutoff, of at most its largest.
+///
+/// In a large frame without a cutoff, far partners come in weighted groups, so that the time grows only as the frame.
 pub(crate) fn fold_around<T: Send>(
     frame: &Frame,
     cutoff: Option<f64>,
     start: impl Fn() -> T + Sync,
     visit: impl Fn(&mut T, &Around) + Sync,
 ) -> Vec<T> {
+    fold(frame, cutoff, cutoff.is_none() && frame.len() > MOST_WITH_ALL, start, visit)
+}
+
+/// The same with each partner on its own, however many there are.
+pub(crate) fn fold_around_each<T: Send>(
+    frame: &Frame,
+    cutoff: Option<f64>,
+    start: impl Fn() -> T + Sync,
+    visit: impl Fn(&mut T, &Around) + Sync,
+) -> Vec<T> {
+    fold(frame, cutoff, false, start, visit)
+}
+
+fn fold<T: Send>(
+    frame: &Frame,
+    cutoff: Option<f64>,
+    grouped: bool,
+    start: impl Fn() -> T + Sync,
+    visit: impl Fn(&mut T, &Around) + Sync,
+) -> Vec<T> {
+    let weighted = grouped || frame.weights().is_some();
     let shares = |feed: Feed| {
         let work = |first: usize| {
             let mut result = start();
             let share = first..frame.len().min(first + SHARE);
-            feed(share, &mut Picker::new(frame, cutoff, &mut |around| visit(&mut result, around)));
+            feed(share, &mut Picker::new(frame, cutoff, weighted, &mut |around| visit(&mut result, around)));
             result
         };
         if frame.len() <= SHARE {
@@ -59,6 +92,10 @@ pub(crate) fn fold_around<T: Send>(
         (0..frame.len()).into_par_iter().step_by(SHARE).map(work).collect()
     };
     match (cutoff.filter(|_| frame.len() > FEW || (frame.cell.is_some() && !frame.is_empty())), frame.dimension) {
+        (None, _) if grouped => {
+            let tree = Tree::new(frame);
+            shares(&|share, picker| picker.through(&tree, share))
+        }
         (None, _) => shares(&|share, picker| picker.among_all(share)),
         (Some(cutoff), 1) => indexed::<1, _>(frame, cutoff, shares),
         (Some(cutoff), 2) => indexed::<2, _>(frame, cutoff, shares),
@@ -76,7 +113,8 @@ fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) 
     let heads: Vec<[f64; K]> = positions.chunks_exact(d).map(|x| std::array::from_fn(|axis| x[axis])).collect();
     let (index, order) = Index::new(&heads, cutoff);
     let along = |axis: usize| order.iter().map(|&i| positions[i as usize * d + axis]).collect();
-    let rows: Vec<Vec<f64>> = (0..d).map(along).chain([order.iter().map(|&i| f64::from(i)).collect()]).collect();
+    let mut rows: Vec<Vec<f64>> = (0..d).map(along).chain([order.iter().map(|&i| f64::from(i)).collect()]).collect();
+    rows.extend(frame.weights().map(|weights| order.iter().map(|&i| weights[i as usize]).collect()));
 
     shares(&|share, picker| {
         let (mut waiting, mut shifts) = (order[share].iter().map(|&i| i as usize).peekable(), Vec::new());
@@ -109,7 +147,7 @@ fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) 
 struct Picker<'a> {
     frame: &'a Frame,
     limit: f64,
-    /// A row for each axis, and one of the particles' numbers.
+    /// A row for each axis, one of the particles' numbers, and one of any weights.
     candidates: Vec<Vec<f64>>,
     /// The particle's coordinates, each with the period of its axis if the index has not dealt with that, or zero.
     centre: Vec<[f64; 2]>,
@@ -118,15 +156,16 @@ struct Picker<'a> {
 }
 
 impl<'a> Picker<'a> {
-    fn new(frame: &'a Frame, cutoff: Option<f64>, visit: &'a mut dyn FnMut(&Around)) -> Self {
+    fn new(frame: &'a Frame, cutoff: Option<f64>, weighted: bool, visit: &'a mut dyn FnMut(&Around)) -> Self {
         let period =
             |axis| frame.cell().filter(|_| axis >= 3 && frame.is_periodic(axis)).map(|cell| cell.sides()[axis]);
+        let (dimension, rows) = (frame.dimension, frame.dimension + 1 + usize::from(weighted));
         Self {
             frame,
             limit: cutoff.map_or(f64::INFINITY, |cutoff| cutoff * cutoff),
-            candidates: vec![Vec::new(); frame.dimension + 1],
+            candidates: vec![Vec::new(); rows],
             centre: (0..frame.dimension).map(|axis| [0.0, period(axis).unwrap_or(0.0)]).collect(),
-            around: Around { particle: 0, count: 0, rows: vec![Vec::new(); frame.dimension + 2] },
+            around: Around { particle: 0, count: 0, dimension, rows: vec![Vec::new(); rows + 1] },
             visit,
         }
     }
@@ -135,8 +174,22 @@ impl<'a> Picker<'a> {
         let frame = self.frame;
         (0..frame.dimension).for_each(|axis| self.candidates[axis].extend(frame.particles().map(|x| x[axis])));
         self.candidates[frame.dimension].extend((0..frame.len()).map(|i| i as f64));
+        frame.weights().inspect(|weights| self.candidates[frame.dimension + 1].extend(*weights));
         self.pad();
         share.for_each(|particle| self.pick(particle, frame.position(particle)));
+    }
+
+    fn through(&mut self, tree: &Tree, share: Range<usize>) {
+        let frame = self.frame;
+        for batch in share.clone().step_by(BATCH).map(|first| first..share.end.min(first + BATCH)) {
+            self.candidates.iter_mut().for_each(Vec::clear);
+            tree.visit(batch.clone(), |x, number, weight| {
+                let values = x.iter().copied().chain([number as f64, weight]);
+                self.candidates.iter_mut().zip(values).for_each(|(row, value)| row.push(value));
+            });
+            self.pad();
+            tree.order[batch].iter().for_each(|&own| self.pick(own as usize, frame.position(own as usize)));
+        }
     }
 
     /// Fills the last vector with candidates that are near nothing.
@@ -168,7 +221,9 @@ impl<'a> Picker<'a> {
                 gap(simd, &row[start..], centre).compress(near).store_slice(&mut to[count..][..LANES]);
             }
             squared.compress(near).store_slice(&mut rows[d][count..][..LANES]);
-            numbers.compress(near).store_slice(&mut rows[d + 1][count..][..LANES]);
+            for (to, row) in rows[d + 1..].iter_mut().zip(&self.candidates[d..]) {
+                f64x8::from_slice(simd, &row[start..][..LANES]).compress(near).store_slice(&mut to[count..][..LANES]);
+            }
             count += near.to_bitmask().count_ones() as usize;
         }
         count

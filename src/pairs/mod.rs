@@ -11,17 +11,20 @@ mod moments;
 mod near;
 mod points;
 mod scatter;
+mod strata;
 mod tiny;
+mod tree;
 mod wide;
 
 use std::ops::Range;
 
 use fearless_simd::Simd;
 
-pub(crate) use around::{Around, fold_around};
+pub(crate) use around::{Around, fold_around, fold_around_each};
 pub(crate) use lanes::wanted;
 pub(crate) use points::{LANES, Points};
 pub(crate) use scatter::SplineLoop;
+pub(crate) use strata::{Half, Pick, Population};
 pub(crate) use tiny::Tiny;
 
 use crate::Frame;
@@ -39,6 +42,8 @@ pub(crate) struct Cloud<'a> {
     /// The species of each particle, out of so many `sources`. Empty if there is one.
     pub kinds: &'a [u8],
     pub sources: usize,
+    /// Which particles pull nothing, and so may be left out of the partners. Empty if all pull.
+    pub massless: &'a [bool],
     /// Values of each particle that travel with its coordinates, as axes after the last.
     pub lanes: &'a [&'a [f64]],
     /// Whether every particle is fed to one receiver, which then sees each pair from both ends.
@@ -127,5 +132,10 @@ impl PartnerList<'_> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.range.len() - usize::from(self.range.contains(&self.skip))
+    }
+
+    /// The value of one partner in a lane; one if there is no lane.
+    pub fn lane(&self, lane: Option<usize>, partner: usize) -> f64 {
+        lane.map_or(1.0, |lane| self.points.at(self.centre.len() + lane, partner).into())
     }
 }

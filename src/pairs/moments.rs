@@ -74,15 +74,31 @@ impl<S: Simd> Moments<S> {
         }
     }
 
+    /// Adds the scalar channels to an account, times a weight.
+    #[inline(always)]
+    pub fn copy_scalars(&mut self, account: usize, weight: f32) {
+        let cells = self.occupied();
+        let sums = self.sums[cells.start * self.groups..].chunks_exact(self.groups);
+        for (total, sums) in self.totals[account * self.pieces.len()..][cells].iter_mut().zip(sums) {
+            *total += sums[self.groups - 1] * weight;
+        }
+    }
+
     /// Ends a particle: writes `scale` times F_k for each axis to `forces[k * stride + axis]`, moves its scalar
-    /// channels to an account, and clears its sums.
+    /// channels to an account, times its `mass`, and clears its sums.
     /// Up to three numbers after the last axis are zeroed. Returns the splines written; the others are zero.
     #[inline(always)]
-    pub fn take_forces(&mut self, forces: &mut [f32], stride: usize, scale: f32, account: usize) -> Range<usize> {
+    pub fn take_forces(
+        &mut self,
+        forces: &mut [f32],
+        stride: usize,
+        scale: f32,
+        (account, mass): (usize, f32),
+    ) -> Range<usize> {
         let (simd, groups, cells, zero) = (self.simd, self.groups, self.occupied(), f32x16::splat(self.simd, 0.0));
         let (sums, splines) = (&mut self.sums[cells.start * groups..cells.end * groups], self.pieces.len() + 2);
         // With one scalar channel, they have been banked.
-        let scalars = f32::from(4 * groups >= self.dimension + 2);
+        let scalars = mass * f32::from(4 * groups >= self.dimension + 2);
         let written = cells.start..if cells.is_empty() { cells.start } else { (cells.end + 3).min(splines) };
         for group in 0..self.dimension.div_ceil(4) {
             // A spline is the sum of its four cells. It is formed in two steps from the cells themselves, because a

@@ -52,7 +52,12 @@ impl Points {
 
     #[inline(always)]
     pub fn get(&self, point: usize, x: &mut [f32]) {
-        x.iter_mut().enumerate().for_each(|(axis, x)| *x = self.coordinates[self.offset + axis * self.stride + point]);
+        x.iter_mut().enumerate().for_each(|(axis, x)| *x = self.at(axis, point));
+    }
+
+    #[inline(always)]
+    pub fn at(&self, axis: usize, point: usize) -> f32 {
+        self.coordinates[self.offset + axis * self.stride + point]
     }
 
     #[inline(always)]

@@ -19,8 +19,8 @@ const HALF: usize = LANES / 2;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scalars {
     Both,
-    /// Both, with each partner weighted by its first lane.
-    Weighted,
+    /// Both, with each partner weighted by one of its lanes.
+    Weighted(usize),
     Inverse,
     Fraction,
 }
@@ -29,24 +29,27 @@ pub(super) enum Scalars {
 pub(crate) struct SplineLoop<S: Simd> {
     scatter: Scatter<S>,
     pub moments: Moments<S>,
+    /// The lane with the masses of the partners, if they have any.
+    pub masses: Option<usize>,
 }
 
 impl<S: Simd> SplineLoop<S> {
     /// `groups` are those of the search. The sums of E and D are kept apart in so many `accounts`.
     #[inline(always)]
     pub fn new(simd: S, splines: &Splines, dimension: usize, groups: usize, accounts: usize) -> Self {
-        Self { scatter: Scatter::new(simd, groups), moments: Moments::new(simd, splines, dimension, groups, accounts) }
+        let moments = Moments::new(simd, splines, dimension, groups, accounts);
+        Self { scatter: Scatter::new(simd, groups), moments, masses: None }
     }
 
     #[inline(always)]
     pub fn add(&mut self, partners: &PartnerList) {
-        self.add_range(Scalars::Both, partners, partners.range.clone());
+        self.add_range(self.masses.map_or(Scalars::Both, Scalars::Weighted), partners, partners.range.clone());
     }
 
-    /// Weighs each partner by its first lane.
+    /// Weighs each partner by this lane instead.
     #[inline(always)]
-    pub fn add_weighted(&mut self, partners: &PartnerList) {
-        self.add_range(Scalars::Weighted, partners, partners.range.clone());
+    pub fn add_weighted(&mut self, partners: &PartnerList, lane: usize) {
+        self.add_range(Scalars::Weighted(lane), partners, partners.range.clone());
     }
 
     /// In three dimensions a pair has five channels. But it has the very same distance from both ends, so if both
@@ -96,9 +99,9 @@ impl<S: Simd> Scatter<S> {
                 (1, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..1], partners, range, skip),
                 (2, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..2], partners, range, skip),
                 (3, Scalars::Both) => self.add_inlined(moments, Scalars::Both, &centre[..3], partners, range, skip),
-                (2, Scalars::Weighted) => {
-                    self.add_inlined(moments, Scalars::Weighted, &centre[..2], partners, range, skip)
-                }
+                (1, Scalars::Weighted(_)) => self.add_inlined(moments, scalars, &centre[..1], partners, range, skip),
+                (2, Scalars::Weighted(_)) => self.add_inlined(moments, scalars, &centre[..2], partners, range, skip),
+                (3, Scalars::Weighted(_)) => self.add_inlined(moments, scalars, &centre[..3], partners, range, skip),
                 (3, Scalars::Inverse | Scalars::Fraction) => {
                     self.add_inlined(moments, scalars, &centre[..3], partners, range, skip)
                 }
@@ -135,14 +138,16 @@ impl<S: Simd> Scatter<S> {
                     }
                     match scalars {
                         _ if group + 1 < groups => {}
-                        Scalars::Both | Scalars::Weighted => (four[2], four[3]) = (pairs.held, pairs.t),
+                        Scalars::Both | Scalars::Weighted(_) => (four[2], four[3]) = (pairs.held, pairs.t),
                         Scalars::Inverse => four[3] = pairs.held,
                         Scalars::Fraction => four[3] = pairs.t,
                     }
                     *out = by_partner(four);
                 }
-                let weight =
-                    if scalars == Scalars::Weighted { partners.load(simd, centre.len(), start) } else { zero + 1.0 };
+                let weight = match scalars {
+                    Scalars::Weighted(lane) => partners.load(simd, centre.len() + lane, start),
+                    _ => zero + 1.0,
+                };
                 let (t, first) = (pairs.t, weight * pairs.t);
                 (staged[groups], *cells) = (by_partner([weight, first, first * t, first * t * t]), pairs.cells);
             }
@@ -169,5 +174,5 @@ impl<S: Simd> Scatter<S> {
 /// Vectors that the channels of a pair fill.
 #[inline(always)]
 pub(super) fn groups(dimension: usize, scalars: Scalars) -> usize {
-    (dimension + 1 + usize::from(matches!(scalars, Scalars::Both | Scalars::Weighted))).div_ceil(4)
+    (dimension + 1 + usize::from(matches!(scalars, Scalars::Both | Scalars::Weighted(_)))).div_ceil(4)
 }

@@ -13,7 +13,7 @@ use super::all::AllPairs;
 use super::lanes::{by_partner, locate, wanted};
 use super::moments::{Moments, WASTE};
 use super::points::LANES;
-use super::{PartnerList, Receiver, Search};
+use super::{PartnerList, Points, Receiver, Search, SplineLoop};
 
 /// From this dimension and this many particles on, sorting pays.
 pub(super) const WIDE: (usize, usize) = (7, 128);
@@ -155,8 +155,9 @@ impl Search for WidePairs<'_> {
                 for (source, (reach, squares)) in sources.iter().enumerate() {
                     let (own, around) = (all.own_slot(place), all.around(place, source));
                     for (tile, squares) in reach.clone().step_by(TILE).zip(squares.chunks(TILE / LANES)) {
-                        let moments = &mut receiver.splines().moments;
-                        sorted.sort(moments, squares.iter().map(|squares| squares[number]), tile, &around, own);
+                        let SplineLoop { moments, masses, .. } = receiver.splines();
+                        let masses = masses.map(|lane| (&all.points, all.cloud.frame.dimension + lane));
+                        sorted.sort(moments, squares.iter().map(|squares| squares[number]), masses, tile, &around, own);
                         for first in (0..self.width).step_by(PASS) {
                             match self.width - first {
                                 ..=3 => self.add::<S, 3>(moments, &sorted, own, tile, first),
@@ -177,11 +178,13 @@ impl Search for WidePairs<'_> {
 
 impl Sorted {
     /// Takes the squared distances to the slots from `tile` on, and keeps those `around` the particle but its `own`.
+    /// Any `masses` are an axis of the points.
     #[inline(always)]
     fn sort<S: Simd>(
         &mut self,
         moments: &mut Moments<S>,
         squares: impl Iterator<Item = f32x16<S>>,
+        masses: Option<(&Points, usize)>,
         tile: usize,
         around: &Range<usize>,
         own: usize,
@@ -192,7 +195,8 @@ impl Sorted {
             let start = tile + vector * LANES;
             let wanted = wanted(simd, start, around.end, own) & !wanted(simd, start, around.start, own);
             let pairs = locate(squares, moments.span, wanted, &mut moments.reached);
-            let (t, weight, s) = (pairs.t, pairs.inverse, pairs.distance);
+            let weight = masses.map_or(pairs.inverse, |(points, axis)| pairs.inverse * points.load(simd, axis, start));
+            let (t, s) = (pairs.t, pairs.distance);
             let fours = [
                 by_partner([weight, weight * t, weight * t * t, weight * t * t * t]),
                 by_partner([zero + 1.0, zero, pairs.held * s, t * s]),

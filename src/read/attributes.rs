@@ -1,9 +1,11 @@
-//! Which attributes are used. None is made up, so one that some particle lacks is dropped for all.
+//! Which attributes are used. None is made up, so one that some particle lacks is dropped for all. Weights cannot be
+//! dropped without changing the answer, so to lack one is an error.
 
+use super::ReadOptions;
 use super::source::RawFrame;
 use super::text::list;
 use super::warnings::Warnings;
-use crate::Attribute;
+use crate::{Attribute, Error, Result};
 
 /// The attributes that every particle so far has had.
 pub(super) struct Complete {
@@ -14,18 +16,31 @@ pub(super) struct Complete {
 }
 
 impl Complete {
-    pub fn settle(ahead: &[RawFrame], kept: &[usize], stored: usize, warnings: &mut Warnings) -> Self {
+    pub fn settle(
+        ahead: &[RawFrame],
+        kept: &[usize],
+        stored: usize,
+        options: &ReadOptions,
+        warnings: &mut Warnings,
+    ) -> Result<Self> {
         let mut complete = Self { attributes: Vec::new(), kept: kept.to_vec(), stored };
         let is_stored = |attribute: &Attribute| ahead.iter().any(|raw| raw.attributes.get(*attribute).is_some());
         for attribute in Attribute::ALL.iter().copied().filter(is_stored) {
             if ahead.iter().all(|raw| complete.is_in(raw, attribute)) {
                 complete.attributes.push(attribute);
             } else {
-                let name = attribute.name();
+                let name = may_lack(attribute)?;
                 warnings.once(name, format_args!("only some particles or frames have {name}, so none is used"));
             }
         }
-        complete
+        if let Some(name) =
+            options.columns.weight.as_ref().filter(|_| !complete.attributes.contains(&Attribute::Weight))
+        {
+            let remedy =
+                "Name a column, or an array of the shape [particle] or [frame, particle], beside the positions";
+            return Err(Error::new(format!("'{name}' does not give each particle a weight"), remedy));
+        }
+        Ok(complete)
     }
 
     /// What to add to the description.
@@ -35,11 +50,14 @@ impl Complete {
     }
 
     /// Takes all other attributes out of the frame.
-    pub fn sift(&mut self, raw: &mut RawFrame, warnings: &mut Warnings) {
+    pub fn sift(&mut self, raw: &mut RawFrame, warnings: &mut Warnings) -> Result<()> {
         for &attribute in Attribute::ALL {
+            if !self.attributes.contains(&attribute) && raw.attributes.get(attribute).is_some() {
+                may_lack(attribute)?;
+            }
             if self.attributes.contains(&attribute) && !self.is_in(raw, attribute) {
                 self.attributes.retain(|&other| other != attribute);
-                let (index, name) = (raw.index, attribute.name());
+                let (index, name) = (raw.index, may_lack(attribute)?);
                 warnings.once(
                     name,
                     format_args!("frame {index} or some of its particles lack {name}, so none is used from there on"),
@@ -49,6 +67,7 @@ impl Complete {
                 raw.attributes.remove(attribute);
             }
         }
+        Ok(())
     }
 
     /// Whether each particle that was seen has it, along the axes that are kept.
@@ -59,6 +78,12 @@ impl Complete {
         let mut rows = values.chunks_exact(attribute.width(self.stored)).zip(raw.positions.chunks_exact(self.stored));
         rows.all(|(value, position)| is_whole(value, places) || !is_whole(position, &self.kept))
     }
+}
+
+/// Its name, if particles may do without it.
+fn may_lack(attribute: Attribute) -> Result<&'static str> {
+    let lacking = || Error::new("some particles have a weight, and others none", "Give each one a finite weight");
+    if attribute == Attribute::Weight { Err(lacking()) } else { Ok(attribute.name()) }
 }
 
 /// Vectors are tested as velocities, through the public interface. These are the tests of single numbers.

@@ -61,7 +61,7 @@ impl Axes {
         let cell = options.sides.as_ref().map(|sides| user_cell(sides, &kept, names.len())).transpose()?;
         let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
         let steady = ahead[0].region.clone().filter(|first| is_steady(first));
-        let complete = Complete::settle(ahead, &kept, names.len(), warnings);
+        let complete = Complete::settle(ahead, &kept, names.len(), options, warnings)?;
         remark += &complete.remark();
         Ok(Self {
             names: names.clone(),
@@ -102,7 +102,7 @@ impl Axes {
                 region.wrap(&mut raw.positions, stored, &self.kept);
             }
         }
-        self.complete.sift(&mut raw, warnings);
+        self.complete.sift(&mut raw, warnings)?;
         if let Some(region) = &raw.region {
             raw.attributes.vectors_mut().for_each(|vectors| region.turn(vectors, stored));
         }

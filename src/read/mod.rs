@@ -18,6 +18,7 @@ mod attributes;
 mod axes;
 mod clock;
 mod delimited;
+mod density;
 mod feed;
 mod folder;
 mod formats;
@@ -59,6 +60,7 @@ pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
 use crate::{Error, Frame, Result};
 use axes::Axes;
 use clock::Clock;
+use density::Grid;
 use identities::Identities;
 use input::{Input, Meter, cut_short};
 use runs::Runs;
@@ -103,6 +105,7 @@ pub struct Reader {
     clock: Clock,
     identities: Identities,
     axes: Axes,
+    grid: Option<Grid>,
     roster: Roster,
     /// Unless the file gives the box, or the user says that there is none.
     seams: Option<Seams>,
@@ -178,7 +181,9 @@ impl Reader {
         let layout = runs.layout();
         let clock = Clock::settle(&ahead, &layout, options, &mut warnings)?;
         let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
-        let axes = Axes::settle(&ahead, &layout, options, &mut warnings)?;
+        let grid = Grid::settle(&layout, options)?;
+        let plain = ReadOptions::default();
+        let axes = Axes::settle(&ahead, &layout, if grid.is_some() { &plain } else { options }, &mut warnings)?;
         let roster = Roster::settle(&ahead, &layout, options, &mut warnings)?;
         let doubtful =
             options.sides.as_ref().map_or(ahead[0].region.is_none(), |sides| sides.iter().any(|side| side.is_finite()));
@@ -191,6 +196,7 @@ impl Reader {
             clock,
             identities,
             axes,
+            grid,
             roster,
             seams: doubtful.then(|| Seams::new(&layout)),
             selection: options.frames.clone(),
@@ -256,6 +262,9 @@ impl Reader {
             return Ok(None);
         }
         self.selected += 1;
+        if let Some(grid) = &self.grid {
+            return grid.frame(time, &raw.positions).map(Some);
+        }
         let starts_run = self.run != Some(raw.run);
         let frame = self.axes.frame(raw, time, &mut self.roster, &mut self.warnings)?;
         if let Some(seams) = &mut self.seams {

@@ -18,7 +18,7 @@ pub struct ReadOptions {
     pub columns: Columns,
     /// Where the species of the particles are from.
     pub species: SpeciesColumn,
-    /// Read these too. Each is used only if every particle has it.
+    /// Read these too, beside the weights. Each is used only if every particle has it.
     pub attributes: Vec<Attribute>,
     /// The same as [`Attribute::Velocity`] among the `attributes`.
     pub velocities: bool,
@@ -26,6 +26,8 @@ pub struct ReadOptions {
     pub no_ids: bool,
     /// Periodic sides, in place of the file's box. One side stands for all axes; an infinite one is open.
     pub sides: Option<Vec<f64>>,
+    /// The array [time, x, …] is a density on a grid with these spacings. One stands for all axes.
+    pub density: Option<Vec<f64>>,
     /// Times do not matter: nothing is said about them, and different frames may share one.
     pub timeless: bool,
     /// Yield each frame as soon as it is complete, after the first three. A table must then be in order of time.
@@ -49,15 +51,28 @@ impl ReadOptions {
             || self.columns != Columns::default()
             || self.species != SpeciesColumn::Usual
             || self.sides.is_some()
+            || self.density.is_some()
             || self.no_ids
     }
 
     /// The attributes to read, each once.
     pub(super) fn wanted(&self) -> impl Iterator<Item = Attribute> {
         let is_wanted = |attribute: &Attribute| {
-            self.attributes.contains(attribute) || (self.velocities && *attribute == Attribute::Velocity)
+            self.attributes.contains(attribute)
+                || *attribute == Attribute::Weight
+                || (self.velocities && *attribute == Attribute::Velocity)
         };
         Attribute::ALL.iter().copied().filter(is_wanted)
+    }
+
+    /// The place of an attribute among columns of these names, if `--columns` has named one for it.
+    pub(super) fn column_of(&self, attribute: Attribute, names: &[String]) -> Result<Option<usize>> {
+        self.columns
+            .weight
+            .as_ref()
+            .filter(|_| attribute == Attribute::Weight)
+            .map(|name| find_column(names, name))
+            .transpose()
     }
 
     /// Whether a file that holds both times and step numbers is read by its steps.
@@ -126,19 +141,20 @@ fn no_range(text: &str) -> Error {
     )
 }
 
-/// Column roles, `time=NAME,id=NAME,run=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
+/// Column roles, `time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
 ///
-/// In an .npy array or the file of a simulator only `pos` applies, and it chooses among the axes.
+/// In an .npy array or the file of a simulator only `weight` and `pos` apply. That chooses among the axes.
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
 pub struct Columns {
     pub(super) time: Option<String>,
     pub(super) id: Option<String>,
     pub(super) run: Option<String>,
+    pub(super) weight: Option<String>,
     pub(super) pos: Vec<String>,
 }
 
 impl Columns {
-    /// Gives one of the roles `time`, `id`, `run` and `pos` to columns, whose names may hold any character.
+    /// Gives one of the roles `time`, `id`, `run`, `weight` and `pos` to columns, whose names may hold any character.
     pub fn with(mut self, role: &str, names: Vec<String>) -> Result<Self> {
         let given = format!("{role}={}", names.join("+"));
         let accepted = match (role.trim().to_lowercase().as_str(), &names[..]) {
@@ -146,6 +162,7 @@ impl Columns {
             ("time", [name]) => self.time.replace(name.clone()).is_none(),
             ("id", [name]) => self.id.replace(name.clone()).is_none(),
             ("run", [name]) => self.run.replace(name.clone()).is_none(),
+            ("weight", [name]) => self.weight.replace(name.clone()).is_none(),
             ("pos", _) => std::mem::replace(&mut self.pos, names).is_empty(),
             _ => false,
         };
@@ -172,7 +189,7 @@ impl FromStr for Columns {
 fn no_role(text: &str) -> Error {
     Error::new(
         format!("'{text}' does not give a column a new role"),
-        "Write time=NAME,id=NAME,run=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
+        "Write time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
     )
 }
 

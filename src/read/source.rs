@@ -46,6 +46,8 @@ pub(super) struct Layout {
     pub has_gaps: bool,
     /// For formats that often hold a periodic world without saying so: the sides of that world, if they are known.
     pub world: Option<Vec<f64>>,
+    /// If the positions are the values of a density, the points along each axis of its grid.
+    pub grid: Option<Vec<usize>>,
 }
 
 /// The names of the first `count` axes of space.

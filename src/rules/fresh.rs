@@ -17,6 +17,8 @@ use crate::sketch::Key;
 /// its diagonal is raised by the first share, and otherwise by the second. Tuned: see `tests/fit/fresh.rs`.
 const DRAWS: f64 = 2.0;
 const RIDGES: [f64; 2] = [0.05, 1e-6];
+/// No equation has less than this share of the usual variance, for its size. Derived from single precision.
+const FINEST: f64 = 1e-10;
 
 pub(crate) struct FreshSamples {
     /// Otherwise the population is taken to be at rest.
@@ -69,9 +71,14 @@ impl Rule for FreshSamples {
 impl Whitener for Replicates {
     fn whiten(&self, nu: f64, c: &Col<f64>, _: bool) -> Result<(Whitened, f64)> {
         let drift = self.covariance(self.integral.as_ref(), |error| error.residual(nu, c) + &error.change)?;
-        let covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())? + drift;
+        let mut covariance = self.covariance(self.change.as_ref(), |error| error.change.clone())? + drift;
+        // Some equations are the same in every replicate, such as that of a drift at rest. Even they are not exact.
+        let stacked = self.stacked();
+        let sizes = Vec::from_iter(stacked.gram.row_iter().map(|row| row.squared_norm_l2()));
+        let usual = covariance.diagonal().column_vector().sum() / sizes.iter().sum::<f64>().max(TINY);
+        sizes.iter().enumerate().for_each(|(k, size)| covariance[(k, k)] += FINEST * usual * size);
         let factor = Cholesky::new(covariance.as_ref())?;
-        Ok((self.stacked().tested(|own| factor.whiten(own)).whitened(nu), factor.log_volume()))
+        Ok((stacked.tested(|own| factor.whiten(own)).whitened(nu), factor.log_volume()))
     }
 }
 

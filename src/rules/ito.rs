@@ -24,11 +24,12 @@ impl Rule for Ito {
     }
 
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
+        let partners = Covariance::of_partners(equations, nu, c, true);
         Covariance {
-            motion: 2.0 * nu + self.persistent,
+            motion: 2.0 * nu + self.persistent + partners.motion,
             between_frames: equations.sums.sampled(|noise| noise.covariance(nu, true)),
             has_memory: self.persistent > 0.0,
-            ..Covariance::of_partners(equations, nu, c, true)
+            ..partners
         }
     }
 }

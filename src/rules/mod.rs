@@ -7,7 +7,9 @@ mod fresh;
 mod ito;
 mod midpoint;
 mod regression;
+mod scatter;
 mod stationary;
+mod unresolved;
 mod whiten;
 
 use std::sync::Arc;
@@ -20,14 +22,19 @@ pub(crate) use fresh::FreshSamples;
 pub(crate) use ito::Ito;
 pub(crate) use midpoint::Midpoint;
 pub(crate) use regression::Regression;
+pub(crate) use scatter::{MOST_MEMORY, lagged};
 pub(crate) use stationary::Stationary;
-pub(crate) use whiten::{MOST_MEMORY, Whitener, lagged};
+pub(crate) use whiten::Whitener;
 
 use crate::Result;
 use crate::base::Tiles;
 use crate::base::linalg::gram;
-use crate::equations::{CommonBasis, NormalEquations, Overall, Sums, View, Views};
+use crate::equations::{CommonBasis, NormalEquations, Overall, Pairing, Sums, View, Views};
 use whiten::BlockResiduals;
+
+/// The square of the speed at which a distant pair closes, over that of the force between them. Tuned: see
+/// `benches/crowds.py`.
+const PULLING: f64 = 2.0;
 
 pub(crate) trait Rule: Send + Sync {
     /// Which sums it reads.
@@ -98,7 +105,16 @@ impl Covariance {
         let drift = equations.force_squared(c).max(0.0) / sums.coordinates();
         let joints =
             sums.sampled(|noise| noise.at_joints()).scaled(f64::from(ends) * 2.0 * equations.blocks.len() as f64);
-        Self { rest: sums.sampled(|noise| noise.thinned(nu, drift, ends)), joints, ..Self::zeros(sums) }
+        // The forces on the two ends of a pair differ by about the force between them, times the mass of the cloud.
+        let (unknowns, splines) = (&sums.unknowns, sums.unknowns.basis.splines());
+        let mass = sums.overall.mean_field * unknowns.basis.dimension as f64 / sums.overall.coordinates;
+        let pull = |r: f64| {
+            let square =
+                |(first, kernel): (usize, &Pairing)| kernel.share * splines.combine(r, |k| c[first + k]).powi(2);
+            PULLING * mass * unknowns.curves().map(square).sum::<f64>()
+        };
+        let rest = sums.sampled(|noise| noise.thinned(nu, drift, pull, ends));
+        Self { motion: unresolved::variance(equations, c), rest, joints, ..Self::zeros(sums) }
     }
 }
 

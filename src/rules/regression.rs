@@ -112,7 +112,11 @@ impl Rule for Regression {
 
     /// It has neither D nor E, and owes nothing to the time between the frames.
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
-        let motion = 2.0 * nu + self.persistent;
-        Covariance { motion, has_memory: self.persistent > 0.0, ..Covariance::of_partners(equations, 0.0, c, false) }
+        let partners = Covariance::of_partners(equations, 0.0, c, false);
+        Covariance {
+            motion: 2.0 * nu + self.persistent + partners.motion,
+            has_memory: self.persistent > 0.0,
+            ..partners
+        }
     }
 }

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use faer::{Col, Mat};
+use faer::{Col, ColRef, Mat};
 
+use super::scatter::scatter;
 use super::{Covariance, Rule};
 use crate::Result;
 use crate::base::Tiles;
@@ -15,11 +16,8 @@ use crate::sketch::Key;
 
 /// The relative accuracy of sums gathered in single precision. Derived.
 const ROUNDING: f64 = 1e-7;
-/// Modes on either side over which the correlation of successive blocks is averaged. Tuned: see `tests/fit/bands.rs`.
-const SMOOTHING: usize = 4;
-/// No such correlation counts for more than this, and no fit takes more than this share out of the residuals. Tuned.
-pub(crate) const MOST_MEMORY: f64 = 0.95;
-const MOST_FITTED: f64 = 0.75;
+/// A change of the force is modest if it is this share of its size. Tuned: see `tests/fit/crowds.rs`.
+const MODEST: f64 = 0.5;
 /// The fewest blocks that are left when some are joined. Tuned.
 const FEWEST_BLOCKS: usize = 4;
 
@@ -46,6 +44,8 @@ pub(super) struct BlockResiduals<'a> {
     /// See [`NormalEquations::modes`].
     variations: &'a [f64],
     modes: &'a Mat<f64>,
+    /// The mean square of each over the pairs, as a force.
+    sizes: Vec<f64>,
     /// In the modes.
     total: Equations,
 }
@@ -56,17 +56,19 @@ impl Whitener for BlockResiduals<'_> {
             self.rule.covariance(self.equations, self.equations.nu_ratio * nu, c);
         let spread = between_frames.plus(rest).times(self.modes.as_ref());
         let mut covariance = symmetric_product(self.modes.as_ref(), spread.as_ref());
-        let (total, joints, seen) =
-            (&self.equations.total, self.diagonal(&joints), self.scatter(nu, c, centred, has_memory));
+        (0..covariance.nrows()).for_each(|mode| covariance[(mode, mode)] += motion * self.variations[mode]);
+        let (total, joints, residuals) =
+            (&self.equations.total, self.diagonal(&joints), self.residuals(nu, c, centred));
         let mut terms: Col<f64> = total.change.iter().map(|change| change.abs()).collect();
         for (column, c) in total.gram.col_iter().zip(c.iter()) {
             terms.iter_mut().zip(column.iter()).for_each(|(sum, entry)| *sum += (entry * c).abs());
         }
-        for (mode, own) in self.modes.col_iter().enumerate() {
-            let rounding = ROUNDING * own.iter().zip(terms.iter()).map(|(u, term)| u.abs() * term).sum::<f64>();
-            let predicted = covariance[(mode, mode)] + motion * self.variations[mode];
+        let rounding = |own: ColRef<'_, f64>| own.iter().zip(terms.iter()).map(|(u, term)| u.abs() * term).sum::<f64>();
+        let floor: Col<f64> = self.modes.col_iter().map(|own| (ROUNDING * rounding(own)).powi(2) + TINY).collect();
+        let seen = scatter(&residuals, has_memory);
+        for mode in 0..covariance.nrows() {
             let seen = seen.get(mode).copied().unwrap_or(0.0) - joints[mode];
-            covariance[(mode, mode)] = predicted.max(seen) + rounding * rounding + TINY;
+            covariance[(mode, mode)] = covariance[(mode, mode)].abs().max(seen) + floor[mode];
         }
         let factor = Cholesky::new(covariance.as_ref())?;
         Ok((self.total.tested(|own| factor.whiten(own)).whitened(nu), factor.log_volume()))
@@ -100,7 +102,12 @@ impl Whitener for BlockResiduals<'_> {
 impl<'a> BlockResiduals<'a> {
     pub fn new(rule: &'a dyn Rule, equations: &'a NormalEquations) -> Result<Self> {
         let (variations, modes) = equations.modes()?;
-        Ok(Self { rule, equations, variations, modes, total: equations.total.tested(|own| modes.transpose() * own) })
+        let (unknowns, total) = (equations.unknowns(), equations.total.tested(|own| modes.transpose() * own));
+        let mut forces = Mat::zeros(unknowns.layout.len(), modes.ncols());
+        unknowns.rows.iter().zip(modes.row_iter()).for_each(|(&column, own)| forces.row_mut(column).copy_from(own));
+        let weighted = unknowns.mass().times(forces.as_ref());
+        let sizes = forces.col_iter().zip(weighted.col_iter()).map(|(force, own)| force.transpose() * own).collect();
+        Ok(Self { rule, equations, variations, modes, sizes, total })
     }
 
     /// The variance that a covariance gives to each mode.
@@ -114,36 +121,18 @@ impl<'a> BlockResiduals<'a> {
         (self.total.samples / (block.samples * self.equations.blocks.len() as f64)).sqrt()
     }
 
-    /// The variance of each mode's total, from the residuals of the blocks.
-    fn scatter(&self, nu: f64, c: &Col<f64>, centred: bool, has_memory: bool) -> Vec<f64> {
-        let common = f64::from(centred) / self.total.samples * self.total.residual(nu, c);
+    /// Those of the blocks, in the modes.
+    fn residuals(&self, nu: f64, c: &Col<f64>, centred: bool) -> BTreeMap<Key, Col<f64>> {
+        let (total, size) = (self.total.residual(nu, c), self.equations.unknowns().mean_square(c));
+        // What all blocks share is no noise if a modest change of the force would explain it.
+        let explained = |mode: usize| {
+            let change = (total[mode] / self.variations[mode].max(TINY)).powi(2) * self.sizes[mode];
+            if centred { 1.0 } else { (1.0 + change / (MODEST.powi(2) * size).max(TINY)).recip() }
+        };
+        let common = Col::from_fn(total.nrows(), |mode| explained(mode) * total[mode] / self.total.samples);
         let residual = |(&key, block): (&Key, &Equations)| {
             (key, self.evened(block) * (self.modes.transpose() * block.residual(nu, c) - block.samples * &common))
         };
-        let (squares, products) = lagged(&self.equations.blocks.iter().map(residual).collect());
-        let correlations: Vec<f64> = products.iter().zip(&squares).map(|(p, s)| p / s.max(f64::MIN_POSITIVE)).collect();
-        // The fit takes about one block's worth out of the residuals.
-        let unbiased = (1.0 - (self.equations.blocks.len() as f64).recip().min(MOST_FITTED)).recip();
-        let variance = |mode: usize| {
-            let near = &correlations[mode.saturating_sub(SMOOTHING)..squares.len().min(mode + SMOOTHING + 1)];
-            let correlation =
-                if has_memory { (near.iter().sum::<f64>() / near.len() as f64).clamp(0.0, MOST_MEMORY) } else { 0.0 };
-            unbiased * squares[mode] * (1.0 + correlation) / (1.0 - correlation)
-        };
-        (0..squares.len()).map(variance).collect()
+        self.equations.blocks.iter().map(residual).collect()
     }
-}
-
-/// For each entry of the blocks' residuals, the sum of its squares, and of its products with the next block's.
-pub(crate) fn lagged(residuals: &BTreeMap<Key, Col<f64>>) -> (Vec<f64>, Vec<f64>) {
-    let count = residuals.values().next().map_or(0, Col::nrows);
-    let (mut squares, mut products) = (vec![0.0; count], vec![0.0; count]);
-    for (key, residual) in residuals {
-        let next = residuals.get(&Key { slot: key.slot + 1, ..*key });
-        for k in 0..count {
-            squares[k] += residual[k].powi(2);
-            products[k] += next.map_or(0.0, |next| residual[k] * next[k]);
-        }
-    }
-    (squares, products)
 }

@@ -40,7 +40,7 @@ impl Forces {
             general: laws.iter().any(Law::is_general),
             laws,
             cutoff: system.cutoff_in(frame),
-            weight: system.strength * coupling.weight(frame.len()),
+            weight: system.strength / if coupling == Coupling::Mean { frame.effective_count()[1] } else { 1.0 },
             averaged: coupling == Coupling::Neighbours,
         })
     }
@@ -48,7 +48,8 @@ impl Forces {
     pub fn on(&self, frame: &Frame) -> Vec<f64> {
         let (d, mut forces) = (frame.dimension, vec![0.0; frame.positions.len()]);
         let kinds = frame.species().filter(|_| self.kinds > 1).map(|species| species.kinds());
-        for share in fold_around(frame, self.cutoff, Share::default, |share, around| self.pull(share, around, kinds, d))
+        for share in
+            fold_around(frame, self.cutoff, Share::default, |share, around| self.pull(share, around, kinds, frame))
         {
             for (particle, force) in share.particles.into_iter().zip(share.forces.chunks_exact(d)) {
                 forces[particle * d..][..d].copy_from_slice(force);
@@ -68,8 +69,14 @@ impl Forces {
         forces
     }
 
-    fn pull(&self, Share { particles, forces, scratch }: &mut Share, around: &Around, kinds: Option<&[u8]>, d: usize) {
-        let (squares, first) = (around.squares(), forces.len());
+    fn pull(
+        &self,
+        Share { particles, forces, scratch }: &mut Share,
+        around: &Around,
+        kinds: Option<&[u8]>,
+        frame: &Frame,
+    ) {
+        let (squares, weights, first, d) = (around.squares(), around.weights(), forces.len(), frame.dimension);
         let kind = |particle: usize| kinds.map_or(0, |kinds| usize::from(kinds[particle]));
         let laws = &self.laws[self.kinds * kind(around.particle)..];
         if self.general {
@@ -77,7 +84,13 @@ impl Forces {
             for (k, partner) in around.partners().enumerate().filter(|&(k, _)| squares[k] > 0.0) {
                 scratch.clear();
                 scratch.extend((0..d).map(|axis| around.gaps(axis)[k]));
-                laws[kind(partner)].add(scratch, &mut forces[first..]);
+                scratch.resize(2 * d, 0.0);
+                let (gap, own) = scratch.split_at_mut(d);
+                laws[kind(partner)].add(gap, own);
+                forces[first..]
+                    .iter_mut()
+                    .zip(own)
+                    .for_each(|(sum, own)| *sum += weights.map_or(1.0, |all| all[k]) * *own);
             }
         } else {
             scratch.clear();
@@ -85,10 +98,12 @@ impl Forces {
                 None => scratch.extend(squares.iter().map(|&square| laws[0].over_r(square))),
                 Some(_) => scratch.extend(squares.iter().zip(around.partners()).map(|(&s, j)| laws[kind(j)].over_r(s))),
             }
+            scratch.iter_mut().zip(weights.unwrap_or_default()).for_each(|(pull, weight)| *pull *= weight);
             forces.extend((0..d).map(|axis| dot(scratch, around.gaps(axis))));
         }
-        let count = squares.len() + usize::from(self.system.counts_self);
-        let weight = self.weight / if self.averaged { count.max(1) as f64 } else { 1.0 };
+        let own = f64::from(self.system.counts_self) * frame.weight(around.particle);
+        let count = || own + weights.map_or(squares.len() as f64, |weights| weights.iter().sum());
+        let weight = self.weight / self.averaged.then(count).filter(|&count| count > 0.0).unwrap_or(1.0);
         forces[first..].iter_mut().for_each(|force| *force *= -weight);
         particles.push(around.particle);
     }

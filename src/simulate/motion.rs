@@ -9,7 +9,7 @@ use super::System;
 use super::forces::Forces;
 use super::random::{Rng, normals};
 use super::scattered::dot;
-use crate::Attribute::Velocity;
+use crate::Attribute::{Velocity, Weight};
 use crate::frame::Extent;
 use crate::{Error, Frame, Result, Stepping};
 
@@ -59,8 +59,9 @@ impl Motion {
     pub fn new(system: &System, mut frame: Frame, dt: f64, rng: Rng) -> Result<Self> {
         let (forces, walls) = (Forces::new(system, &frame)?, system.walls_in(frame.dimension)?);
         // Any other attribute would be stale after the first step.
-        let velocities = frame.attributes.remove(Velocity).filter(|_| system.friction.is_some());
-        frame.attributes = velocities.map(|velocities| (Velocity, velocities)).into_iter().collect();
+        let lasts =
+            |(attribute, _): &(_, _)| *attribute == Weight || (*attribute == Velocity && system.friction.is_some());
+        frame.attributes = std::mem::take(&mut frame.attributes).into_iter().filter(lasts).collect();
         frame.positions.iter_mut().zip(walls.iter().cycle()).for_each(|(x, &walls)| _ = mirror(x, walls));
         let force = forces.on(&frame);
         if let Some(at) = force.iter().position(|force| !force.is_finite()) {

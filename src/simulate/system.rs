@@ -5,9 +5,6 @@ use crate::base::check_positive;
 use crate::terms::check_frame;
 use crate::{Bounds, Coupling, Error, Frame, Model, Result, Stepping};
 
-/// Without a cutoff the work grows with the square of the particles, and beyond so many one step takes minutes.
-const MOST_WITHOUT_CUTOFF: usize = 200_000;
-
 /// The equation of motion, with F_i = −w Σ_j K(X_i − X_j) − ∇V(X_i) + drift:
 ///
 /// ```text
@@ -144,8 +141,6 @@ impl System {
                 return Ok(());
             } else if self.coupling == Some(Coupling::Neighbours) {
                 ("the coupling neighbours has no range".into(), "Give --cutoff")
-            } else if frame.len() > MOST_WITHOUT_CUTOFF {
-                (format!("more than {MOST_WITHOUT_CUTOFF} particles all interact"), "Give --cutoff, or fewer particles")
             } else {
                 return Ok(());
             };

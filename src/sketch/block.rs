@@ -128,15 +128,15 @@ impl Block {
 
     /// Adds the pairs of so many `frames`, each of which stands for `part` of a sample of length `dt`.
     pub fn count(&mut self, sums: &FrameSums, partners: PartnerWeight, frames: usize, dt: f64, part: f64) {
-        let (used, count) = (partners.used(), partners.particles as f64);
-        let (pairs, samples) = (part * sums.pairs as f64 / used, part * frames as f64);
+        let (used, count) = (partners.used, partners.particles);
+        let (pairs, samples) = (part * sums.pair_mass / used, part * frames as f64);
         self.histograms.add(&sums.histograms, part * dt, used);
         self.tally.add(Tally {
             samples,
             time: samples * dt,
             pairs,
             sampling: (partners.weight * dt).powi(2) * pairs * used.powi(2),
-            thinning: (partners.weight * dt).powi(2) * pairs * used * (1.0 - used),
+            thinning: (partners.weight * dt).powi(2) * pairs * used * partners.variance,
             ends: 0.0,
             particles: samples * dt * count,
             mean_field: samples * dt * count * (count * partners.weight * used).powi(2),

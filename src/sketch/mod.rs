@@ -7,6 +7,7 @@
 mod block;
 mod blocking;
 mod file;
+mod meter;
 mod origin;
 mod pass;
 mod previews;
@@ -24,6 +25,7 @@ pub(crate) use block::{Block, Histograms, Rates, Tally};
 pub(crate) use blocking::{Blocking, Key};
 pub(crate) use file::Checkpointed;
 pub use file::SKETCH_MAGIC;
+pub(crate) use meter::Meter;
 use origin::Origin;
 pub(crate) use previews::{Picture, Previews};
 pub(crate) use records::{Coefficients, Record, Residual};

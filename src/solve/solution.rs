@@ -2,7 +2,7 @@
 
 use faer::Col;
 
-use super::{NuEstimate, Posterior};
+use super::{Effort, NuEstimate, Posterior};
 use crate::Cause;
 use crate::base::statistics::Z;
 use crate::rules::Problem;
@@ -17,6 +17,7 @@ pub(crate) struct Solution {
     pub outside: Option<Posterior>,
     /// The means under the pilot priors, by which solutions of different equations are compared.
     pub pilots: Vec<Col<f64>>,
+    pub(super) effort: Effort,
     pub(super) allowances: Vec<(Cause, Size)>,
     /// The ν of these posteriors, and what the data say of it.
     pub nu: f64,
@@ -71,7 +72,11 @@ impl Solution {
 
     /// Widens the bands, and the error of ν, to hold those of a solution that the data cannot rule out.
     pub fn cover(&mut self, cause: Cause, other: &Self) {
-        self.allow_shift(cause, other.pilots.iter().zip(&self.pilots).map(|(theirs, ours)| theirs - ours).collect());
+        let shift = match other.effort {
+            Effort::Pilot => other.pilots.iter().zip(&self.pilots).map(|(theirs, ours)| theirs - ours).collect(),
+            Effort::Thorough => other.means().zip(self.means()).map(|(theirs, ours)| theirs - ours).collect(),
+        };
+        self.allow_shift(cause, shift);
         let gap = (other.nu - self.nu).abs();
         self.estimate.iter_mut().for_each(|estimate| estimate.sd += gap / Z);
     }

@@ -8,7 +8,7 @@ use super::nu::{self, Fluctuations, NuEstimate};
 use super::{Posterior, Solution};
 use crate::equations::Whitened;
 use crate::rules::Problem;
-use crate::{Model, Result};
+use crate::{Error, Model, Result};
 
 /// Rounds with the pilot priors: with ν known, with ν to be found, and for each ν that fresh samples try. Tuned: see
 /// `benches/accuracy.py`.
@@ -40,7 +40,7 @@ impl<'a> Solver<'a> {
     /// Unless ν is `known`, it is found from the `fluctuations`.
     pub fn solve(&self, known: Option<f64>, fluctuations: Option<&Fluctuations>, effort: Effort) -> Result<Solution> {
         let (mut nu, mut c) =
-            fluctuations.map_or_else(|| Ok((known.unwrap_or(0.0), self.zeros())), |own| self.start(known, own))?;
+            if self.is_likelihood { self.start(known, fluctuations)? } else { (known.unwrap_or(0.0), self.zeros()) };
         let improve = |nu: f64, posteriors: &[Posterior]| {
             fluctuations
                 .map(|own| own.improve(nu, posteriors.iter().map(|posterior| [&posterior.mean, &posterior.by_nu])))
@@ -64,8 +64,15 @@ impl<'a> Solver<'a> {
             groups = self.posteriors(&problems, effort, parted, likely.as_ref())?;
             outside = self.groups[0].for_outside(&problems[0], &groups[0])?;
         }
+        if self.groups.iter().zip(&groups).all(|(group, own)| !group.sees_pairs(own)) {
+            return Err(Error::new(
+                "no pair force would change these frames: the pairs that count lie on one spot, or out of reach",
+                "Check with `pairlaw inspect` how the file was read, and check --cutoff, --walls and --window",
+            ));
+        }
         let estimate = improve(nu, &groups);
-        let solution = Solution { groups, outside, pilots, allowances: Vec::new(), nu, estimate, estimated: false };
+        let solution =
+            Solution { groups, outside, pilots, effort, allowances: Vec::new(), nu, estimate, estimated: false };
         Ok(estimate.filter(|_| known.is_none()).into_iter().fold(solution, Solution::with_estimate))
     }
 
@@ -92,12 +99,13 @@ impl<'a> Solver<'a> {
     }
 
     /// A first ν, and a first force for each group.
-    fn start(&self, known: Option<f64>, fluctuations: &Fluctuations) -> Result<(f64, Vec<Col<f64>>)> {
+    fn start(&self, known: Option<f64>, fluctuations: Option<&Fluctuations>) -> Result<(f64, Vec<Col<f64>>)> {
         let starters: Vec<_> = self.groups.par_iter().map(Group::starter).collect::<Result<_>>()?;
         let force = |nu: f64| starters.par_iter().map(|starter| starter(nu)).collect::<Result<Vec<_>>>();
-        let guess =
-            || Ok(fluctuations.improve(0.0, force(0.0)?.iter().zip(&self.zeros()).map(|(c, zero)| [c, zero])).value);
-        let nu = known.map_or_else(guess, Ok)?;
+        let guess = |own: &Fluctuations| {
+            Ok(own.improve(0.0, force(0.0)?.iter().zip(&self.zeros()).map(|(c, zero)| [c, zero])).value)
+        };
+        let nu = known.map(Ok).or_else(|| fluctuations.map(guess)).unwrap_or(Ok(0.0))?;
         Ok((nu, force(nu)?))
     }
 

@@ -21,8 +21,8 @@ pub(crate) struct Scene<'a> {
 
 /// Writes a term's columns. It is called once for each particle, and never for each pair.
 pub(crate) trait Columns {
-    /// For a pair term, adds one species of partners. If they are `weighted`, each counts by its first lane.
-    fn add_partners(&mut self, _: &PartnerList, _weighted: bool, _: Row, _: &mut Totals) {}
+    /// For a pair term, adds one species of partners. Each counts by its value in a lane, if one is given.
+    fn add_partners(&mut self, _: &PartnerList, _lane: Option<usize>, _: Row, _: &mut Totals) {}
 
     /// For any other term, adds a particle at this position, in a frame of this extent.
     fn add_particle(&mut self, _: &[f64], _: &Extent, _: Row, _: &mut Totals) {}
@@ -71,9 +71,20 @@ impl Totals {
         self.distances.0.fill(Default::default());
     }
 
-    pub fn add(&mut self, other: &Self) {
-        self.add_sums(other.energy.iter().zip(&other.laplacian), 1.0);
-        self.distances.add(&other.distances);
+    pub fn add(&mut self, other: &Self, weight: f64) {
+        self.add_sums(other.energy.iter().zip(&other.laplacian), weight);
+        self.distances.add(&other.distances, weight);
+    }
+
+    /// Takes what `add` adds for a particle of this mass.
+    #[inline(always)]
+    pub fn add_with(&mut self, mass: f64, scratch: &mut Self, add: impl FnOnce(&mut Self)) {
+        if mass == 1.0 {
+            return add(self);
+        }
+        scratch.clear();
+        add(scratch);
+        self.add(scratch, mass);
     }
 
     /// Adds the distances to E and D, each pair with this weight, and returns their histogram. It is empty for a term

@@ -110,6 +110,9 @@ pub(crate) fn check_frame(model: Model, frame: &Frame) -> Result<()> {
             format!("Give --cutoff {} or less, or leave it out", frame.largest_cutoff()),
         ));
     }
+    if frame.is_density() && model.sampling == Sampling::Independent {
+        return Err(Error::new("a density is no sample of particles", "Leave out --independent"));
+    }
     model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
     model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;
     refuse(model, |what| what.unmet_in(frame))

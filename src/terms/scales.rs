@@ -77,7 +77,9 @@ impl Scales {
             (_, Some(_)) => WITH_CUTOFF * neighbours / species as f64,
             (_, None) => (WITHOUT_CUTOFF * neighbours / species as f64).max(COARSEST),
         };
-        let resolution = resolution.min(FINEST).min(Grid::with_cells(CELLS / species).units());
+        let resolution = resolution
+            .min(if frame.is_density() { 2.0 * FINEST } else { FINEST })
+            .min(Grid::with_cells(CELLS / species).units());
 
         let variance =
             |axis: usize| frame.particles().map(|x| (x[axis] - extent.centre[axis]).powi(2)).sum::<f64>() / count;

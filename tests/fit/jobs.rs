@@ -4,7 +4,8 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use pairlaw::job::{
-    FitJob, Gather, Input, InspectJob, Interruption, MergeJob, Observer, Progress, Recorder, SimulateJob, SketchJob,
+    Activity, FitJob, Gather, Input, InspectJob, Interruption, MergeJob, Observer, Progress, Recorder, SimulateJob,
+    SketchJob,
 };
 use pairlaw::read::ReadOptions;
 use pairlaw::read::memory::{Lent, Memory, Pushed};
@@ -69,8 +70,10 @@ fn a_job_gives_the_fit_and_the_text_of_the_command() {
     assert_eq!(serde_json::to_value(found).unwrap(), folder.json("fit swarm.csv"));
     let text = String::from_utf8(log.printed.into_inner().unwrap()).unwrap();
     assert_eq!(text.replace(path.to_str().unwrap(), "swarm.csv"), folder.run("fit swarm.csv").out);
-    let last = *log.progress.lock().unwrap().last().unwrap();
-    assert_eq!((last.frames, last.share), (41, Some(1.0)));
+    let progress = log.progress.into_inner().unwrap();
+    let (read, solved) = progress.split_at(progress.partition_point(|own| own.activity == Activity::Reading));
+    assert_eq!(read.last().map(|last| (last.frames, last.share)), Some((41, Some(1.0))));
+    assert_eq!(solved[0].activity, Activity::Solving);
 }
 
 #[test]

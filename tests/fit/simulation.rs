@@ -321,7 +321,6 @@ fn the_command_names_what_is_wrong_and_leaves_no_file() {
         ("--phi r --coupling neighbours", 1, "Give --cutoff"),
         ("--phi r --box 4 --cutoff 3", 1, "more than half"),
         ("--phi r --box 4 --walls 0:4", 1, "periodic and has a wall"),
-        ("--phi r --particles 300000", 1, "all interact"),
         ("--phi r --particles 99999999999", 1, "cannot be simulated"),
         ("--phi r --missed 1", 1, "below 1"),
     ] {

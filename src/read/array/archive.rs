@@ -9,7 +9,7 @@ use crate::read::table::{self, Batches, Columnar, Free, Heading, Value};
 use crate::read::text::list;
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, SpeciesColumn};
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 /// About this many elements are read at a time.
 pub(super) const BATCH: u64 = 1 << 18;
@@ -96,8 +96,9 @@ fn columns(
         }
     }
     let is_scalar = |key: &String| options.wanted().any(|one| !one.is_vector() && names::is_attribute(one, key));
+    let named = [species, options.column_of(Attribute::Weight, &heading.names)?];
     let may_be_once: Vec<bool> =
-        heading.keys.iter().enumerate().map(|(at, key)| species == Some(at) || is_scalar(key)).collect();
+        heading.keys.iter().enumerate().map(|(at, key)| named.contains(&Some(at)) || is_scalar(key)).collect();
     let records = Columnar::new(move |at| {
         let member = &members[at];
         let column = match grid {
@@ -143,8 +144,9 @@ fn frames(
 ) -> Result<Box<dyn Source>> {
     let names: Vec<String> = members.iter().map(|member| member.name.clone()).collect();
     let Member { name, lengths, .. } = &members[at];
-    let shape @ [runs, frames, particles, axes] = super::shape(lengths, in_folder).map_err(|error| error.at(name))?;
-    let mut array = Array::new(format, shape, archive.elements(at).map_err(|error| error.at(name))?, warnings);
+    let array = Array::new(format, (lengths, in_folder), || archive.elements(at), options, warnings);
+    let mut array = array.map_err(|error| error.at(name))?;
+    let shape @ [runs, frames, particles, axes] = array.shape;
     let mut used = vec![at];
     let mut summary = format!("pos={name} ({})", array.layout.summary);
     let fits_times = |lengths: &[u64]| {
@@ -197,8 +199,10 @@ fn frames(
         None => {}
     }
     for attribute in options.wanted() {
-        let named =
-            || (0..members.len()).filter(|&other| other != at && names::is_attribute(attribute, &members[other].key()));
+        let given = options.column_of(attribute, &names)?;
+        let is_usual = |other: usize| names::is_attribute(attribute, &members[other].key());
+        let is_named = |other: usize| given.map_or_else(|| is_usual(other), |own| own == other);
+        let named = || (0..members.len()).filter(|&other| other != at && is_named(other));
         // A single number may be given once for many frames, as a type may.
         let period =
             |at: usize| if attribute.is_vector() { (members[at].lengths == *lengths).then_some(1) } else { period(at) };
@@ -247,6 +251,11 @@ fn warn_of_settings(members: &[Member], options: &ReadOptions, warnings: &mut Wa
 /// The array that holds whole frames; `None` if the arrays are the columns of a table.
 fn positions(members: &[Member], names: &[String], in_folder: bool, options: &ReadOptions) -> Result<Option<usize>> {
     let given = &options.columns.pos;
+    if options.density.is_some() {
+        let largest =
+            (0..members.len()).max_by_key(|&at| members[at].lengths.iter().copied().fold(1, u64::saturating_mul));
+        return given.first().map_or(Ok(largest), |name| find_column(names, name).map(Some));
+    }
     let others = || (0..members.len()).filter(|&at| !members[at].may_be_species(options));
     let mut candidates: Vec<usize> = others().filter(|&at| members[at].lengths.len() > 2).collect();
     if let Some(name) = indexed(given).or(given.first().filter(|_| given.len() == 1).map(String::as_str)) {

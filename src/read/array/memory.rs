@@ -71,7 +71,7 @@ impl Reader {
 
 fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
     let mut array = |lent: &Lent, lengths: &[u64]| -> Result<Array> {
-        Ok(Array::new("array", super::shape(lengths, false)?, lent.elements()?, warnings))
+        Array::new("array", (lengths, false), || lent.elements(), options, warnings)
     };
     let names = |all: &[Lent]| all.iter().map(|lent| lent.name.clone()).collect::<Vec<_>>();
     let (columns, heading) = match memory {
@@ -79,9 +79,10 @@ fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Resu
         Memory::Frames(lent, counts) => {
             let most = counts.iter().copied().max().unwrap_or(0);
             let mut array = array(lent, &[counts.len() as u64, most, lent.width()])?;
-            if counts.iter().any(|&count| count < most) {
-                array.layout.summary = array.layout.summary.replacen("× ", "× up to ", 1);
+            if counts.iter().all(|&count| count == most) {
+                return Ok(Box::new(array));
             }
+            array.layout.summary = array.layout.summary.replacen("× ", "× up to ", 1);
             return Ok(Box::new(Ragged(array, counts.clone())));
         }
         Memory::Arrays(all) => {

@@ -8,9 +8,11 @@ pub mod memory;
 pub(super) mod npy;
 pub(super) mod npz;
 
+use super::ReadOptions;
 use super::limits::check_frame;
 use super::source::{Layout, RawFrame, Source};
 use super::table::{Field, identity};
+use super::text::list;
 use super::warnings::Warnings;
 use crate::frame::Attributes;
 use crate::{Attribute, Error, Result};
@@ -61,8 +63,16 @@ struct Array {
 }
 
 impl Array {
-    fn new(format: &'static str, shape: [u64; 4], positions: Box<dyn Elements>, warnings: &mut Warnings) -> Self {
-        let [runs, frames, particles, axes] = shape;
+    /// For an array of these `lengths`, which may be a file `in_folder`.
+    fn new(
+        format: &'static str,
+        (lengths, in_folder): (&[u64], bool),
+        positions: impl FnOnce() -> Result<Box<dyn Elements>>,
+        options: &ReadOptions,
+        warnings: &mut Warnings,
+    ) -> Result<Self> {
+        let shape @ [runs, frames, particles, axes] = shape(lengths, in_folder, options)?;
+        let positions = positions()?;
         if particles <= 3 && axes > 3 {
             warnings.once(
                 "shape",
@@ -73,7 +83,7 @@ impl Array {
             );
         }
         let runs = if runs > 1 { format!("{runs} runs × ") } else { String::new() };
-        let layout = Layout {
+        let mut layout = Layout {
             format,
             summary: format!("{runs}{frames} frames × {particles} particles × {axes} axes"),
             axes: (1..=axes).map(|axis| axis.to_string()).collect(),
@@ -81,7 +91,13 @@ impl Array {
             has_gaps: true,
             ..Layout::default()
         };
-        Self { shape, positions, times: None, ids: None, labels: None, attributes: Vec::new(), layout, count: 0 }
+        if options.density.is_some() {
+            let grid = &lengths[usize::from(!in_folder)..];
+            layout.summary =
+                format!("{frames} densities on a grid of {} points", list(grid.iter().map(u64::to_string), " × "));
+            (layout.grid, layout.rows_are_ids) = (Some(grid.iter().map(|&own| own as usize).collect()), false);
+        }
+        Ok(Self { shape, positions, times: None, ids: None, labels: None, attributes: Vec::new(), layout, count: 0 })
     }
 
     fn frame(&mut self) -> Result<RawFrame> {
@@ -120,16 +136,22 @@ impl Source for Array {
     }
 }
 
-/// The lengths as runs, frames, particles and axes. A file of a folder may hold a single frame.
-fn shape(lengths: &[u64], in_folder: bool) -> Result<[u64; 4]> {
+/// The lengths as runs, frames, particles and axes. A file of a folder may hold a single frame. The values of a density
+/// count as the particles of one axis.
+fn shape(lengths: &[u64], in_folder: bool, options: &ReadOptions) -> Result<[u64; 4]> {
     let refuse = |fault: &str, remedy: &str| Err(Error::new(format!("the shape {lengths:?} {fault}"), remedy));
     let order = "Save an array of the shape [frame, particle, axis] or [run, frame, particle, axis]";
+    let points = |grid: &[u64]| grid.iter().copied().fold(1, u64::saturating_mul);
     let shape = match *lengths {
+        _ if options.density.is_some() && in_folder => [1, 1, points(lengths), 1],
+        [frames, ref grid @ ..] if options.density.is_some() && !grid.is_empty() => [1, frames, points(grid), 1],
+        _ if options.density.is_some() => return refuse("is no series of densities", "Save an array [time, x, …]"),
         [particles, axes] if in_folder => [1, 1, particles, axes],
         [_, _] => {
             return refuse(
                 "could be frames of particles on a line, one frame, or frames with the axes laid side by side",
-                "Reshape it to [frame, particle, axis]: x[:, :, None], x[None] or x.reshape(len(x), -1, dimension)",
+                "Reshape it to [frame, particle, axis]: x[:, :, None], x[None] or x.reshape(len(x), -1, dimension). \
+                 For a density on a grid, give --density",
             );
         }
         [frames, particles, axes] => [1, frames, particles, axes],

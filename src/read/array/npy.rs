@@ -19,14 +19,15 @@ pub(in crate::read) const FORMAT: Format = Format { recognises: |head| head.byte
 const MARK: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
-fn open(input: Input, _: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
+fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
     let (size, in_folder) = (input.size(), input.in_folder);
     let mut input = BufReader::with_capacity(1 << 16, input);
     let in_header = |error: Error| error.at("header");
     let header = Header::read(&mut input).map_err(in_header)?;
     header.element().map_err(in_header)?;
-    let shape = super::shape(&header.lengths, in_folder).map_err(in_header)?;
-    Ok(Box::new(Array::new("NumPy array", shape, header.elements(input, size)?, warnings)))
+    let lengths = header.lengths.clone();
+    super::shape(&lengths, in_folder, options).map_err(in_header)?;
+    Ok(Box::new(Array::new("NumPy array", (&lengths, in_folder), || header.elements(input, size), options, warnings)?))
 }
 
 pub(super) struct Header {

@@ -57,8 +57,9 @@ impl Atoms {
             let columns: Vec<_> = (0..attribute.width(axes.len())).map(|at| find(named.get(at)?)).collect();
             columns.iter().any(Option::is_some).then_some((attribute, columns))
         };
-        let attributes = options.wanted().filter_map(columns_of).collect();
         let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
+        let of = |own| Ok(options.column_of(own, &names)?.map(|at| (own, vec![Some(at)])).or_else(|| columns_of(own)));
+        let attributes = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
         Ok(Self {
             id: find("id").filter(|_| !options.no_ids),
             // Unless the user has named the elements, LAMMPS calls them all C.

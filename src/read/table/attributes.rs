@@ -23,13 +23,17 @@ pub(super) enum Form {
 }
 
 impl AttributeColumns {
+    pub fn single(attribute: Attribute, column: usize) -> Self {
+        Self { attribute, form: Form::Components(vec![Some(column)]) }
+    }
+
     /// `free` has the keys of the columns that `--columns` has not taken.
     pub fn find(attribute: Attribute, heading: &Heading, free: &[String], pos: &Coordinates) -> Option<Self> {
         let Coordinates::Columns(pos) = pos else { return None };
         let usable = || free.iter().enumerate().filter(|(column, _)| !heading.shuffled.contains(column));
         let whole = || usable().find(|(_, key)| names::is_attribute(attribute, key)).map(|(column, _)| column);
         if !attribute.is_vector() {
-            return Some(Self { attribute, form: Form::Components(vec![Some(whole()?)]) });
+            return Some(Self::single(attribute, whole()?));
         }
         let mut parts: Vec<_> =
             usable().filter_map(|(column, key)| Some((names::component(attribute, key)?, column))).collect();

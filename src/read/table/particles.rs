@@ -196,6 +196,7 @@ impl Particles {
             Some(_) => Stamp::Time,
         };
         Layout {
+            grid: None,
             format: heading.format,
             summary: parts.join(", ") + &unused,
             axes,

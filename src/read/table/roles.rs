@@ -29,7 +29,7 @@ impl Roles {
             Some(name) => vec![find(name)?],
             None => given.pos.iter().map(|name| find(name)).collect::<Result<_>>()?,
         };
-        let others = [&given.time, &given.id, &given.run].into_iter().flatten();
+        let others = [&given.time, &given.id, &given.run, &given.weight].into_iter().flatten();
         let taken = [others.map(|name| find(name)).collect::<Result<_>>()?, pos.clone()].concat();
         let mut free = Free { names, keys: heading.keys.clone() };
         for (at, &column) in taken.iter().enumerate() {
@@ -59,16 +59,17 @@ impl Roles {
         for ranks in names::clocks(options) {
             time = if time.is_none() { role("time", &given.time, ranks)? } else { time };
         }
+        let attribute = |attribute| {
+            let named = options.column_of(attribute, names)?.map(|column| AttributeColumns::single(attribute, column));
+            Ok(named.or_else(|| AttributeColumns::find(attribute, heading, &free.keys, &pos)))
+        };
         Ok(Self {
             time,
             stamp: time.map_or(Stamp::Order, |time| names::stamp(&heading.keys[time])),
             id: if options.no_ids { None } else { role("id", &given.id, names::ID)?.or(own_id) },
             run: role("run", &given.run, names::RUN)?,
             species,
-            attributes: options
-                .wanted()
-                .filter_map(|one| AttributeColumns::find(one, heading, &free.keys, &pos))
-                .collect(),
+            attributes: options.wanted().filter_map(|one| attribute(one).transpose()).collect::<Result<_>>()?,
             pos,
         })
     }

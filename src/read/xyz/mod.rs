@@ -205,7 +205,7 @@ impl Columns {
         let pos = pos.ok_or_else(unusable)?;
         let species =
             options.species.find_or(&columns, || species)?.and_then(|at| Some((at, columns.get(at)?.clone())));
-        let find = |attribute: Attribute| {
+        let mut find = |attribute: Attribute| {
             let (_, places) = others.iter().find(|(key, _)| names::is_attribute(attribute, key))?;
             let name = attribute.name();
             if places.len() != attribute.width(pos.len()) {
@@ -214,7 +214,8 @@ impl Columns {
             }
             Some((attribute, places.clone()))
         };
-        let attributes = options.wanted().filter_map(find).collect();
+        let mut of = |own| Ok(options.column_of(own, &columns)?.map(|at| (own, at..at + 1)).or_else(|| find(own)));
+        let attributes = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
         Ok(Self { pos, id, species, attributes, width: Some(start) })
     }
 }

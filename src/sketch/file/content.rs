@@ -52,6 +52,7 @@ sections! {
     "census.data": census.data as saved::Data,
     "census.spacings": census.spacings as Vec<(i64, u64)>,
     "census.species": census.species as Vec<String>,
+    "census.density": census.density as bool,
     "census.motion": census.motion as saved::Motion,
     "census.edges": census.edges as saved::Edges,
     "recognised": recognised as bool,

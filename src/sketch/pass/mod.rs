@@ -5,10 +5,12 @@
 //! ```
 //!
 //! A is the normal matrix (5.1) of Lang and Lu before its average over time. Each particle gives one row for each axis,
-//! with the columns of all terms and its own moves, and one product of the `rows` holds every sum.
+//! with the columns of all terms and its own moves, and one product of the `rows` holds every sum. If the particles have
+//! masses, each sum over them is weighted by those.
 
 mod rows;
 mod stack;
+mod stratified;
 mod tapered;
 #[cfg(test)]
 mod tests;
@@ -21,8 +23,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use weight::PartnerWeight;
 
-use super::{Histograms, Rates};
+use super::{Histograms, Meter, Rates};
 use crate::Frame;
+use crate::basis::Histogram;
 use crate::frame::Extent;
 use crate::pairs::{Cloud, Job, Neighbourhood, Search};
 use crate::terms::{Design, Scene};
@@ -43,11 +46,17 @@ pub(crate) struct Pass<'a> {
     pub weight: f64,
     /// How many random partners each particle gets, an even number, and the key of their stream. `None` for all.
     pub partners: Option<(usize, [u64; 3])>,
-    /// Keep F for the first particle, and for every so many after it.
+    /// The mass with which each particle pulls, and that with which its own sums count. Empty if all are one.
+    pub masses: &'a [f64],
+    pub counted: &'a [f64],
+    /// Keep F for the first particle, and for every so many after it, below this one.
     pub track_every: Option<usize>,
+    pub track_below: usize,
     /// For a design that has columns for them.
     pub moves: Option<&'a Moves>,
     pub level: Level,
+    /// It is told of each piece of work that is done.
+    pub meter: Option<&'a Meter>,
 }
 
 /// The values of a design's moves.
@@ -66,11 +75,15 @@ pub(crate) struct FrameSums {
     #[serde(with = "crate::base::dense")]
     pub energy: Mat<f64>,
     pub histograms: Histograms,
+    /// The pairs that were visited, and the sum over them of the product of their masses.
     pub pairs: u64,
+    pub pair_mass: f64,
     /// For a general kernel, some displacements, each after its weight.
     pub displacements: Vec<[f64; 4]>,
     /// The force columns of the tracked particles: `[particle][axis][column]`.
     pub forces: Vec<f32>,
+    /// If there are masses: the histogram of each `[receiver][source]` again, with the receiver's mass squared.
+    pub squared: Vec<Histogram>,
 }
 
 /// The part that each particle plays in a pass.
@@ -85,10 +98,28 @@ struct Roles<'a> {
 impl<'a> Pass<'a> {
     /// With all pairs, and no tracking.
     pub fn new(frame: &'a Frame, extent: &'a Extent, design: &'a Design, weight: f64) -> Self {
-        Self { frame, extent, design, weight, partners: None, track_every: None, moves: None, level: Level::new() }
+        let (partners, masses, counted, track_every, moves, meter) = Default::default();
+        let (track_below, level) = (usize::MAX, Level::new());
+        Self { frame, extent, design, weight, partners, masses, counted, track_every, track_below, moves, level, meter }
+    }
+
+    pub fn with_masses(self, masses: &'a [f64]) -> Self {
+        Self { masses, counted: masses, ..self }
     }
 
     pub fn run(self) -> FrameSums {
+        let mut sums = self.gather();
+        self.level_counts(&mut sums, self.partners.map_or(1.0, |(own, _)| own as f64 / (self.frame.len() - 1) as f64));
+        self.stack(sums)
+    }
+
+    /// For masses that pull and count differently.
+    pub fn run_unlevelled(self) -> FrameSums {
+        self.stack(self.gather())
+    }
+
+    /// The sums of each species.
+    fn gather(self) -> Vec<Gathered> {
         let random = self.partners.map(|(count, key)| Neighbourhood::Random(count, key));
         let neighbourhood = self.design.cutoff.map(Neighbourhood::Within).or(random).unwrap_or(Neighbourhood::All);
         self.with_roles(|roles| roles.cloud.search(neighbourhood, roles))
@@ -104,14 +135,20 @@ impl<'a> Pass<'a> {
         let Self { frame, design, .. } = self;
         let taper = design.taper.iter().flat_map(|taper| (0..frame.len()).map(|i| taper.weight(frame, i)));
         let (taper, kinds) = (&Vec::from_iter(taper)[..], frame.kinds_among(&design.species));
+        let tested = Vec::from_iter(taper.iter().enumerate().map(|(particle, own)| own * self.mass(particle)));
+        let lanes = [self.mass_lane().map(|_| self.masses), design.layout.has_tests().then_some(&tested[..])];
+        let lanes = &Vec::from_iter(lanes.into_iter().flatten());
+        let alike = design.kinds() == 1 && taper.is_empty() && self.masses.is_empty();
+        let massless = Vec::from_iter(self.masses.iter().map(|&mass| mass == 0.0));
         let cloud = Cloud {
             frame,
             centre: &self.extent.centre,
             unit: design.splines().grid.unit(),
             kinds: &kinds,
             sources: design.kinds(),
-            lanes: &[taper][..usize::from(design.layout.has_tests())],
-            mutual: design.kinds() == 1 && taper.is_empty() && self.moves.is_none_or(|moves| moves.known.is_empty()),
+            massless: if massless.contains(&true) { &massless } else { &[] },
+            lanes,
+            mutual: alike && self.moves.is_none_or(|moves| moves.known.is_empty()),
         };
         run(Roles { pass: self, cloud, taper })
     }
@@ -122,19 +159,39 @@ impl<'a> Pass<'a> {
 
     #[inline(always)]
     fn tracks(self, particle: usize) -> bool {
-        self.track_every.is_some_and(|every| particle.is_multiple_of(every))
+        self.track_every.is_some_and(|every| particle.is_multiple_of(every) && particle < self.track_below)
+    }
+
+    #[inline(always)]
+    fn mass(self, particle: usize) -> f64 {
+        self.masses.get(particle).copied().unwrap_or(1.0)
+    }
+
+    /// How much a particle's own sums count.
+    #[inline(always)]
+    fn share(self, particle: usize) -> f64 {
+        self.counted.get(particle).copied().unwrap_or(1.0)
+    }
+
+    /// The lanes that weigh the partners: for the forces if there are masses, and for tapered test functions.
+    fn mass_lane(self) -> Option<usize> {
+        (!self.masses.is_empty()).then_some(0)
+    }
+
+    fn test_lane(self) -> usize {
+        usize::from(!self.masses.is_empty())
     }
 }
 
 impl Job for Roles<'_> {
-    type Output = FrameSums;
+    type Output = Vec<Gathered>;
 
-    fn run_with(self, search: &impl Search) -> FrameSums {
+    fn run_with(self, search: &impl Search) -> Vec<Gathered> {
         let receiver = |kind: usize| {
             let wanted = |&(_, i): &(u32, u32)| self.cloud.kind(i as usize) == kind && self.receives(i as usize);
             self.gather(search, &search.places().filter(wanted).map(|(place, _)| place).collect::<Vec<_>>())
         };
-        self.pass.stack((0..self.cloud.sources).map(receiver).collect())
+        (0..self.cloud.sources).map(receiver).collect()
     }
 }
 
@@ -142,7 +199,7 @@ impl Roles<'_> {
     /// Whether the particle's motion enters the sums.
     #[inline(always)]
     fn is_inside(&self, particle: usize) -> bool {
-        self.taper.get(particle).is_none_or(|&weight| weight > 0.0)
+        self.taper.get(particle).is_none_or(|&weight| weight > 0.0) && self.pass.share(particle) > 0.0
     }
 
     /// Whether the force on the particle is wanted.
@@ -164,6 +221,7 @@ impl Roles<'_> {
     fn gather_piece<S: Simd>(self, simd: S, search: &impl Search, places: &[u32]) -> Gathered {
         let mut rows = Rows::new(simd, self, search.groups(), places.len());
         search.feed(simd, places, &mut rows);
+        self.pass.meter.inspect(|meter| meter.add(-(places.len() as f64) / self.pass.frame.len() as f64));
         rows.finish()
     }
 }

@@ -9,6 +9,7 @@ use fearless_simd::prelude::*;
 use super::Roles;
 use super::tapered::ProductRule;
 use crate::base::Symmetric;
+use crate::basis::CellSums;
 use crate::pairs::{PartnerList, Receiver, SplineLoop};
 use crate::terms::{Columns, Design, Move, Role, Row, Span, Totals};
 
@@ -21,9 +22,12 @@ pub(super) struct Gathered {
     /// For each span of the layout: as a force, and as a test function if that has columns of its own.
     pub forces: Vec<Totals>,
     pub tests: Vec<Totals>,
+    /// If there are masses, the distances from each source, with the receiver's mass squared.
+    pub squared: Vec<CellSums>,
     pub pairs: u64,
     pub particles: f64,
-    /// The sum of (1 + 1/n)² over them, where the force is divided by n neighbours.
+    /// Where the force is divided by n neighbours, the sums of n and of (1 + 1/n)² over them.
+    pub neighbours: f64,
     pub with_themselves: f64,
     /// For a general kernel, one displacement of each particle, after the number of its partners.
     pub displacements: Vec<[f64; 4]>,
@@ -39,8 +43,10 @@ impl Gathered {
             gram: Symmetric::zeros(design.layout.width()),
             forces: totals(),
             tests: if design.layout.has_tests() { totals() } else { Vec::new() },
+            squared: Vec::new(),
             pairs: 0,
             particles: 0.0,
+            neighbours: 0.0,
             with_themselves: 0.0,
             displacements: Vec::new(),
             tracked: Vec::new(),
@@ -51,10 +57,12 @@ impl Gathered {
     pub fn join(mut self, other: Self) -> Self {
         self.gram.add(&other.gram, 1.0);
         let theirs = other.forces.iter().chain(&other.tests);
-        self.forces.iter_mut().chain(&mut self.tests).zip(theirs).for_each(|(ours, theirs)| ours.add(theirs));
-        self.pairs += other.pairs;
+        self.forces.iter_mut().chain(&mut self.tests).zip(theirs).for_each(|(ours, theirs)| ours.add(theirs, 1.0));
+        self.squared.iter_mut().zip(&other.squared).for_each(|(ours, theirs)| ours.add(theirs, 1.0));
         self.particles += other.particles;
+        self.neighbours += other.neighbours;
         self.with_themselves += other.with_themselves;
+        self.pairs += other.pairs;
         self.displacements.extend(other.displacements);
         self.tracked.extend(other.tracked);
         self.tracked_rows.extend(other.tracked_rows);
@@ -68,9 +76,10 @@ enum Account {
     /// Of the forces from a source, and of its test functions where the taper is flat.
     Force(usize),
     Test(usize),
-    /// Of one particle at a time, and of those that are only tracked.
+    /// See [`Gathered::squared`].
+    Squared(usize),
+    /// Of one particle at a time.
     One,
-    Unwanted,
 }
 
 /// What writes the columns of one span.
@@ -95,10 +104,12 @@ pub(super) struct Rows<'a, S: Simd> {
     rows: usize,
     /// The pair columns that are not zero in those rows.
     active: Range<usize>,
-    /// The present particle, whether its motion is used, and its partners so far.
+    /// The present particle, and how much it counts, which is zero unless its motion is used.
     particle: usize,
-    inside: bool,
+    mass: f64,
+    /// Its partners so far, and their mass if the force is divided by that.
     partners: usize,
+    neighbours: f64,
     sums: Gathered,
 }
 
@@ -107,8 +118,8 @@ impl Account {
         match self {
             Self::Force(source) => source,
             Self::Test(source) => sources + source,
-            Self::One => 2 * sources,
-            Self::Unwanted => 2 * sources + 1,
+            Self::Squared(source) => 2 * sources + source,
+            Self::One => 3 * sources,
         }
     }
 }
@@ -124,22 +135,27 @@ impl<'a, S: Simd> Rows<'a, S> {
             spans.filter_map(writer).collect()
         };
         let stride = dimension * (ROWS / dimension).clamp(1, particles.max(1)) + 3;
-        let accounts = Account::Unwanted.number(design.kinds()) + 1;
+        let accounts = Account::One.number(design.kinds()) + 1;
+        let mut splines = SplineLoop::new(simd, design.splines(), dimension, groups, accounts);
+        splines.masses = pass.mass_lane();
+        let squared =
+            vec![CellSums::zeros(design.splines().grid.cells()); splines.masses.map_or(0, |_| design.kinds())];
         Self {
             roles,
-            splines: SplineLoop::new(simd, design.splines(), dimension, groups, accounts),
+            splines,
             sources: (0..design.kinds()).map(|source| (layout.source(source).start, writers(Some(source)))).collect(),
             outside: writers(None),
             taper: layout.has_tests().then(|| ProductRule::new(pass)),
-            scratch: design.taper.iter().flat_map(|_| &design.terms).map(|term| Totals::zeros(&**term)).collect(),
+            scratch: design.terms.iter().map(|term| Totals::zeros(&**term)).collect(),
             waiting: vec![0.0; stride * layout.width()],
             stride,
             rows: 0,
             active: 0..0,
             particle: 0,
-            inside: true,
+            mass: 1.0,
             partners: 0,
-            sums: Gathered::zeros(design),
+            neighbours: 0.0,
+            sums: Gathered { squared, ..Gathered::zeros(design) },
         }
     }
 
@@ -162,7 +178,8 @@ impl<'a, S: Simd> Rows<'a, S> {
     #[inline(never)]
     fn take_splines(&mut self, first: usize, account: Account) -> Range<usize> {
         let (forces, weight) = (&mut self.waiting[first * self.stride + self.rows..], self.roles.pass.weight as f32);
-        let (moments, account) = (&mut self.splines.moments, account.number(self.sources.len()));
+        let mass = if matches!(account, Account::One) { 1.0 } else { self.mass as f32 };
+        let (moments, account) = (&mut self.splines.moments, (account.number(self.sources.len()), mass));
         let written = moments.simd.vectorize(
             #[inline(always)]
             || moments.take_forces(forces, self.stride, weight, account),
@@ -174,18 +191,17 @@ impl<'a, S: Simd> Rows<'a, S> {
     #[inline(never)]
     fn add_other_pairs(&mut self, source: usize, partners: &PartnerList) {
         for Writer { number, span, columns } in &mut self.sources[source].1 {
-            let totals = if self.inside { &mut self.sums.forces[*number] } else { &mut self.scratch[span.term] };
-            columns.add_partners(
-                partners,
-                false,
-                row(&mut self.waiting[self.rows..], self.stride, span.columns.start),
-                totals,
-            );
+            let forces = row(&mut self.waiting[self.rows..], self.stride, span.columns.start);
+            self.sums.forces[*number].add_with(self.mass, &mut self.scratch[span.term], |totals| {
+                columns.add_partners(partners, self.splines.masses, forces, totals);
+            });
         }
         let design = self.roles.pass.design;
         self.activate(self.sources[source].0 + design.splines().len()..design.layout.source(source).end);
-        if self.inside && design.is_directed() && partners.len() > 0 {
-            let displacement = sample(partners, self.sums.displacements.len(), self.roles.cloud.unit);
+        if self.mass > 0.0 && design.is_directed() && partners.len() > 0 {
+            let (number, unit) = (self.sums.displacements.len(), self.roles.cloud.unit);
+            let mut displacement = sample(partners, self.splines.masses, number, unit);
+            displacement[0] *= self.mass;
             self.sums.displacements.push(displacement);
         }
     }
@@ -196,7 +212,8 @@ impl<'a, S: Simd> Rows<'a, S> {
     fn add_pair_tests(&mut self, source: usize, partners: &PartnerList) {
         let (layout, flat) = (&self.roles.pass.design.layout, self.taper.as_ref().is_some_and(ProductRule::is_flat));
         let (number, first) = (layout.first_span(source), layout.column(self.sources[source].0, Role::Test));
-        self.splines.add_weighted(partners);
+        let lane = self.roles.pass.test_lane();
+        self.splines.add_weighted(partners, lane);
         self.take_splines(first, if flat { Account::Test(source) } else { Account::One });
         let (Some(taper), waiting) = (&self.taper, &mut self.waiting[self.rows..]) else { return };
         if !flat {
@@ -208,7 +225,7 @@ impl<'a, S: Simd> Rows<'a, S> {
         for Writer { number, span, columns } in &mut self.sources[source].1 {
             let (own, first) = (&mut self.scratch[span.term], layout.column(span.columns.start, Role::Test));
             own.clear();
-            columns.add_partners(partners, true, row(waiting, self.stride, first), own);
+            columns.add_partners(partners, Some(lane), row(waiting, self.stride, first), own);
             taper.apply(span, row(waiting, self.stride, first), own, &mut self.sums.tests[*number]);
         }
     }
@@ -220,15 +237,15 @@ impl<'a, S: Simd> Rows<'a, S> {
         let (x, waiting) = (pass.frame.position(self.particle), &mut self.waiting[self.rows..]);
         for Writer { number, span, columns } in &mut self.outside {
             let forces = row(waiting, stride, span.columns.start);
-            if self.inside && self.taper.is_none() {
+            if self.mass == 1.0 && self.taper.is_none() {
                 columns.add_particle(x, pass.extent, forces, &mut self.sums.forces[*number]);
                 continue;
             }
             let own = &mut self.scratch[span.term];
             own.clear();
             columns.add_particle(x, pass.extent, forces, own);
-            if let Some(taper) = self.taper.as_ref().filter(|_| self.inside) {
-                self.sums.forces[*number].add(own);
+            self.sums.forces[*number].add(own, self.mass);
+            if let Some(taper) = self.taper.as_ref().filter(|_| self.mass > 0.0) {
                 let test = |column: usize| pass.design.layout.column(column, Role::Test);
                 for column in span.columns.clone() {
                     waiting.copy_within(column * stride..column * stride + x.len(), test(column) * stride);
@@ -249,9 +266,11 @@ impl<'a, S: Simd> Rows<'a, S> {
                 (0..dimension).for_each(|axis| forces[column * stride + axis] = own.values[first + axis]);
             }
         }
-        let share = if pass.design.averaged && self.partners > 0 { (self.partners as f32).recip() } else { 0.0 };
+        let share = if self.neighbours > 0.0 { (self.neighbours as f32).recip() } else { 0.0 };
+        let own_share = share * self.mass as f32;
         if pass.design.averaged {
-            for column in layout.pairs().chain(layout.of(Move::StepPerNeighbour)) {
+            let own = layout.of(Move::StepPerNeighbour).map(|column| (column, own_share));
+            for (column, share) in layout.pairs().map(|column| (column, share)).chain(own) {
                 forces[column * stride..][..dimension].iter_mut().for_each(|force| *force *= share);
             }
         }
@@ -263,13 +282,16 @@ impl<'a, S: Simd> Rows<'a, S> {
                     .extend(forces.chunks(stride).take(layout.forces().end).map(|column| column[axis]));
             }
         }
-        if self.inside {
+        if self.mass != 1.0 {
+            let root = self.mass.sqrt() as f32;
+            forces.chunks_mut(stride).flat_map(|column| &mut column[..dimension]).for_each(|force| *force *= root);
+        }
+        if self.mass > 0.0 {
             self.rows += dimension;
             self.sums.pairs += self.partners as u64;
-            self.sums.particles += 1.0;
-            self.sums.with_themselves += f64::from(1.0 + share).powi(2);
-        } else {
-            forces.chunks_mut(stride).for_each(|column| column[..dimension].fill(0.0));
+            self.sums.particles += self.mass;
+            self.sums.neighbours += self.mass * self.neighbours;
+            self.sums.with_themselves += self.mass * f64::from(1.0 + own_share).powi(2);
         }
     }
 
@@ -293,6 +315,9 @@ impl<'a, S: Simd> Rows<'a, S> {
         for source in 0..sources {
             let (moments, number) = (&mut self.splines.moments, layout.first_span(source));
             moments.take_totals(Account::Force(source).number(sources), &mut self.sums.forces[number].distances);
+            if let Some(squared) = self.sums.squared.get_mut(source) {
+                moments.take_totals(Account::Squared(source).number(sources), squared);
+            }
             if let Some(tests) = self.sums.tests.get_mut(number) {
                 moments.take_totals(Account::Test(source).number(sources), &mut tests.distances);
             }
@@ -308,7 +333,8 @@ impl<S: Simd> Receiver<S> for Rows<'_, S> {
         if self.rows + self.roles.pass.frame.dimension + 3 > self.stride {
             self.multiply();
         }
-        (self.particle, self.inside, self.partners) = (particle, self.roles.is_inside(particle), 0);
+        self.mass = if self.roles.is_inside(particle) { self.roles.pass.share(particle) } else { 0.0 };
+        (self.particle, self.partners, self.neighbours) = (particle, 0, 0.0);
         self.taper.iter_mut().for_each(|taper| taper.turn_to(particle));
     }
 
@@ -320,13 +346,19 @@ impl<S: Simd> Receiver<S> for Rows<'_, S> {
     #[inline(always)]
     fn end_source(&mut self, source: usize, partners: &PartnerList) {
         self.partners += partners.len();
-        let account = if self.inside { Account::Force(source) } else { Account::Unwanted };
-        let written = self.take_splines(self.sources[source].0, account);
+        if self.roles.pass.design.averaged {
+            self.neighbours += mass_of(partners, self.splines.masses);
+        }
+        if self.splines.masses.is_some() {
+            let account = Account::Squared(source).number(self.sources.len());
+            self.splines.moments.copy_scalars(account, self.mass.powi(2) as f32);
+        }
+        let written = self.take_splines(self.sources[source].0, Account::Force(source));
         self.activate(written);
         if !self.sources[source].1.is_empty() {
             self.add_other_pairs(source, partners);
         }
-        if self.inside && self.taper.is_some() {
+        if self.mass > 0.0 && self.taper.is_some() {
             self.add_pair_tests(source, partners);
         }
     }
@@ -346,14 +378,20 @@ fn row(waiting: &mut [f32], stride: usize, first: usize) -> Row<'_> {
     Row { values: &mut waiting[first * stride..], per_column: stride, per_axis: 1 }
 }
 
-/// The number of partners, and the displacement from one of them. The golden ratio spreads the choice as `number`
-/// rises.
-fn sample(partners: &PartnerList, number: usize, unit: f64) -> [f64; 4] {
+fn mass_of(partners: &PartnerList, masses: Option<usize>) -> f64 {
+    let others = partners.range.clone().filter(|&partner| partner != partners.skip);
+    masses.map_or(partners.len() as f64, |_| others.map(|partner| partners.lane(masses, partner)).sum())
+}
+
+/// The mass that one of the partners stands for, and the displacement from it. The golden ratio spreads the choice as
+/// `number` rises.
+fn sample(partners: &PartnerList, masses: Option<usize>, number: usize, unit: f64) -> [f64; 4] {
     let PartnerList { centre, points, ref range, skip } = *partners;
     let share = ((number + skip) as f64 * (GOLDEN_RATIO - 1.0) + f64::from(centre[0].abs())).fract();
     let chosen = range.start + (share * partners.len() as f64) as usize;
-    let (mut x, mut displacement) = ([0.0; 3], [partners.len() as f64, 0.0, 0.0, 0.0]);
-    points.get(chosen + usize::from(range.contains(&skip) && chosen >= skip), &mut x[..centre.len()]);
+    let chosen = chosen + usize::from(range.contains(&skip) && chosen >= skip);
+    let (mut x, mut displacement) = ([0.0; 3], [partners.len() as f64 * partners.lane(masses, chosen), 0.0, 0.0, 0.0]);
+    points.get(chosen, &mut x[..centre.len()]);
     (0..centre.len()).for_each(|axis| displacement[axis + 1] = unit * f64::from(centre[axis] - x[axis]));
     displacement
 }

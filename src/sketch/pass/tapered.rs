@@ -7,6 +7,8 @@ use crate::terms::{Row, Span, Totals};
 
 pub(super) struct ProductRule<'a> {
     pass: Pass<'a>,
+    /// How much the present particle counts.
+    mass: f64,
     /// For each force column, whether it is the gradient of some E.
     has_energy: Vec<bool>,
     /// χ of the present particle, its gradient and its Laplacian.
@@ -19,10 +21,11 @@ impl<'a> ProductRule<'a> {
     pub fn new(pass: Pass<'a>) -> Self {
         let mut has_energy = vec![true; pass.design.layout.forces().end];
         pass.design.without_energy().into_iter().for_each(|column| has_energy[column] = false);
-        Self { pass, has_energy, value: 0.0, gradient: vec![0.0; pass.frame.dimension], laplacian: 0.0 }
+        Self { pass, mass: 1.0, has_energy, value: 0.0, gradient: vec![0.0; pass.frame.dimension], laplacian: 0.0 }
     }
 
     pub fn turn_to(&mut self, particle: usize) {
+        self.mass = self.pass.share(particle);
         if let Some(taper) = &self.pass.design.taper {
             [self.value, self.laplacian] = taper.sample(self.pass.frame, particle, &mut self.gradient);
         }
@@ -39,11 +42,11 @@ impl<'a> ProductRule<'a> {
         own.contract(self.pass.design.term(span), self.gradient.len(), self.pass.weight);
         for (k, &has_energy) in self.has_energy[span.columns.clone()].iter().enumerate() {
             let (energy, crossings) = if has_energy { (own.energy[k], 2.0) } else { (0.0, 1.0) };
-            totals.energy[k] += self.value * energy;
-            totals.laplacian[k] += self.value * own.laplacian[k] + self.laplacian * energy;
+            totals.energy[k] += self.mass * self.value * energy;
+            totals.laplacian[k] += self.mass * (self.value * own.laplacian[k] + self.laplacian * energy);
             for (axis, slope) in self.gradient.iter().enumerate() {
                 let force = f64::from(*row.at(k, axis));
-                totals.laplacian[k] += crossings * slope * force;
+                totals.laplacian[k] += self.mass * crossings * slope * force;
                 *row.at(k, axis) = (self.value * force + slope * energy) as f32;
             }
         }

@@ -10,10 +10,11 @@ use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
 use super::{FrameSums, Pass};
-use crate::Coupling;
 use crate::base::Symmetric;
-use crate::pairs::{Around, fold_around};
+use crate::basis::Histogram;
+use crate::pairs::{Around, Pick, fold_around_each};
 use crate::terms::{Role, Taper};
+use crate::{Coupling, Frame};
 
 /// Parts of a cell between whose ends the pairs of a tapered sample are shared out.
 const PARTS: usize = 4;
@@ -22,57 +23,92 @@ const PARTS: usize = 4;
 pub(crate) struct PartnerWeight {
     /// What each partner's force is multiplied by: the coupling w, over the share of the partners that is used.
     pub weight: f64,
-    pub partners: usize,
-    /// The particles of the frame.
-    pub particles: usize,
+    /// The particles of the frame, as an effective number, and the share of its pairs that is used.
+    pub particles: f64,
+    pub used: f64,
     /// What the terms of A are multiplied by beyond the square of the weight: those with the same partner in both
     /// factors, which is m/(N − 1), and the others.
     same: f64,
     distinct: f64,
+    /// The share of the terms with the same partner that a stratified sample has too many.
+    surplus: f64,
+    /// The variance that a pair adds by being chosen, over its own square.
+    pub variance: f64,
 }
 
 impl PartnerWeight {
-    /// `population` is the number of particles that interact; `None` for an endless one.
-    pub fn new(coupling: Coupling, partners: usize, particles: usize, population: Option<usize>) -> Self {
-        let same = population.map_or(0.0, |population| partners as f64 / (population - 1) as f64);
-        let weight = population.map_or(1.0 / partners as f64, |population| coupling.weight(population) / same);
-        let distinct = if partners > 1 { (partners as f64 - same) / (partners as f64 - 1.0) } else { same };
-        Self { weight, partners, particles, same, distinct }
+    /// Each particle of a frame has so many `partners`. `population` is the number of particles that interact; `None`
+    /// for an endless one.
+    pub fn new(coupling: Coupling, partners: usize, frame: &Frame, population: Option<usize>) -> Self {
+        let ([particles, total], count) = (frame.effective_count(), frame.len() as f64);
+        let used = partners as f64 / (count - 1.0);
+        let (partners, population) = (used * (particles - 1.0), population.map(|all| all as f64 / count * particles));
+        let same = population.map_or(0.0, |population| partners / (population - 1.0));
+        let same = if same > 1.0 - 1e-12 { 1.0 } else { same };
+        let weight = match (population, coupling) {
+            (None, _) => partners.recip(),
+            (Some(population), Coupling::Mean) => (population * same).recip(),
+            (_, Coupling::Sum) => total / particles / same,
+            (_, Coupling::Neighbours) => same.recip(),
+        };
+        let distinct = if partners > 1.5 { (partners - same) / (partners - 1.0) } else { same };
+        Self { weight, particles, used, same, distinct, surplus: 0.0, variance: 1.0 - used }
     }
 
     /// For all pairs of a sample whose size is left to chance, as that in a window is.
-    pub fn poisson(weight: f64, particles: usize) -> Self {
-        Self { weight, partners: particles.saturating_sub(1), particles, same: 0.0, distinct: 1.0 }
+    pub fn poisson(weight: f64, frame: &Frame) -> Self {
+        let [particles, total] = frame.effective_count();
+        let weight = weight * total / particles.max(1.0);
+        Self { weight, particles, used: 1.0, same: 0.0, distinct: 1.0, surplus: 0.0, variance: 0.0 }
     }
 
-    /// The share of the frame's own pairs that is used.
-    pub fn used(self) -> f64 {
-        self.partners as f64 / (self.particles - 1) as f64
+    /// From that for all pairs of a frame, that for some picks of it, each with this share of the other half.
+    pub(super) fn of_strata(self, share: f64, picks: &[Pick], frame: &Frame) -> Self {
+        let (used, partners) = (share / 2.0, share * (picks.len() - 1) as f64);
+        let mass = picks.iter().map(|pick| pick.mass.powi(2)).sum::<f64>() / self.particles;
+        let (distinct, same) = ((partners - share) / (partners - 1.0), share);
+        // Half of the particles have twice their share of terms with the same partner.
+        let surplus = if frame.is_density() { 0.0 } else { used * (2.0 - self.same) };
+        Self {
+            weight: self.weight / used,
+            used,
+            same,
+            distinct,
+            surplus,
+            variance: mass * mass * (1.0 - share) + used,
+            ..self
+        }
     }
 
-    /// What one partner adds to the variance of the mean force at the two ends of a step, over its own square. Missed
-    /// particles are the same at both ends, and random partners are not.
-    pub fn scatter(self) -> f64 {
-        self.weight.powi(2) * (1.0 - self.same) * self.used().midpoint(1.0)
+    /// What the partners that are lacking add to Σ F·F over so many of the particles, over the mean B·B of a pair.
+    pub fn scatter(self, sums: &FrameSums, particles: f64) -> f64 {
+        self.weight.powi(2) * (1.0 - self.same) * 2.0 * sums.pair_mass * particles / self.particles
     }
 
     /// Makes A of this pass unbiased.
     pub fn correct(self, sums: &mut FrameSums, pass: Pass) {
-        if self.same == 1.0 {
+        if self.same == 1.0 && self.surplus == 0.0 {
             return;
         }
         let (layout, splines, kinds) = (&pass.design.layout, pass.design.splines(), pass.design.kinds());
         let histogram = |pair: usize| sums.histograms.between.get(pair).unwrap_or(sums.histograms.pairs());
-        let plain = (0..kinds * kinds).map(|pair| 2.0 * splines.products(&histogram(pair).nodes(splines.grid)));
+        let products = |histogram: &Histogram| 2.0 * splines.products(&histogram.nodes(splines.grid));
+        let plain = (0..kinds * kinds).map(|pair| {
+            // The square of the partner's mass is that of the receiver's, as seen from the other end.
+            let squared = sums.squared.get(pair % kinds * kinds + pair / kinds).unwrap_or(histogram(pair));
+            let mut both = squared.clone().scaled(self.distinct - self.same);
+            both.add(histogram(pair), self.surplus);
+            products(&both)
+        });
         // Those of a few missed particles are too small to pay for another pass.
         let taper = pass.design.taper.as_ref().filter(|_| layout.has_tests() && self.same == 0.0);
-        let tapered = taper.map(|taper| (Role::Test, tapered_products(pass, taper)));
+        let tapered = taper.map(|taper| (Role::Test, tapered_products(pass, taper, self.distinct - self.same)));
         for (role, products) in [(Role::Force, plain.collect())].into_iter().chain(tapered) {
             let first = layout.column(0, role);
             for (gram, products) in sums.rates.gram.iter_mut().zip(products.chunks(kinds)) {
                 change(gram, first, layout.pairs(), |_, _, entry| *entry *= self.distinct);
                 for (source, products) in products.iter().enumerate() {
-                    let weight = (self.same - self.distinct) * self.weight.powi(2);
+                    let weight = -self.weight.powi(2);
                     change(gram, first, layout.term(0, source), |k, l, entry| *entry += weight * products[(k, l)]);
                 }
             }
@@ -89,9 +125,9 @@ fn change(gram: &mut Symmetric, shift: usize, columns: Range<usize>, visit: impl
     }
 }
 
-/// For each receiver and source, the sum over ordered pairs of a tapered test function times the force of the same
+/// For each receiver and source, a `factor` times the sum over ordered pairs of a tapered test function times the force of the same
 /// pair: χ_i χ_j B_k B_l + χ_j (∇χ_i · u) Ψ_k B_l.
-fn tapered_products(Pass { frame, design, .. }: Pass, taper: &Taper) -> Vec<Mat<f64>> {
+fn tapered_products(pass @ Pass { frame, design, .. }: Pass, taper: &Taper, factor: f64) -> Vec<Mat<f64>> {
     let (splines, grid, count) = (design.splines(), design.splines().grid, design.kinds());
     let (kinds, nodes) = (frame.kinds_among(&design.species), PARTS * grid.cells() + 1);
     let kind = |particle: usize| kinds.get(particle).map_or(0, |&kind| usize::from(kind));
@@ -109,11 +145,12 @@ fn tapered_products(Pass { frame, design, .. }: Pass, taper: &Taper) -> Vec<Mat<
                 t * PARTS as f64 - part as f64,
             );
             for (sums, share) in sums[node..].iter_mut().zip([1.0 - late, late]) {
-                *sums = [sums[0] + share * weights[partner] * own, sums[1] + share * weights[partner] * along];
+                let share = share * weights[partner] * pass.mass(around.particle) * pass.mass(partner).powi(2);
+                *sums = [sums[0] + share * own, sums[1] + share * along];
             }
         }
     };
-    let pieces = fold_around(frame, design.cutoff, || vec![[0.0; 2]; count * count * nodes], add);
+    let pieces = fold_around_each(frame, design.cutoff, || vec![[0.0; 2]; count * count * nodes], add);
     let place = |node: usize| grid.edge(node / PARTS) + grid.width(node / PARTS) * (node % PARTS) as f64 / PARTS as f64;
     let distances: Vec<f64> = (0..nodes).map(place).collect();
     let (values, potentials) = (splines.design(&distances), splines.potentials(&distances));
@@ -121,7 +158,7 @@ fn tapered_products(Pass { frame, design, .. }: Pass, taper: &Taper) -> Vec<Mat<
         let [level, sloped] = [0, 1].map(|part| {
             Col::from_fn(nodes, |node| pieces.iter().map(|sums| sums[pair * nodes + node][part]).sum::<f64>())
         });
-        (level.as_diagonal() * &values + sloped.as_diagonal() * &potentials).transpose() * &values
+        factor * (level.as_diagonal() * &values + sloped.as_diagonal() * &potentials).transpose() * &values
     };
     (0..count * count).map(products).collect()
 }

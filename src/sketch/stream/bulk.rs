@@ -54,7 +54,7 @@ impl Bulk {
     /// The sums, and the pairs that are new.
     pub fn measure(&self, coupling: Coupling) -> (Block, u64) {
         let (count, dt) = (self.particles(), Some(self.dt));
-        let partners = PartnerWeight::new(coupling, count - 1, count, Some(count));
+        let partners = PartnerWeight::new(coupling, count - 1, &self.kinds[0][0].frame, Some(count));
         let (end, inner) = (quadrature::weights(None, self.dt, dt), quadrature::weights(dt, self.dt, dt));
         let weights =
             [end[1] + inner[0], end[1] + inner[0], end[2] + inner[1] + inner[0], end[3] + self.dt - inner[3], self.dt];

@@ -9,10 +9,10 @@ use crate::terms::{Move, Role};
 /// random does not lower it on average.
 pub(super) fn change(start: &Measured, end: &Measured, turnover: bool) -> Mat<f64> {
     let (design, layout) = (&start.task.design, &start.task.design.layout);
-    let size = |frame: &Measured, column: usize| match (turnover, frame.task.frame.len() as f64) {
+    let size = |frame: &Measured, column: usize| match (turnover, frame.partners) {
         (false, _) => 1.0,
-        (true, count) if layout.is_pair(column) => frame.partners.weight * count * frame.partners.partners as f64,
-        (true, count) => count,
+        (true, own) if layout.is_pair(column) => own.weight * own.particles * own.used * (own.particles - 1.0),
+        (true, own) => own.particles,
     };
     let mut change = Mat::from_fn(layout.width(), design.kinds(), |k, kind| {
         let (early, late) = (size(start, k), size(end, k));

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::measured::Measured;
 use super::quadrature;
 use crate::base::stream;
-use crate::frame::Extent;
+use crate::frame::{Extent, Masses};
 use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
 use crate::sketch::{Block, Blocking, Key, Windows};
 use crate::{Coupling, Model, Sketch};
@@ -28,16 +28,20 @@ pub(super) const SMALLEST: usize = 4;
 /// The population's sums, with E in the place of the change, and then the replicates of their error. They are per
 /// particle, unless the counts matter.
 pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 3]) -> Vec<Block> {
-    let (frame, count, poisson) = (pass.frame, pass.frame.len(), model.counts_matter());
+    let (frame, poisson) = (pass.frame, model.counts_matter());
     let add = |block: &mut Block, sums: &FrameSums, weight: f64| {
         block.integrals.add(&sums.rates, weight);
         block.change += weight * &sums.energy;
     };
-    let (mut whole, per_particle) = (Block::zeros(pass.design), if poisson { 1.0 } else { (count as f64).recip() });
+    let Masses { count: all, unit, .. } = frame.masses();
+    let (mut whole, per_particle) = (Block::zeros(pass.design), if poisson { unit } else { all.recip() });
     add(&mut whole, sums, per_particle);
     // Shuffled from the order of their radii, so that the order of the rows does not matter.
     let mut order: Vec<(f64, usize)> = frame.particles().map(|x| pass.extent.distance(x)).zip(0..).collect();
+    // In a half, a stray could pass for one of the cloud.
+    order.retain(|&(_, particle)| pass.extent.count < SMALLEST || !pass.extent.is_stray(frame.position(particle)));
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let count = order.len();
     let mut rng = stream(key);
 
     let replicate = |_| {
@@ -45,18 +49,20 @@ pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 
         // Where the size of a sample is left to chance, so is that of its halves.
         let size = if poisson { (0..count).filter(|_| rng.random()).count() } else { (count / 2).max(SMALLEST - 1) };
         let frame = &frame.select(&Vec::from_iter(order[..size].iter().map(|&(_, particle)| particle)));
+        let masses = frame.masses();
         let random = pass.partners.filter(|&(partners, _)| partners + 1 < size);
         // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by
         // 1/count.
         let (partners, per_own, weight) = match poisson {
-            true => (PartnerWeight::poisson(2.0, size), 2.0, 1.0),
+            true => (PartnerWeight::poisson(2.0, frame), 2.0 * masses.unit, 1.0),
             false => (
-                PartnerWeight::new(Coupling::Mean, random.map_or(size - 1, |(partners, _)| partners), size, None),
-                (size as f64).recip(),
+                PartnerWeight::new(Coupling::Mean, random.map_or(size - 1, |(partners, _)| partners), frame, None),
+                masses.count.recip(),
                 (size as f64 / (count - size) as f64).sqrt(),
             ),
         };
         let half = Pass { frame, extent: &Extent::of(frame), weight: partners.weight, partners: random, ..pass };
+        let half = half.with_masses(&masses.values);
         let (mut own, mut error) = (half.run(), Block::zeros(pass.design));
         partners.correct(&mut own, half);
         add(&mut error, &own, weight * per_own);
@@ -105,10 +111,11 @@ impl Samples {
             }
         }
         let frame = &now.task.frame;
+        let [count, total] = frame.effective_count();
         let new = Held {
             frames: 1.0,
             time: frame.time,
-            variance: (frame.len() as f64).powi(if sketch.model.counts_matter() { 1 } else { -1 }),
+            variance: if sketch.model.counts_matter() { total * total / count } else { count.recip() },
             blocks: now.population.clone(),
         };
         let width = self.held.first().map_or(1.0, |first| first.frames);

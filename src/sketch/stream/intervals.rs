@@ -16,6 +16,9 @@ use crate::terms::Move;
 
 /// Coordinates of a frame whose steps are used. Derived: they give ν to 2% from one interval, and more would cost time.
 const TRACKED: usize = 1 << 12;
+/// The narrow bands of a large frame hang on whether its motion is stepped, so one in so many of its coordinates is
+/// used, up to so many. Tuned: see `benches/crowds.py`.
+const OF_LARGE: (usize, usize) = (16, 1 << 14);
 /// Rows multiplied at once.
 const ROWS: usize = 256;
 
@@ -24,7 +27,8 @@ pub(super) type Interval<'a> = [&'a Measured; 2];
 
 /// How sparsely a frame's particles are tracked.
 pub(super) fn stride(frame: &Frame) -> usize {
-    frame.positions.len().div_ceil(TRACKED).min(frame.len() / 2).max(1)
+    let tracked = (frame.positions.len() / OF_LARGE.0).clamp(TRACKED, OF_LARGE.1);
+    frame.positions.len().div_ceil(tracked).min(frame.len() / 2).max(1)
 }
 
 /// Whether two intervals are best added in one go, which spares each the cost of a matrix that is larger than its rows.
@@ -59,17 +63,19 @@ pub(super) fn steps(intervals: &[Interval]) -> Steps {
         moments.extend(own.moments);
         rows.iter_mut().zip(own.rows).for_each(|(all, own)| *all += own);
     }
-    let scatter =
-        |[_, end]: &Interval| end.partners.scatter() * 2.0 * end.sums.pairs as f64 / stride(&end.task.frame) as f64;
-    steps.counts.scatter = dt * intervals.iter().map(scatter).sum::<f64>();
+    steps.counts.scatter = dt * intervals.iter().map(|[_, end]| end.scatter).sum::<f64>();
     if end.task.with_moments {
         let (lagged, mut laplacian) = (steps.counts.jerk_count, Mat::zeros(forces.len(), design.kinds()));
         let mut counts = MomentCounts { lagged, lagged_per_time: lagged / dt, ..MomentCounts::default() };
         for ([_, end], rows) in intervals.iter().zip(rows) {
+            counts.rows += rows;
+            if let Some(own) = &end.tracked {
+                laplacian += dt * own.laplacian.subrows(0, forces.len());
+                continue;
+            }
             let (own, frame) = (&end.sums.rates.laplacian, &end.task.frame);
             let coordinates = design.layout.of(Move::Step).map_or(0.0, |column| own.row(column).sum());
             laplacian += dt * rows / coordinates.max(1.0) * own.subrows(0, forces.len());
-            counts.rows += rows;
             // The tracked particles are the same few in every frame.
             counts.doubt += ((1.0 - 1.0 / stride(frame) as f64) * frame.dimension as f64 * rows).sqrt();
         }

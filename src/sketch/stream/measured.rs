@@ -2,49 +2,70 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::Budget;
 use super::task::Task;
-use super::{fresh, intervals, moves};
-use crate::sketch::Block;
+use super::{fixed, fresh, intervals, moves};
 use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
+use crate::sketch::{Block, Meter, Rates};
 use crate::terms::Tracking;
-use crate::{Coupling, Model, Partners, Sampling};
-
-/// The two ends of a stretch get this many times the partners, because their error in E does not average out. Tuned:
-/// see `benches/partners.py`.
-const AT_ENDS: usize = 4;
+use crate::{Coupling, Model, Sampling};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(in crate::sketch) struct Measured {
     pub task: Task,
     pub sums: FrameSums,
     pub partners: PartnerWeight,
+    /// What the partners that the tracked particles lack add to the sum of their F·F, over the mean B·B of a pair.
+    pub scatter: f64,
+    /// A and D of the tracked particles alone, if they had a pass of their own.
+    pub tracked: Option<Rates>,
     /// For a fresh sample: the population's sums, then replicates of their sampling error.
     pub population: Vec<Block>,
 }
 
 impl Measured {
     /// `last` says that no frame follows in its stretch.
-    pub fn new(task: Task, model: Model, coupling: Coupling, last: bool) -> Self {
+    pub fn new(task: Task, model: Model, coupling: Coupling, last: bool, meter: Option<&Meter>) -> Self {
         let (frame, design, key) = (&*task.frame, &*task.design, [model.seed, task.run, task.index]);
         let is_end =
             model.sampling == Sampling::Trajectory && !design.tracking.stands_alone() && (last || !task.continues);
-        let wanted = if design.may_sample_partners() { model.partners } else { Partners::All };
-        let count = wanted.among(frame.len(), if is_end { AT_ENDS } else { 1 });
-        let fresh = model.sampling == Sampling::Independent;
-        let partners = match model.counts_matter() {
-            true => PartnerWeight::poisson(1.0, frame.len()),
-            false => PartnerWeight::new(coupling, count, frame.len(), (!fresh).then_some(task.population)),
+        let (fresh, budget) = (model.sampling == Sampling::Independent, Budget::of(model, design, frame, is_end));
+        let count = budget.partners.filter(|_| budget.picks.is_none());
+        let mut partners = match model.counts_matter() {
+            true => PartnerWeight::poisson(1.0, frame),
+            false => PartnerWeight::new(
+                coupling,
+                count.unwrap_or(frame.len() - 1),
+                frame,
+                (!fresh).then_some(task.population),
+            ),
         };
-        let moves = moves::of(&task);
+        let (moves, masses) = (moves::of(&task), frame.masses());
+        let stride = (design.tracking == Tracking::Steps).then(|| intervals::stride(frame));
+        let is_plain = budget.is_exact() && masses.values.is_empty();
         let pass = Pass {
-            partners: (count + 1 < frame.len()).then_some((count, key)),
-            track_every: (design.tracking == Tracking::Steps).then(|| intervals::stride(frame)),
+            partners: count.map(|count| (count, key)),
+            track_every: stride.filter(|_| is_plain),
             moves: moves.as_ref(),
-            ..Pass::new(frame, &task.extent, design, partners.weight)
+            meter,
+            ..Pass::new(frame, &task.extent, design, partners.weight).with_masses(&masses.values)
         };
-        let mut sums = pass.run();
-        partners.correct(&mut sums, pass);
-        let population = if fresh { fresh::population(model, pass, &sums, key) } else { Vec::new() };
-        Self { task, sums, partners, population }
+        let mut sums;
+        if let Some(picks) = budget.picks {
+            (sums, partners) = pass.run_on_strata((picks, budget.partners), partners, key);
+        } else {
+            sums = pass.run();
+            partners.correct(&mut sums, pass);
+        }
+        let mut scatter = stride.map_or(0.0, |stride| partners.scatter(&sums, frame.len() as f64 / stride as f64));
+        let mut tracked = None;
+        if let Some(stride) = stride.filter(|_| !is_plain) {
+            let (own, partners) = fixed::pass(&task, coupling, stride, budget.is_exact());
+            scatter = partners.scatter(&own, partners.particles);
+            (sums.forces, tracked) = (own.forces, Some(own.rates));
+        }
+        let population =
+            if fresh { fresh::population(model, Pass { meter: None, ..pass }, &sums, key) } else { Vec::new() };
+        Self { task, sums, partners, scatter, tracked, population }
     }
 }

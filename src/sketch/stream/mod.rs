@@ -3,8 +3,10 @@
 //! The `sketcher` queues frames, the `plan` makes `task`s of them, those are `measured` on all cores, and the `stretch`
 //! adds them to the sketch by the time rule.
 
+mod budget;
 pub(super) mod bulk;
 mod change;
+mod fixed;
 pub(super) mod fresh;
 pub(super) mod inertial;
 mod intervals;

@@ -21,6 +21,8 @@ const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
 /// Steps get their moments up to this many coordinates, and one in so many after that. Derived: so many give the
 /// localisation error to 1% of a step's variance.
 const WITH_MOMENTS: (u64, u64) = (1 << 16, 32);
+/// Large frames get them for so many intervals. Derived: that is what the smallest of them gets.
+const FEWEST_INTERVALS: u64 = 16;
 
 /// What is to be measured.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -133,14 +135,16 @@ impl Planner {
             Task { population: if followed { union } else { task.population }, ..task }
         });
         let repeated = self.reached.replace((now.run, now.index)) == Some((before.run, before.index));
-        let with_moments = followed && self.tracked[1] < WITH_MOMENTS.0 + self.tracked[0] / WITH_MOMENTS.1;
         let rows = (first.frame.positions.len() / intervals::stride(&first.frame)) as u64;
+        let wanted = WITH_MOMENTS.0.max(FEWEST_INTERVALS * rows) + self.tracked[0] / WITH_MOMENTS.1;
+        let with_moments = followed && self.tracked[1] < wanted;
         self.tracked = [self.tracked[0] + rows, self.tracked[1] + u64::from(with_moments) * rows];
         let [behind, ahead] = [&first, &second].map(|end| Vec::from_iter(followed.then(|| Arc::clone(&end.frame))));
         let second = Task { continues: true, before: behind, with_moments, ..second };
         let same = |last: Task| {
             let ids = (last.frame.ids() == first.frame.ids(), last.population == first.population);
             last.followed == followed
+                && last.frame.weights() == first.frame.weights()
                 && ids == (true, true)
                 && (Arc::ptr_eq(&last.design, &design) || last.design == design)
         };
@@ -233,7 +237,9 @@ fn even_stretch(seen: &[Seen]) -> usize {
     let alike = |ends: &&[Seen]| {
         let (before, now) = (&ends[0], &ends[1]);
         let same = now.frame.len() == first.len() && now.frame.ids() == first.ids() && first.positions.len() <= TINY;
-        same && before.counted
+        same && now.frame.weights().is_none()
+            && first.weights().is_none()
+            && before.counted
             && now.counted
             && before.is_followed_by(now)
             && is_same(now.frame.time - before.frame.time, dt)

@@ -13,8 +13,8 @@ use super::longer_cutoff::LongerCutoff;
 use super::measured::Measured;
 use super::plan::{Plan, Planner};
 use super::stretch::Stretch;
-use super::task::{Queued, Seen};
-use crate::sketch::{Origin, Steps};
+use super::task::{Queued, Seen, Task};
+use crate::sketch::{Meter, Origin, Steps};
 use crate::terms::{AROUND, check_frame, check_model};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
 
@@ -46,6 +46,8 @@ pub struct Sketcher {
     pub(in crate::sketch) plan: Plan,
     pub(in crate::sketch) stretch: Stretch,
     pub(in crate::sketch) longer_cutoff: LongerCutoff,
+    #[serde(skip)]
+    pub(in crate::sketch) meter: Meter,
 }
 
 impl Sketcher {
@@ -69,6 +71,7 @@ impl Sketcher {
             plan,
             stretch,
             longer_cutoff,
+            meter: Meter::default(),
         }
     }
 
@@ -98,6 +101,7 @@ impl Sketcher {
         let margin = if self.sketch.model.inertial { AROUND[0] as u64 } else { 1 };
         if index == 0 || (self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2)).contains(&index) {
             self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
+            self.meter.of(&frame).inspect(|meter| meter.add(1.0));
             self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
         }
         if self.queued >= BATCH {
@@ -111,6 +115,10 @@ impl Sketcher {
         coordinates < COUNTS_AS.1
             && self.queued + coordinates.max(COUNTS_AS.0) < BATCH
             && self.longer_cutoff.has_room(coordinates)
+    }
+
+    pub(crate) fn meter(&self) -> Meter {
+        self.meter.clone()
     }
 
     /// The next frame begins another run: the same law, from another start.
@@ -183,7 +191,8 @@ impl Sketcher {
             }
             planner.plan(model, census.is_followed(), species, seen)
         };
-        (self.plan, ()) = rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch));
+        (self.plan, ()) =
+            rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch, &self.meter));
         self.planner.remark.take().iter().for_each(|remark| self.sketch.note(remark));
         self.sketch.recognised |= model != self.sketch.model;
         (self.sketch.census, self.sketch.model, self.queued) = (census, model, 0);
@@ -212,7 +221,7 @@ fn is_fresh(model: Model, census: &Census) -> bool {
     plain && free && unsaid && census.data().particles.min >= SMALLEST_SAMPLE && census.motion.frames_are_fresh()
 }
 
-fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch) {
+fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch, meter: &Meter) {
     let model = sketch.model;
     sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
     let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling)).collect::<Vec<_>>();
@@ -222,8 +231,9 @@ fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut S
         for tasks in plan.tasks.chunks((ENTRIES / entries).clamp(2, MEASURED)) {
             let mut frames: Vec<Arc<Measured>> = stretch.frames().cloned().collect();
             let held = frames.len();
-            frames
-                .par_extend(tasks.par_iter().map(|task| Arc::new(Measured::new(task.clone(), model, coupling, false))));
+            let meter = |task: &Task| meter.of(&task.frame).filter(|_| !task.repeated);
+            let measure = |task: &Task| Arc::new(Measured::new(task.clone(), model, coupling, false, meter(task)));
+            frames.par_extend(tasks.par_iter().map(measure));
             let tracked = |&[start, end]: &Interval| end.task.continues && end.task.followed && start.task.counted;
             let intervals: Vec<Interval> =
                 frames[held.max(1) - 1..].windows(2).map(|ends| [&*ends[0], &*ends[1]]).filter(tracked).collect();

@@ -78,8 +78,8 @@ impl Stretch {
     /// Adds what was held back for frames that will not come.
     pub fn close(&mut self, sketch: &mut Sketch) {
         if let Some(first) = self.frames.len().checked_sub(2) {
-            if let Some(last) = self.frames.back_mut().filter(|last| last.partners.used() < 1.0) {
-                *last = Arc::new(Measured::new(last.task.clone(), sketch.model, sketch.coupling(), true));
+            if let Some(last) = self.frames.back_mut().filter(|last| last.partners.used < 0.5) {
+                *last = Arc::new(Measured::new(last.task.clone(), sketch.model, sketch.coupling(), true, None));
             }
             self.add_interval(first, sketch);
         }
@@ -120,11 +120,10 @@ impl Stretch {
         [start, end].iter().for_each(|frame| block.count(&frame.sums, frame.partners, 1, length, 0.5));
         let ends =
             [(start, !start.task.continues), (end, frames[3].is_none())].into_iter().filter(|(_, is_end)| *is_end);
-        block.tally.ends += ends
-            .map(|(end, _)| end.partners.weight.powi(2) * end.sums.pairs as f64 * (1.0 - end.partners.used()))
-            .sum::<f64>();
+        block.tally.ends +=
+            ends.map(|(end, _)| end.partners.weight.powi(2) * end.sums.pair_mass * end.partners.variance).sum::<f64>();
         block.change += &change;
-        if !followed {
+        if !followed && !start.task.frame.is_density() {
             sketch.records.offer(*run, *index, || {
                 residuals::record(segment, &weighted, &change).map(|record| (record.size(), record))
             });
@@ -145,7 +144,8 @@ fn add_alone(frame: &Measured, dt: f64, sketch: &mut Sketch) {
 fn is_prepared(first: &Measured, second: &Measured) -> bool {
     let sharp = |frame: &Measured| {
         let cells = &frame.sums.histograms.pairs().0[..frame.task.design.splines().grid.cells()];
-        cells.iter().any(|[count, sum, squares]| *count >= CROWDED && squares / count - (sum / count).powi(2) < SHARP)
+        let crowded = CROWDED * frame.sums.pair_mass / frame.sums.pairs.max(1) as f64;
+        cells.iter().any(|[count, sum, squares]| *count >= crowded && squares / count - (sum / count).powi(2) < SHARP)
     };
     first.task.index == 0
         && ((sharp(first) && !sharp(second)) || BURST * first.task.extent.spread < second.task.extent.spread)

@@ -14,6 +14,7 @@ use super::{Effort, kernels, start};
 use crate::base::Tiles;
 use crate::equations::{Equations, NormalEquations, TINY, Whitened};
 use crate::rules::{Rule, Whitener};
+use crate::terms::Span;
 use crate::terms::priors::{Beliefs, Evidence, Part};
 use crate::{Model, Result, Sampling};
 
@@ -54,8 +55,7 @@ impl<'a> Group<'a> {
                 support: unknowns.support(span),
                 splines: unknowns.basis.splines(),
                 cutoff: model.cutoff,
-                // Fresh samples cannot show a core, and the noise in their A would pass for one.
-                cores: model.sampling != Sampling::Independent,
+                cores: may_have_core(equations, model, span),
                 size: (equations.square[(first, first)].abs().max(TINY) / moving).sqrt(),
             };
             unknowns.term(span).add_priors(beliefs, span.columns.clone(), &mut pairs);
@@ -91,6 +91,11 @@ impl<'a> Group<'a> {
     pub fn whiten(&self, nu: f64, c: &Col<f64>, centred: bool) -> Result<(Whitened, f64)> {
         let (problem, volume) = self.whitener.whiten(nu, c, centred)?;
         Ok((Whitened { design: self.coefficients.after(problem.design.as_ref()), ..problem }, volume))
+    }
+
+    /// A posterior has no spread only if its equations see none of the priors.
+    pub fn sees_pairs(&self, posterior: &Posterior) -> bool {
+        self.equations.unknowns().layout.pairs().any(|k| posterior.covariance[(k, k)] > 0.0)
     }
 
     pub fn has_outside(&self) -> bool {
@@ -170,6 +175,14 @@ impl<'a> Group<'a> {
             .for_each(|part| part.priors.linear().into_iter().for_each(|own| factor.place(part.columns.start, 0, own)));
         factor
     }
+}
+
+/// Whether a force may diverge at zero. The noise of a sample of the pairs would pass for such a core, and could not rule
+/// one out either. So that must have kept all pairs apart. Fresh samples cannot show one at all.
+fn may_have_core(equations: &NormalEquations, model: Model, span: &Span) -> bool {
+    let (unknowns, is_sampled) = (equations.unknowns(), equations.sums.is_thinned());
+    let has_hole = unknowns.support(span).distances.hull()[0] > unknowns.basis.splines().grid.unit();
+    model.sampling != Sampling::Independent && (!is_sampled || span.source.is_none() || has_hole)
 }
 
 /// The first pilots of all parts together, then their second ones, and so on. There is always a first.

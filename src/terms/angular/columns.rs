@@ -25,14 +25,14 @@ impl<S: Simd> Harmonics<S> {
     }
 
     #[inline(always)]
-    fn add(&mut self, PartnerList { centre, points, range, skip }: &PartnerList, weighted: bool) {
+    fn add(&mut self, PartnerList { centre, points, range, skip }: &PartnerList, lane: Option<usize>) {
         let simd = self.simd;
         for start in range.clone().step_by(LANES) {
             let mut z = [f32x16::splat(simd, 0.0); 3];
             for (axis, (z, &x)) in z.iter_mut().zip(*centre).enumerate() {
                 *z = (points.load(simd, axis, start) - x) * -self.unit;
             }
-            let weight = if weighted { points.load(simd, centre.len(), start) } else { f32x16::splat(simd, 1.0) };
+            let weight = lane.map_or(f32x16::splat(simd, 1.0), |lane| points.load(simd, centre.len() + lane, start));
             self.angular.visit(
                 z,
                 wanted(simd, start, range.end, *skip),
@@ -49,11 +49,11 @@ impl<S: Simd> Harmonics<S> {
 }
 
 impl<S: Simd> Columns for Harmonics<S> {
-    fn add_partners(&mut self, partners: &PartnerList, weighted: bool, mut row: Row, totals: &mut Totals) {
+    fn add_partners(&mut self, partners: &PartnerList, lane: Option<usize>, mut row: Row, totals: &mut Totals) {
         self.simd.vectorize(
             #[inline(always)]
             || {
-                self.add(partners, weighted);
+                self.add(partners, lane);
                 for (column, lanes) in self.lanes.iter_mut().enumerate() {
                     for (axis, lanes) in lanes[..self.angular.dimension].iter().enumerate() {
                         *row.at(column, axis) = self.weight as f32 * lanes.reduce_sum();

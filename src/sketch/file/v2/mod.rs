@@ -108,6 +108,7 @@ impl types::Census {
         let types::Motion { axes, recent, anchors, wander, index, watching, watched, frames, moved, kept, lost } =
             self.motion;
         Ok(Census {
+            density: false,
             data: self.data.live()?,
             previous: self.previous.map(|frame| frame.live(false).map(Arc::new)).transpose()?,
             spacings: self.spacings.live()?,

@@ -20,7 +20,7 @@ impl types::Sketcher {
         let sketch = self.sketch.live()?;
         let from = Conversion(sketch.model);
         let measured = |old: types::Measured| {
-            from.task(old.task).map(|task| Arc::new(Measured::new(task, sketch.model, sketch.coupling(), false)))
+            from.task(old.task).map(|task| Arc::new(Measured::new(task, sketch.model, sketch.coupling(), false, None)))
         };
         let held = |old: types::Held| {
             let columns = super::Columns::untracked(&sketch.segments, self.held_segment)?;
@@ -44,6 +44,7 @@ impl types::Sketcher {
             stretch: Stretch { frames: each(self.measured, measured)?.into(), samples },
             longer_cutoff: LongerCutoff { sketcher: longer, allowance: self.allowance },
             sketch,
+            meter: Default::default(),
         })
     }
 }

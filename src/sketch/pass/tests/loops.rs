@@ -90,7 +90,7 @@ fn random_partners_are_unbiased_for_each_pair_of_species() {
         let species = Species::new(&["a", "b"], &Vec::from_iter((0..n).map(|i| usize::from(i % 3 == 0)))).unwrap();
         let frame = cloud(n, &vec![1.0; d], 4).with_species(species.clone()).unwrap();
         let design = radial(Splines::new(Grid { span: 2.0, octaves: 1 }), None, species.names());
-        let (extent, share) = (Extent::of(&frame), PartnerWeight::new(Coupling::Sum, 12, n, Some(n)));
+        let (extent, share) = (Extent::of(&frame), PartnerWeight::new(Coupling::Sum, 12, &frame, Some(n)));
         let all = stacked(&Pass::new(&frame, &extent, &design, 1.0).run().rates.gram);
         let mut mean = Mat::<f64>::zeros(all.nrows(), all.ncols());
         for seed in 0..400 {

@@ -114,6 +114,8 @@ fn brute_force(frame: &Frame, splines: &Splines, cutoff: f64, reach: i32) -> Fra
         energy: -beyond.as_mat(),
         histograms: Histograms { by_term: vec![Histogram(histogram)], between: Vec::new() },
         pairs,
+        pair_mass: pairs as f64,
+        squared: Vec::new(),
         displacements: Vec::new(),
         forces: tracked.flat_map(|row| forces.row(row).iter().map(|&f| f as f32)).collect(),
     }
@@ -141,7 +143,7 @@ fn compare(frame: &Frame, span: f64, cutoff: Option<f64>, reach: i32) {
         // Left to themselves, most of these frames would get the grid.
         let fast = match cutoff.filter(|_| with_tree) {
             None => pass.run(),
-            Some(cutoff) => pass.with_roles(|roles| roles.cloud.search_within(cutoff, true, roles)),
+            Some(cutoff) => pass.stack(pass.with_roles(|roles| roles.cloud.search_within(cutoff, true, roles))),
         };
         assert_eq!(fast.pairs, plain.pairs, "pairs in {} dimensions at {level:?}", frame.dimension);
         for ((name, fast), (_, plain)) in parts(&fast).into_iter().zip(parts(&plain)) {

@@ -1,0 +1,48 @@
+//! What the residuals of the blocks show of the noise of their sum.
+
+use std::collections::BTreeMap;
+
+use faer::Col;
+
+use crate::sketch::Key;
+
+/// Modes on either side over which the correlation of successive blocks is averaged. Tuned: see `tests/fit/bands.rs`.
+const SMOOTHING: usize = 4;
+/// No such correlation counts for more than this, and no fit takes more than this share out of the residuals. Tuned.
+pub(crate) const MOST_MEMORY: f64 = 0.95;
+const MOST_FITTED: f64 = 0.75;
+
+/// The variance of each mode's total.
+pub(super) fn scatter(residuals: &BTreeMap<Key, Col<f64>>, has_memory: bool) -> Vec<f64> {
+    let (squares, products) = lagged(residuals);
+    let correlations: Vec<f64> = products.iter().zip(&squares).map(|(p, s)| p / s.max(f64::MIN_POSITIVE)).collect();
+    // The fit takes about one block's worth out of the residuals.
+    let unbiased = (1.0 - (residuals.len() as f64).recip().min(MOST_FITTED)).recip();
+    let variance = |mode: usize| {
+        let near = &correlations[mode.saturating_sub(SMOOTHING)..squares.len().min(mode + SMOOTHING + 1)];
+        unbiased
+            * squares[mode]
+            * if has_memory { with_memory(near.iter().sum::<f64>() / near.len() as f64) } else { 1.0 }
+    };
+    (0..squares.len()).map(variance).collect()
+}
+
+/// How much more a sum varies if successive terms have this correlation.
+fn with_memory(correlation: f64) -> f64 {
+    let correlation = correlation.clamp(0.0, MOST_MEMORY);
+    (1.0 + correlation) / (1.0 - correlation)
+}
+
+/// For each entry of the blocks' residuals, the sum of its squares, and of its products with the next block's.
+pub(crate) fn lagged(residuals: &BTreeMap<Key, Col<f64>>) -> (Vec<f64>, Vec<f64>) {
+    let count = residuals.values().next().map_or(0, Col::nrows);
+    let (mut squares, mut products) = (vec![0.0; count], vec![0.0; count]);
+    for (key, residual) in residuals {
+        let next = residuals.get(&Key { slot: key.slot + 1, ..*key });
+        for k in 0..count {
+            squares[k] += residual[k].powi(2);
+            products[k] += next.map_or(0.0, |next| residual[k] * next[k]);
+        }
+    }
+    (squares, products)
+}
