@@ -8,6 +8,8 @@ pub(crate) mod statistics;
 mod symmetric;
 mod tiles;
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
@@ -22,6 +24,17 @@ pub(crate) fn stream(key: [u64; 3]) -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(
         key.into_iter().fold(0, |mixed, part| SplitMix64::seed_from_u64(mixed ^ part).next_u64()),
     )
+}
+
+/// Of angles in turns, by the sine's series within a quarter turn.
+#[inline(always)]
+pub(crate) fn cosine<S: Simd>(turns: f32x16<S>) -> f32x16<S> {
+    let angle = ((turns - turns.round_ties_even()).abs() - 0.25) * -std::f32::consts::TAU;
+    let (square, mut sum) = (angle * angle, f32x16::splat(turns.simd, 1.0));
+    for divisor in [110.0, 72.0, 42.0, 20.0, 6.0f32] {
+        sum = (sum * square).mul_add(-divisor.recip(), 1.0);
+    }
+    angle * sum
 }
 
 /// A number to so many significant digits, without trailing zeros.

@@ -5,11 +5,14 @@ use std::ops::{Index, IndexMut, Range};
 use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
 use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, Mat, MatRef, Par};
+use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 /// From so many columns on, forming one triangle of a product is faster than forming both.
 const WIDE: usize = 192;
+/// So many columns by so many are multiplied at once. Their sums stay in sixteen registers.
+const TILE: [usize; 2] = [3, 4];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Symmetric {
@@ -91,6 +94,50 @@ impl Symmetric {
                 let start = self.place(top, column);
                 let sums = self.entries[start..].iter_mut();
                 sums.zip(&terms[top - range.start..]).for_each(|(sum, &term)| *sum += f64::from(term));
+            }
+        }
+    }
+
+    /// The same without a weight, for `values` that hold one column after another, each in `stride` numbers. Those
+    /// after its `rows` are zero up to a whole vector.
+    ///
+    /// A library's product forms both triangles of a small matrix, and first copies it.
+    #[inline(always)]
+    pub fn add_columns<S: Simd>(
+        &mut self,
+        simd: S,
+        columns: [Range<usize>; 2],
+        values: &[f32],
+        [rows, stride]: [usize; 2],
+    ) {
+        let numbers = Vec::from_iter(columns.clone().into_iter().flatten());
+        if numbers.len() >= WIDE {
+            let all = MatRef::from_column_major_slice_with_stride(values, rows, numbers.len(), stride);
+            return self.add_product(columns, all, 1.0);
+        }
+        let (rows, zero) = (rows.next_multiple_of(S::f32s::LEN), S::f32s::splat(simd, 0.0));
+        let column = |at: usize| &values[at.min(numbers.len() - 1) * stride..][..rows];
+        for first in (0..numbers.len()).step_by(TILE[0]) {
+            let ours: [&[f32]; TILE[0]] = std::array::from_fn(|k| column(first + k));
+            for other in (first..numbers.len()).step_by(TILE[1]) {
+                let theirs: [&[f32]; TILE[1]] = std::array::from_fn(|l| column(other + l));
+                let mut sums = [[zero; TILE[1]]; TILE[0]];
+                for row in (0..rows / S::f32s::LEN).map(|vector| vector * S::f32s::LEN) {
+                    for (sums, ours) in sums.iter_mut().zip(ours) {
+                        let ours = S::f32s::from_slice(simd, &ours[row..][..S::f32s::LEN]);
+                        for (sum, theirs) in sums.iter_mut().zip(theirs) {
+                            *sum = ours.mul_add(S::f32s::from_slice(simd, &theirs[row..][..S::f32s::LEN]), *sum);
+                        }
+                    }
+                }
+                for k in 0..TILE[0] {
+                    for l in 0..TILE[1] {
+                        let sum = f64::from(sums[k][l].reduce_sum());
+                        if other + l >= first + k && other + l < numbers.len() {
+                            self[(numbers[other + l], numbers[first + k])] += sum;
+                        }
+                    }
+                }
             }
         }
     }

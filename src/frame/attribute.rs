@@ -184,7 +184,15 @@ impl IntoIterator for Attributes {
 
 /// These rows, of `width` values each.
 pub(crate) fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Vec<T> {
-    let mut picked = Vec::with_capacity(rows.len() * width);
-    rows.iter().for_each(|&row| picked.extend(values[row * width..][..width].iter().copied()));
-    picked
+    // Rows of a known length make a loop so short that many of its scattered reads are under way at once.
+    fn short<T: Copy, const WIDTH: usize>(values: &[T], rows: &[usize]) -> Vec<T> {
+        let (values, _) = values.as_chunks::<WIDTH>();
+        Vec::from_iter(rows.iter().map(|&row| values[row])).into_flattened()
+    }
+    match width {
+        1 => short::<T, 1>(values, rows),
+        2 => short::<T, 2>(values, rows),
+        3 => short::<T, 3>(values, rows),
+        _ => Vec::from_iter(rows.iter().map(|&row| &values[row * width..][..width])).concat(),
+    }
 }

@@ -4,7 +4,7 @@ use super::{Attribute, Frame, MAX_PARTICLES};
 use crate::base::check_positive;
 use crate::{Error, Result};
 
-/// A grid is refined to about this many boxes, in one, two and three dimensions. Tuned: see `tests/fit/density.rs`.
+/// A grid is refined to about this many boxes, in one, two and three dimensions. Tuned: see `tests/fit/weights.rs`.
 const BOXES: [usize; 3] = [1 << 15, 1 << 17, 1 << 18];
 /// Boxes with less than this share of the fullest one's weight are left out, or they would stretch the splines over
 /// distances that no pair has. Derived from single precision.

@@ -1,10 +1,11 @@
 //! How one frame follows from the last, as far as can be told without looking at pairs.
 
-use std::f64::consts::TAU;
-
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
 use serde::{Deserialize, Serialize};
 
 use super::Frame;
+use crate::base::cosine;
 
 /// Axes that are watched.
 const AXES: usize = 16;
@@ -216,9 +217,7 @@ impl Motion {
             // Identities that link the frames say more, and the waves of a large frame take time.
             Some(_) if frame.len() > FOLLOWED && self.is_followed() => [0.0; 2],
             Some(cell) => {
-                let k = cell.reciprocal(axis);
-                let phase = |x: &[f64]| TAU * x.iter().zip(&k).map(|(x, k)| x * k).sum::<f64>();
-                let wave = weighed().map(|(x, share)| share * phase(x).cos()).sum::<f64>();
+                let wave = dispatch!(Level::new(), simd => wave(simd, frame, &cell.reciprocal(axis))) / total;
                 [wave, wave * wave]
             }
             None => {
@@ -241,4 +240,20 @@ impl Motion {
             }
         }
     }
+}
+
+/// Σ cos(2π k·x) over the particles, each by its weight.
+#[inline(always)]
+fn wave<S: Simd>(simd: S, frame: &Frame, k: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for (first, some) in (0..).step_by(16).zip(frame.positions.chunks(16 * frame.dimension)) {
+        let mut turns = [0.0; 16];
+        for (turns, x) in turns.iter_mut().zip(some.chunks_exact(frame.dimension)) {
+            let count: f64 = x.iter().zip(k).map(|(x, k)| x * k).sum();
+            *turns = (count - count.round_ties_even()) as f32;
+        }
+        let values = cosine(f32x16::from_slice(simd, &turns)).to_array();
+        sum += (first..frame.len()).zip(values).map(|(own, value)| frame.weight(own) * f64::from(value)).sum::<f64>();
+    }
+    sum
 }

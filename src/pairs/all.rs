@@ -13,9 +13,12 @@ use super::points::Points;
 use super::scatter::{Scalars, groups};
 use super::{Cloud, PartnerList, Receiver, Search};
 use crate::base::stream;
+use crate::frame::pick;
 
 /// From this many particles on, it pays to take each scalar channel from one end of a pair only.
 const MANY: usize = 128;
+/// Particles that are fetched from the frame at once.
+const FETCHED: usize = 256;
 
 pub(super) struct AllPairs<'a> {
     /// Species by species, each in the order of the circle.
@@ -58,11 +61,15 @@ impl<'a> AllPairs<'a> {
             side,
             cloud,
         };
-        for place in 0..all.order.len() {
-            let (slot, particle) = (all.own_slot(place), all.order[place] as usize);
-            all.points.set(slot, frame.position(particle), cloud.centre, cloud.unit.recip());
+        let mut particles = vec![0; all.order.len()];
+        (0..all.order.len()).for_each(|place| particles[all.own_slot(place)] = all.order[place] as usize);
+        for (first, some) in (0..).step_by(FETCHED).zip(particles.chunks(FETCHED)) {
+            for (slot, x) in (first..).zip(pick(&frame.positions, frame.dimension, some).chunks_exact(frame.dimension))
+            {
+                all.points.set(slot, x, cloud.centre, cloud.unit.recip());
+            }
             for (axis, lane) in (frame.dimension..).zip(lanes) {
-                all.points.set_along(axis, slot, &lane[particle..=particle], 0.0, 1.0);
+                all.points.set_along(axis, first, &pick(lane, 1, some), 0.0, 1.0);
             }
         }
         all

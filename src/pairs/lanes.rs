@@ -12,7 +12,7 @@ const TOUCHING: f32 = 1.0 / (1 << 20) as f32;
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 
 /// Four values for each of sixteen partners, partner by partner.
-pub(super) type Fours<S> = [f32x16<S>; 4];
+pub(crate) type Fours<S> = [f32x16<S>; 4];
 
 pub(super) struct Located<S: Simd> {
     /// `WASTE` where there is no partner.
@@ -53,7 +53,7 @@ pub(crate) fn wanted<S: Simd>(simd: S, start: usize, end: usize, skip: usize) ->
 
 /// Transposes four values of sixteen partners.
 #[inline(always)]
-pub(super) fn by_partner<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> Fours<S> {
+pub(crate) fn by_partner<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> Fours<S> {
     let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
     let ((first, second), (third, fourth)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
     [first, second, third, fourth]

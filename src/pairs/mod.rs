@@ -21,8 +21,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 pub(crate) use around::{Around, fold_around, fold_around_each};
-pub(crate) use lanes::wanted;
-pub(crate) use points::{LANES, Points};
+pub(crate) use lanes::{by_partner, wanted};
+pub(crate) use points::{Aligned, LANES, Points};
 pub(crate) use scatter::SplineLoop;
 pub(crate) use strata::{Half, Pick, Population};
 pub(crate) use tiny::Tiny;

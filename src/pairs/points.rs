@@ -1,5 +1,7 @@
 //! Positions as the pair loop wants them: single precision, one array for each axis.
 
+use std::ops::{Deref, DerefMut, Range};
+
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
@@ -10,18 +12,45 @@ const FAR: f64 = 1e15;
 
 /// Every axis has room for two vectors past the last point, so that loads need no remainder loop.
 pub(crate) struct Points {
-    coordinates: Vec<f32>,
-    /// Where the first axis begins, on a cache line.
-    offset: usize,
+    coordinates: Aligned,
     stride: usize,
+}
+
+/// Numbers that begin on a cache line, so that no vector of them lies across two.
+pub(crate) struct Aligned {
+    values: Vec<f32>,
+    used: Range<usize>,
+}
+
+impl Aligned {
+    pub fn zeros(count: usize) -> Self {
+        let values = vec![0.0f32; count + LANES - 1];
+        let first = values.as_ptr().align_offset(4 * LANES).min(LANES - 1);
+        Self { values, used: first..first + count }
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        &self.values[self.used.clone()]
+    }
+}
+
+impl DerefMut for Aligned {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.values[self.used.clone()]
+    }
 }
 
 impl Points {
     pub fn with_capacity(dimension: usize, count: usize) -> Self {
         // An odd number of cache lines keeps the axes out of each other's cache sets.
         let stride = LANES * ((count.div_ceil(LANES) + 2) | 1);
-        let coordinates = vec![0.0f32; dimension * stride + LANES - 1];
-        Self { offset: coordinates.as_ptr().align_offset(4 * LANES).min(LANES - 1), coordinates, stride }
+        Self { coordinates: Aligned::zeros(dimension * stride), stride }
     }
 
     /// Makes room for `count` points.
@@ -29,8 +58,8 @@ impl Points {
     pub fn reserve(&mut self, count: usize) {
         if count + LANES > self.stride {
             let mut larger = Self::with_capacity(self.coordinates.len() / self.stride, 2 * count);
-            let axes = larger.coordinates[larger.offset..].chunks_exact_mut(larger.stride);
-            axes.zip(self.coordinates[self.offset..].chunks_exact(self.stride))
+            let axes = larger.coordinates.chunks_exact_mut(larger.stride);
+            axes.zip(self.coordinates.chunks_exact(self.stride))
                 .for_each(|(new, old)| new[..old.len()].copy_from_slice(old));
             *self = larger;
         }
@@ -39,14 +68,14 @@ impl Points {
     #[inline(always)]
     pub fn set(&mut self, point: usize, x: &[f64], origin: &[f64], scale: f64) {
         for (axis, (&x, &origin)) in x.iter().zip(origin).enumerate() {
-            self.coordinates[self.offset + axis * self.stride + point] = narrow(x, origin, scale);
+            self.coordinates[axis * self.stride + point] = narrow(x, origin, scale);
         }
     }
 
     /// Sets one coordinate of the points from `first` on.
     #[inline(always)]
     pub fn set_along(&mut self, axis: usize, first: usize, values: &[f64], origin: f64, scale: f64) {
-        let out = &mut self.coordinates[self.offset + axis * self.stride + first..];
+        let out = &mut self.coordinates[axis * self.stride + first..];
         out.iter_mut().zip(values).for_each(|(out, &x)| *out = narrow(x, origin, scale));
     }
 
@@ -57,25 +86,23 @@ impl Points {
 
     #[inline(always)]
     pub fn at(&self, axis: usize, point: usize) -> f32 {
-        self.coordinates[self.offset + axis * self.stride + point]
+        self.coordinates[axis * self.stride + point]
     }
 
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, axis: usize, start: usize) -> f32x16<S> {
-        f32x16::from_slice(simd, &self.coordinates[self.offset + axis * self.stride + start..][..LANES])
+        f32x16::from_slice(simd, &self.coordinates[axis * self.stride + start..][..LANES])
     }
 
     /// Two vectors from `start` on, axis by axis.
     #[inline(always)]
     pub fn along_axes(&self, start: usize) -> impl Iterator<Item = &[[f32; LANES]]> {
-        self.coordinates[self.offset..]
-            .chunks_exact(self.stride)
-            .map(move |axis| axis[start..][..2 * LANES].as_chunks().0)
+        self.coordinates.chunks_exact(self.stride).map(move |axis| axis[start..][..2 * LANES].as_chunks().0)
     }
 
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, axis: usize, start: usize, values: f32x16<S>) {
-        values.store_slice(&mut self.coordinates[self.offset + axis * self.stride + start..][..LANES]);
+        values.store_slice(&mut self.coordinates[axis * self.stride + start..][..LANES]);
     }
 
     #[inline(always)]

@@ -37,8 +37,8 @@ pub(crate) struct Pick {
 pub(crate) struct Half {
     pub is_second: bool,
     keys: Vec<u64>,
-    /// Ranges of the keys, each with its range of the picks.
-    strata: Vec<[Range<usize>; 2]>,
+    /// Ranges of the members, each with its range of the picks.
+    pub strata: Vec<[Range<usize>; 2]>,
     pub picks: Vec<Pick>,
 }
 
@@ -136,10 +136,9 @@ impl Population<'_> {
 }
 
 impl Half {
-    /// The particles of each stratum, and its picks.
-    pub fn strata(&self) -> impl Iterator<Item = (impl Iterator<Item = usize>, &[Pick])> {
-        let members = |keys: &Range<usize>| self.keys[keys.clone()].iter().map(|&key| particle(key));
-        self.strata.iter().map(move |[keys, picks]| (members(keys), &self.picks[picks.clone()]))
+    /// Its particles, in their order.
+    pub fn members(&self) -> Vec<usize> {
+        self.keys.iter().map(|&key| particle(key)).collect()
     }
 }
 

@@ -8,7 +8,7 @@ use fearless_simd::{f32x4, f32x16};
 
 use super::lanes::{by_partner, locate, nowhere, wanted};
 use super::moments::WASTE;
-use super::points::{LANES, narrow};
+use super::points::{Aligned, LANES, narrow};
 use crate::Frame;
 use crate::base::Symmetric;
 use crate::basis::{CellSums, Splines};
@@ -35,7 +35,7 @@ pub(crate) struct Tiny<S: Simd> {
     points: Vec<[f32; LANES]>,
     directions: Vec<[f32; LANES]>,
     /// F as `[frame][particle][axis][column]`, with the splines after the `others`.
-    rows: Vec<f32>,
+    rows: Aligned,
     /// A as `[vector of rows][column]`, for the vectors down to the diagonal.
     products: Vec<f32x16<S>>,
     /// The length of a row.
@@ -64,7 +64,7 @@ impl<S: Simd> Tiny<S> {
             totals: Box::new([[zero; 2]; WASTE + 1]),
             points: vec![[0.0; LANES]; size],
             directions: vec![[0.0; LANES]; frame.dimension],
-            rows: vec![0.0; LANES * size * width],
+            rows: Aligned::zeros(LANES * size * width),
             products: vec![f32x16::splat(simd, 0.0); width / LANES * width],
             width,
             others,
@@ -120,17 +120,11 @@ impl<S: Simd> Tiny<S> {
         let (simd, width) = (self.simd, self.width);
         for rows in self.rows[..rows * width].chunks_mut(ROWS * width) {
             for first in (0..columns).step_by(TILE) {
-                for vector in 0..=first / LANES {
-                    let mut sums = [f32x16::splat(simd, 0.0); TILE];
-                    for row in rows.chunks_exact(width) {
-                        let left = f32x16::from_slice(simd, &row[vector * LANES..][..LANES]);
-                        for (sum, &right) in sums.iter_mut().zip(&row[first..][..TILE]) {
-                            *sum = left.mul_add(f32x16::splat(simd, right), *sum);
-                        }
-                    }
-                    let products = &mut self.products[vector * width + first..][..TILE];
-                    for column in 0..TILE {
-                        products[column] += sums[column];
+                let vectors = first / LANES + 1;
+                for vector in (0..vectors).step_by(2) {
+                    match vectors - vector {
+                        1 => add_tile::<S, 1>(simd, rows, width, [vector, first], &mut self.products),
+                        _ => add_tile::<S, 2>(simd, rows, width, [vector, first], &mut self.products),
                     }
                 }
             }
@@ -180,5 +174,32 @@ impl<S: Simd> Tiny<S> {
             }
         }
         (reached[1].reduce_max() as usize + 4).min(self.splines)
+    }
+}
+
+/// Adds the products of `N` vectors of columns with a tile of them.
+#[inline(always)]
+fn add_tile<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[f32],
+    width: usize,
+    [vector, first]: [usize; 2],
+    products: &mut [f32x16<S>],
+) {
+    let mut sums = [[f32x16::splat(simd, 0.0); TILE]; N];
+    for row in rows.chunks_exact(width) {
+        let (lefts, rights) = (&row[vector * LANES..][..N * LANES], &row[first..][..TILE]);
+        for k in 0..N {
+            let left = f32x16::from_slice(simd, &lefts[k * LANES..][..LANES]);
+            for column in 0..TILE {
+                sums[k][column] = left.mul_add(rights[column], sums[k][column]);
+            }
+        }
+    }
+    for (k, sums) in sums.into_iter().enumerate() {
+        let products = &mut products[(vector + k) * width + first..][..TILE];
+        for column in 0..TILE {
+            products[column] += sums[column];
+        }
     }
 }

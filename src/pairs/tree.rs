@@ -13,7 +13,7 @@ use crate::frame::squared_distance;
 pub(super) const BATCH: usize = 64;
 const LEAF: usize = 8;
 /// A cell is far if its radius is below this share of its distance. However far, it holds at most this share of the
-/// particles, since a force may vary at any distance. Tuned: see the test in `simulate/forces.rs`.
+/// particles, since a force may vary at any distance. Tuned: see `tests/fit/simulation.rs`.
 const OPENING: f64 = 0.5;
 const LARGEST: usize = 512;
 /// In more dimensions every cell is about as wide as the cloud, and no particle is near another.

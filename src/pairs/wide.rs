@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16, u8x64};
+use fearless_simd::{f32x4, f32x16, u8x64, u16x32};
 
 use super::all::AllPairs;
 use super::lanes::{by_partner, locate, wanted};
@@ -17,38 +17,55 @@ use super::{PartnerList, Points, Receiver, Search, SplineLoop};
 
 /// From this dimension and this many particles on, sorting pays.
 pub(super) const WIDE: (usize, usize) = (7, 128);
-const TOGETHER: usize = 4;
+const TOGETHER: usize = 8;
 /// Partners sorted at once.
 const TILE: usize = 1024;
-/// Groups of four axes that are added up in one pass, at most. They stay in registers.
-const PASS: usize = 13;
+/// Vectors of axes that are added up in one pass, at most. Their four moments stay in registers.
+const PASS: usize = 4;
+/// With the widest vectors, up to so many cells are filled one after another. That is faster than partner by partner,
+/// where each would wait for the last one's count. Tuned: see `cargo bench`.
+const FEW_CELLS: usize = 40;
+/// A difference that is this many times smaller than its terms has lost two bits.
+const CANCELLING: f32 = 4.0;
 /// Pairs in so many cells are close.
 const CLOSE: usize = 8;
 
 pub(super) struct WidePairs<'a> {
     all: AllPairs<'a>,
-    /// The same points, row by row, with room for the last pass.
-    rows: Vec<[f32; 4]>,
+    /// The same points, row by row: each in so many lines, and four more axes, which may spare a line.
+    rows: Vec<Line>,
     width: usize,
+    tails: Vec<[f32; 4]>,
+    /// Each one's distance from the centre, as the only axis.
+    norms: Points,
 }
+
+/// Sixteen axes, on one cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Line([f32; LANES]);
 
 /// One particle's partners of one tile, by cell.
 struct Sorted {
     /// For each partner, the powers of t over s; and one, zero and the scalar channels times s.
     staged: Box<[[[f32; 4]; TILE]; 2]>,
-    partners: Box<[[u16; TILE + LANES]; WASTE + 1]>,
+    partners: Box<[[u16; TILE + 2 * LANES]; WASTE + 1]>,
     counts: [u16; WASTE + 1],
 }
 
 impl<'a> WidePairs<'a> {
     pub fn new(all: AllPairs<'a>) -> Self {
-        let (width, mut x) = (all.cloud.frame.dimension.div_ceil(4), vec![0.0; all.cloud.frame.dimension]);
-        let mut rows = vec![[0.0; 4]; all.order.len() * width + PASS];
-        for (particle, row) in rows.chunks_exact_mut(width).take(all.order.len()).enumerate() {
-            all.points.get(particle, &mut x);
-            row.as_flattened_mut()[..x.len()].copy_from_slice(&x);
+        let (width, count) = ((all.cloud.frame.dimension - 4).div_ceil(LANES), all.order.len());
+        let (mut rows, mut tails, mut x) = (Vec::new(), Vec::new(), vec![0.0; width * LANES + 4]);
+        let mut norms = Points::with_capacity(1, count);
+        for particle in 0..count {
+            all.points.get(particle, &mut x[..all.cloud.frame.dimension]);
+            norms.set(particle, &[x.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt()], &[0.0], 1.0);
+            let (lines, tail) = x.as_chunks::<LANES>();
+            rows.extend(lines.iter().copied().map(Line));
+            tails.extend(tail.first_chunk::<4>());
         }
-        Self { all, rows, width }
+        Self { all, rows, width, tails, norms }
     }
 
     /// The squared distances from a few particles to the slots from `start` on, vector by vector.
@@ -60,24 +77,46 @@ impl<'a> WidePairs<'a> {
         start: usize,
         squares: &mut [[f32x16<S>; TOGETHER]],
     ) {
-        let own = |axis: usize| particles.map(|particle| self.rows[particle * self.width + axis / 4][axis % 4]);
+        let own = |axis: usize| particles.map(|particle| self.all.points.at(axis, particle));
         let own: Vec<[f32; TOGETHER]> = (0..self.all.cloud.frame.dimension).map(own).collect();
-        for (pair, squares) in squares.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-            let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
-            for (own, vectors) in own.iter().zip(self.all.points.along_axes(start + 2 * pair * LANES)) {
-                for (sums, x) in sums.iter_mut().zip(vectors) {
-                    let x = f32x16::from_slice(simd, x);
-                    for (sum, own) in sums.iter_mut().zip(own) {
-                        let gap = x - *own;
-                        *sum = gap.mul_add(gap, *sum);
-                    }
+        for (first, squares) in (start..).step_by(2 * LANES).zip(squares.as_chunks_mut::<2>().0) {
+            // |x|² + |y|² − 2x·y takes half the work, but for close pairs it would lose its digits.
+            let (products, mut is_close) = (self.sums::<S, false>(simd, &own, first), false);
+            for vector in 0..2 {
+                let theirs = self.norms.load(simd, 0, first + vector * LANES);
+                for (k, particle) in particles.into_iter().enumerate() {
+                    let norms = theirs.mul_add(theirs, self.norms.at(0, particle).powi(2));
+                    squares[vector][k] = products[vector][k].mul_add(-2.0, norms);
+                    is_close |= (squares[vector][k] * CANCELLING).simd_lt(norms).any_true();
                 }
             }
-            *squares = sums;
+            if is_close {
+                *squares = self.sums::<S, true>(simd, &own, first);
+            }
         }
     }
 
-    /// Adds the sorted partners of the tile that begins at `tile`, for `N` groups of axes from `first` on.
+    /// Over the axes, for two vectors of slots and a few particles: the squares of their `GAPS`, or else their products.
+    #[inline(always)]
+    fn sums<S: Simd, const GAPS: bool>(
+        &self,
+        simd: S,
+        own: &[[f32; TOGETHER]],
+        first: usize,
+    ) -> [[f32x16<S>; TOGETHER]; 2] {
+        let mut sums = [[f32x16::splat(simd, 0.0); TOGETHER]; 2];
+        for (own, vectors) in own.iter().zip(self.all.points.along_axes(first)) {
+            for (sums, x) in sums.iter_mut().zip(vectors) {
+                let x = f32x16::from_slice(simd, x);
+                for (sum, &own) in sums.iter_mut().zip(own) {
+                    *sum = if GAPS { (x - own).mul_add(x - own, *sum) } else { x.mul_add(own, *sum) };
+                }
+            }
+        }
+        sums
+    }
+
+    /// Adds the sorted partners of the tile that begins at `tile`, for `N` vectors of axes from `first` on.
     #[inline(always)]
     fn add<S: Simd, const N: usize>(
         &self,
@@ -88,39 +127,35 @@ impl<'a> WidePairs<'a> {
         first: usize,
     ) {
         let (simd, groups, zero) = (moments.simd, moments.groups, f32x16::splat(moments.simd, 0.0));
-        let splat = |four: &[f32; 4]| f32x16::block_splat(f32x4::load_array_ref(simd, four));
-        let (own, rows) = (&self.rows[particle * self.width + first..][..N], &self.rows[tile * self.width + first..]);
-        let spread = u8x64::from_fn(simd, |byte| (byte / 16 * 4 + byte % 4) as u8);
-        let weights = |partner: usize| splat(&sorted.staged[0][partner % TILE]).swizzle_dyn_within_blocks(spread);
+        let (own, rows) = (
+            &self.rows[particle * self.width + first..][..N],
+            (&self.rows[tile * self.width + first..], self.width, &self.tails[tile..]),
+        );
+        let own_tail = splat(simd, &self.tails[particle]);
+        let own: [f32x16<S>; N] = std::array::from_fn(
+            #[inline(always)]
+            |k| f32x16::from_slice(simd, &own[k].0),
+        );
         for cell in moments.occupied() {
-            let (mut sums, mut scalars) = ([zero; N], zero);
-            let partners =
-                sorted.partners[cell][..sorted.counts[cell].into()].iter().map(|&partner| usize::from(partner));
-            // Σ w·(X_i − X_j) is cheaper as X_i·Σ w − Σ w·X_j, but for close pairs that would lose its digits.
-            if cell < CLOSE {
-                for partner in partners {
-                    let (weights, row) = (weights(partner), &rows[partner * self.width..][..N]);
-                    for group in 0..N {
-                        sums[group] = weights.mul_add(splat(&own[group]) - splat(&row[group]), sums[group]);
-                    }
-                    scalars = weights.mul_add(splat(&sorted.staged[1][partner % TILE]), scalars);
+            let partners = &sorted.partners[cell][..sorted.counts[cell].into()];
+            // Σ w·(X_j − X_i) is cheaper as Σ w·X_j − X_i·Σ w, but for close pairs that would lose its digits.
+            let (sums, [tail, scalars]) = match cell < CLOSE {
+                true => sorted.add(partners, rows, Some((own, own_tail)), zero),
+                false => sorted.add(partners, rows, None, zero),
+            };
+            let (out, totals) = (&mut moments.sums[cell * groups..][..groups], scalars * f32::from(cell >= CLOSE));
+            for ((out, sums), own) in out[4 * first..].chunks_mut(4).zip(sums).zip(own) {
+                let mut by_power = [[0.0; LANES]; 4];
+                for (power, axes) in by_power.iter_mut().enumerate() {
+                    (own * totals.as_slice()[4 * power] - sums[power]).store_slice(axes);
                 }
-            } else {
-                for partner in partners {
-                    let (weights, row) = (weights(partner), &rows[partner * self.width..][..N]);
-                    for group in 0..N {
-                        sums[group] = weights.mul_add(splat(&row[group]), sums[group]);
-                    }
-                    scalars = weights.mul_add(splat(&sorted.staged[1][partner % TILE]), scalars);
-                }
-                let total = scalars.swizzle_dyn_within_blocks(u8x64::from_fn(simd, |byte| byte as u8 % 4));
-                for group in 0..N {
-                    sums[group] = total.mul_add(splat(&own[group]), -sums[group]);
+                for (group, out) in out.iter_mut().enumerate() {
+                    let by_group = by_power.each_ref().map(|axes| axes.as_chunks::<4>().0[group]);
+                    *out += f32x16::from_slice(simd, by_group.as_flattened());
                 }
             }
-            let out = &mut moments.sums[cell * groups..][..groups];
-            for (group, out) in out[first..self.width.min(first + N)].iter_mut().enumerate() {
-                *out += sums[group];
+            if let Some(out) = out.get_mut(4 * self.width).filter(|_| first == 0) {
+                *out += own_tail * totals.swizzle_dyn_within_blocks(u8x64::from_fn(simd, |byte| byte as u8 % 4)) - tail;
             }
             out[groups - 1] += scalars * f32x16::from_fn(simd, |lane| f32::from(first == 0 && lane % 4 > 0));
         }
@@ -140,8 +175,9 @@ impl Search for WidePairs<'_> {
     fn feed<S: Simd>(&self, simd: S, places: &[u32], receiver: &mut impl Receiver<S>) {
         let (all, zero) = (&self.all, f32x16::splat(simd, 0.0));
         let mut sources = vec![(0..0, Vec::new()); all.cloud.sources];
-        let partners = vec![[0; TILE + LANES]; WASTE + 1].try_into().expect("it has that length");
+        let partners = vec![[0; TILE + 2 * LANES]; WASTE + 1].try_into().expect("it has that length");
         let mut sorted = Sorted { staged: Box::new([[[0.0; 4]; TILE]; 2]), partners, counts: [0; WASTE + 1] };
+        let mut centre = vec![0.0; all.cloud.frame.dimension];
         for few in places.chunks(TOGETHER) {
             let together: [usize; TOGETHER] = std::array::from_fn(|k| few[k.min(few.len() - 1)] as usize);
             for (source, (reach, squares)) in sources.iter_mut().enumerate() {
@@ -160,15 +196,18 @@ impl Search for WidePairs<'_> {
                         sorted.sort(moments, squares.iter().map(|squares| squares[number]), masses, tile, &around, own);
                         for first in (0..self.width).step_by(PASS) {
                             match self.width - first {
-                                ..=3 => self.add::<S, 3>(moments, &sorted, own, tile, first),
-                                4..=6 => self.add::<S, 6>(moments, &sorted, own, tile, first),
-                                7..=9 => self.add::<S, 9>(moments, &sorted, own, tile, first),
+                                1 => self.add::<S, 1>(moments, &sorted, own, tile, first),
+                                2 => self.add::<S, 2>(moments, &sorted, own, tile, first),
+                                3 => self.add::<S, 3>(moments, &sorted, own, tile, first),
                                 _ => self.add::<S, PASS>(moments, &sorted, own, tile, first),
                             }
                         }
                     }
-                    let centre = &self.rows[own * self.width..].as_flattened()[..all.cloud.frame.dimension];
-                    receiver.end_source(source, &PartnerList { centre, points: &all.points, range: around, skip: own });
+                    all.points.get(own, &mut centre);
+                    receiver.end_source(
+                        source,
+                        &PartnerList { centre: &centre, points: &all.points, range: around, skip: own },
+                    );
                 }
                 receiver.end_particle();
             }
@@ -177,6 +216,34 @@ impl Search for WidePairs<'_> {
 }
 
 impl Sorted {
+    /// For the partners of one cell: the moments of `N` lines of their rows and of their tails, less any `origin`, and
+    /// those of their scalar channels.
+    #[inline(always)]
+    fn add<S: Simd, const N: usize>(
+        &self,
+        partners: &[u16],
+        (rows, width, tails): (&[Line], usize, &[[f32; 4]]),
+        origin: Option<([f32x16<S>; N], f32x16<S>)>,
+        zero: f32x16<S>,
+    ) -> ([[f32x16<S>; 4]; N], [f32x16<S>; 2]) {
+        let (simd, mut sums, mut tail, mut scalars) = (zero.simd, [[zero; 4]; N], zero, zero);
+        let spread = u8x64::from_fn(simd, |byte| (byte / 16 * 4 + byte % 4) as u8);
+        for partner in partners.iter().map(|&partner| usize::from(partner)) {
+            let (row, weights) = (&rows[partner * width..][..N], &self.staged[0][partner % TILE]);
+            for line in 0..N {
+                let x = f32x16::from_slice(simd, &row[line].0);
+                let x = if let Some((origin, _)) = origin { x - origin[line] } else { x };
+                for power in 0..4 {
+                    sums[line][power] = x.mul_add(weights[power], sums[line][power]);
+                }
+            }
+            let (weights, x) = (splat(simd, weights).swizzle_dyn_within_blocks(spread), splat(simd, &tails[partner]));
+            tail = weights.mul_add(if let Some((_, origin)) = origin { x - origin } else { x }, tail);
+            scalars = weights.mul_add(splat(simd, &self.staged[1][partner % TILE]), scalars);
+        }
+        (sums, [tail, scalars])
+    }
+
     /// Takes the squared distances to the slots from `tile` on, and keeps those `around` the particle but its `own`.
     /// Any `masses` are an axis of the points.
     #[inline(always)]
@@ -191,6 +258,7 @@ impl Sorted {
     ) {
         let (simd, zero) = (moments.simd, f32x16::splat(moments.simd, 0.0));
         let (partners, mut counts) = (&mut *self.partners, [0u16; WASTE + 1]);
+        let (mut cells, mut length) = ([WASTE as u16; TILE], 0);
         for (vector, squares) in squares.enumerate() {
             let start = tile + vector * LANES;
             let wanted = wanted(simd, start, around.end, own) & !wanted(simd, start, around.start, own);
@@ -208,12 +276,32 @@ impl Sorted {
                     four.store_slice(out);
                 }
             }
-            for (lane, cell) in pairs.cells.into_iter().enumerate() {
-                let (cell, count) = (usize::from(cell) & WASTE, counts[usize::from(cell) & WASTE]);
-                partners[cell][usize::from(count) % TILE] = (vector * LANES + lane) as u16;
-                counts[cell] = count + 1;
+            cells[vector * LANES..][..LANES].copy_from_slice(&pairs.cells.map(u16::from));
+            length += LANES;
+        }
+        let occupied = moments.occupied();
+        if S::f32s::LEN == LANES && occupied.len() <= FEW_CELLS {
+            for cell in occupied {
+                let mut count = 0;
+                for (first, cells) in (0..).step_by(32).zip(&cells.as_chunks::<32>().0[..length.div_ceil(32)]) {
+                    let inside = u16x32::from_slice(simd, cells).simd_eq(cell as u16);
+                    let numbers = u16x32::from_fn(simd, |lane| lane as u16) + first;
+                    numbers.compress(inside).store_slice(&mut partners[cell][count..][..32]);
+                    count += inside.to_bitmask().count_ones() as usize;
+                }
+                counts[cell] = count as u16;
+            }
+        } else {
+            for (number, cell) in (0..).zip(cells[..length].iter().map(|&cell| usize::from(cell) & WASTE)) {
+                partners[cell][usize::from(counts[cell]) % TILE] = number;
+                counts[cell] += 1;
             }
         }
         self.counts = counts;
     }
+}
+
+#[inline(always)]
+fn splat<S: Simd>(simd: S, four: &[f32; 4]) -> f32x16<S> {
+    f32x16::block_splat(f32x4::load_array_ref(simd, four))
 }

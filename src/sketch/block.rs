@@ -126,6 +126,12 @@ impl Block {
         self.starts.get_or_insert_with(|| Rates::zeros(self.change.nrows(), self.change.ncols())).add(rates, length);
     }
 
+    /// Adds the sums of a fresh sample, with E in the place of the change.
+    pub fn add_sample(&mut self, sums: &FrameSums, weight: f64) {
+        self.integrals.add(&sums.rates, weight);
+        self.change += weight * &sums.energy;
+    }
+
     /// Adds the pairs of so many `frames`, each of which stands for `part` of a sample of length `dt`.
     pub fn count(&mut self, sums: &FrameSums, partners: PartnerWeight, frames: usize, dt: f64, part: f64) {
         let (used, count) = (partners.used, partners.particles);

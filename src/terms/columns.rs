@@ -48,6 +48,13 @@ impl Row<'_> {
     pub fn at(&mut self, column: usize, axis: usize) -> &mut f32 {
         &mut self.values[column * self.per_column + axis * self.per_axis]
     }
+
+    /// Four axes at once, where they lie side by side and have room after the last.
+    #[inline(always)]
+    pub fn set_four(&mut self, column: usize, first_axis: usize, values: &[f32; 4]) {
+        debug_assert_eq!(self.per_axis, 1);
+        self.values[column * self.per_column + first_axis..][..4].copy_from_slice(values);
+    }
 }
 
 /// What some particles add to E and D of one term. Pairs are ordered.

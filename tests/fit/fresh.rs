@@ -1,6 +1,7 @@
 //! A fresh sample in every frame, drawn from the exact mean-field solution of φ(r) = r.
 
 use pairlaw::{Confinement, Fit, Frame, Given, Model, Outside, Sampling, Status};
+use rayon::prelude::*;
 
 use crate::verdicts::assert_verdict;
 use crate::world::*;
@@ -78,4 +79,26 @@ fn with_a_drift() {
     let Some(Outside::Drift { velocity }) = &fit.confinement else { panic!("no drift") };
     velocity.value.iter().for_each(|v| assert_below((v - 2.0).abs(), 0.1));
     assert_below(error(&fit, |r| r), 0.2);
+}
+
+/// Most of them go in bulk, and only some get replicates.
+#[test]
+fn many_runs_of_tiny_samples() {
+    // Under φ(r) = r, a Gaussian cloud stays one, and its variance relaxes to ν.
+    let (nu, model) = (0.1, Model::default().sampling(Sampling::Independent));
+    let one = |seed: u64| {
+        let mut rng = rng(seed);
+        let mut frame = |k: u32| {
+            let (time, mut x) = (0.1 * f64::from(k), vec![0.0; 16]);
+            x.fill_with(|| (nu + (1.0 - nu) * (-2.0 * time).exp()).sqrt() * normal(&mut rng));
+            Frame::new(time, 2, x).unwrap()
+        };
+        let runs = Vec::from_iter((0..1000).map(|_| (0..8).map(&mut frame).collect()));
+        let fit = sketch(model, &runs).solve(Given::default().nu(nu)).unwrap();
+        assert_eq!((fit.data.pairs, fit.verdict.status), (Some(1000 * 8 * 28), Status::Good));
+        [error(&fit, |r| r), coverage(&fit, |r| r)]
+    };
+    let all: Vec<[f64; 2]> = (0..12).into_par_iter().map(one).collect();
+    assert_below(all.iter().map(|own| own[0]).sum::<f64>() / 12.0, 0.06);
+    assert_below(0.88, all.iter().map(|own| own[1]).sum::<f64>() / 12.0);
 }

@@ -4,14 +4,15 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use pairlaw::job::{
-    Activity, FitJob, Gather, Input, InspectJob, Interruption, MergeJob, Observer, Progress, Recorder, SimulateJob,
-    SketchJob,
+    Activity, FitJob, Gather, Input, InspectJob, Interruption, MergeJob, ModelOptions, Observer, Progress, Recorder,
+    SimulateJob, SketchJob,
 };
 use pairlaw::read::ReadOptions;
 use pairlaw::read::memory::{Lent, Memory, Pushed};
 use pairlaw::{Coupling, Example, Fit, Knots, Partners};
 
-use crate::command::Folder;
+use crate::command::{Folder, table};
+use crate::crowds::{Crowd, RING};
 use crate::world::*;
 
 /// Keeps what it is told, and interrupts once it has heard of so many frames.
@@ -132,4 +133,21 @@ fn options_are_read_from_the_words_of_the_command() {
     assert_eq!(["neighbours", "neighbors"].map(str::parse), [Ok(Coupling::Neighbours), Ok(Coupling::Neighbours)]);
     assert_eq!(["all", "64"].map(str::parse), [Ok(Partners::All), Ok(Partners::Random(64))]);
     assert!("even".parse::<Knots>().unwrap_err().remedy.ends_with("uniform, quantile"));
+}
+
+#[test]
+fn progress_moves_within_one_huge_frame() {
+    let folder = Folder::new();
+    folder.write("crowd.csv", &table(&Crowd { particles: 40_000, frames: 2, ..RING }.run(1)));
+    let inputs = vec![Input::Path(folder.0.path().join("crowd.csv"))];
+    let (log, model) = (Log::default(), ModelOptions { partners: Some(Partners::All), ..ModelOptions::default() });
+    let job = SketchJob { gather: Gather { inputs, model, ..Gather::default() }, ..SketchJob::default() };
+    // On one thread its three billion pairs take several beats on any machine.
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| job.run(&log)).unwrap();
+    let mut shares = Vec::from_iter(log.progress.into_inner().unwrap().iter().filter_map(|own| own.share));
+    shares.dedup();
+    assert!(
+        shares.is_sorted() && shares.iter().filter(|share| (0.01..0.99).contains(*share)).count() > 2,
+        "{shares:?}"
+    );
 }

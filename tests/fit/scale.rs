@@ -39,7 +39,7 @@ fn random_partners_in_every_pair_loop() {
         let fit = sketch(Model::default().partners(Partners::Random(200)), &[frames])
             .solve(Given::default().nu(0.0))
             .unwrap();
-        assert_below(error(&fit, |r| r), 0.08);
+        assert_below(error(&fit, |r| r), 0.03);
         assert_below(0.8, coverage(&fit, |r| r));
     }
 }

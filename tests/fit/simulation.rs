@@ -58,6 +58,26 @@ fn relative(found: &[f64], truth: &[f64]) -> f64 {
     (mean(found.iter().zip(truth).map(|(a, b)| (a - b).powi(2))) / mean_square(truth)).sqrt()
 }
 
+/// Beyond 32,768 particles, far ones pull in groups. That must serve forces that grow, that wave, and that are short.
+#[test]
+fn the_forces_of_a_large_cloud_match_brute_force() {
+    let cases: [(_, Curve, usize, f64); 4] = [
+        ("r^3/2 - r", |r| r.powi(3) / 2.0 - r, 3, 5e-3),
+        ("sin(3*r)", |r| (3.0 * r).sin(), 1, 2e-3),
+        ("-exp(-(30*r)^2)", |r| -(-(30.0 * r).powi(2)).exp(), 2, 0.02),
+        ("r*exp(-r/2)", |r| r * (-r / 2.0).exp(), 6, 0.01),
+    ];
+    for (formula, phi, d, limit) in cases {
+        let (frame, found) = forces(&typed(formula, |s| (s.particles, s.dimension) = (40_000, d)));
+        let (x, mut truth) = (frame.positions(), vec![0.0; 200 * d]);
+        for (own, other) in (0..200).flat_map(|i| x.chunks(d).map(move |other| (i, other))) {
+            let r = other.iter().zip(&x[own * d..]).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt().max(1e-300);
+            (0..d).for_each(|a| truth[own * d + a] -= phi(r) * (x[own * d + a] - other[a]) / r / 40_000.0);
+        }
+        assert_below(relative(&found[..200 * d], &truth), limit);
+    }
+}
+
 #[test]
 fn forces_match_brute_force() {
     let open = f64::INFINITY;

@@ -71,10 +71,16 @@ fn particles_that_die_are_not_read_as_force() {
 
 #[test]
 fn missed_detections_with_and_without_identities() {
-    let mut rng = rng(2);
-    let frames = World { particles: 150, ..SWARM }.run(2);
-    let frames: Vec<Frame> = frames.iter().map(|frame| thinned(frame, |_| rng.random_bool(0.95))).collect();
-    assert_below(error(&fit(frames.clone(), Given::default()), SWARM.phi), 0.12);
+    let missing = |seed: u64| {
+        let (mut rng, frames) = (rng(seed), World { particles: 150, ..SWARM }.run(seed));
+        Vec::from_iter(frames.iter().map(|frame| thinned(frame, |_| rng.random_bool(0.95))))
+    };
+    let whole = |seed: u64| World { particles: 150, ..SWARM }.run(seed);
+    let mean = |frames: &dyn Fn(u64) -> Vec<Frame>| {
+        (0..8).map(|seed| error(&fit(frames(seed), Given::default()), SWARM.phi)).sum::<f64>() / 8.0
+    };
+    assert_below(mean(&missing), 1.1 * mean(&whole));
+    let frames = missing(2);
     let blind = fit(shuffled(&frames), SWARM.given());
     assert_below(error(&blind, SWARM.phi), 0.5);
     assert_below(0.8, coverage(&blind, SWARM.phi));

@@ -223,3 +223,22 @@ def test_frames_without_a_time_draw_a_warning():
         sketch.push(frame)
     with pytest.warns(pairlaw.Warning, match="time is counted in frames"):
         pairlaw.fit(sketch)
+
+
+def test_weights_can_be_pushed_or_given_as_an_array():
+    weights = np.full(X.shape[1], 3.0)
+    sketch = pairlaw.Sketch(dt=DT, coupling="sum")
+    for frame in X:
+        sketch.push(frame, weights=weights)
+    heavy = pairlaw.fit({"positions": X, "weights": weights}, dt=DT, coupling="sum")
+    assert_same(sketch.fit(), heavy)
+    plain = pairlaw.fit(X, dt=DT, coupling="sum").to_dict()["kernels"][0]["phi"]
+    assert 3 * heavy.to_dict()["kernels"][0]["phi"][100] == pytest.approx(plain[100], rel=0.02)
+
+
+def test_a_density_of_springs():
+    x, t = np.linspace(-5, 5, 200), 0.05 * np.arange(9)[:, None]
+    variance = 0.1 + 0.2 * np.exp(-2 * t)
+    u = sum(np.exp(-((x - side * np.exp(-t)) ** 2) / (2 * variance)) / np.sqrt(variance) for side in (-1, 1))
+    kernel = pairlaw.fit(u, density=x[1] - x[0], dt=0.05, nu=0.1).to_dict()["kernels"][0]
+    assert np.interp([0.5, 2], kernel["r"], np.array(kernel["phi"], float)) == pytest.approx([0.5, 2], rel=0.01)

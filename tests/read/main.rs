@@ -16,6 +16,7 @@ mod table;
 mod time;
 mod tracking;
 mod velocities;
+mod weights;
 mod xyz;
 
 use std::io::Cursor;

@@ -31,9 +31,9 @@ use crate::pairs::{Cloud, Job, Neighbourhood, Search};
 use crate::terms::{Design, Scene};
 use rows::{Gathered, Rows};
 
-/// The most particles in one piece of work. Pieces are cut and joined in a fixed order, so that the result does not
+/// The most particles in one piece of work, unless that makes more than so many. Pieces are cut and joined in a fixed order, so that the result does not
 /// depend on the threads.
-const PIECE: usize = 512;
+const PIECE: (usize, usize) = (512, 32);
 
 /// One pass over the pairs of a frame.
 #[derive(Clone, Copy)]
@@ -189,7 +189,7 @@ impl Job for Roles<'_> {
     fn run_with(self, search: &impl Search) -> Vec<Gathered> {
         let receiver = |kind: usize| {
             let wanted = |&(_, i): &(u32, u32)| self.cloud.kind(i as usize) == kind && self.receives(i as usize);
-            self.gather(search, &search.places().filter(wanted).map(|(place, _)| place).collect::<Vec<_>>())
+            self.gather(search, &Vec::from_iter(search.places().filter(wanted)))
         };
         (0..self.cloud.sources).map(receiver).collect()
     }
@@ -208,8 +208,9 @@ impl Roles<'_> {
         known && (self.is_inside(particle) || self.pass.tracks(particle))
     }
 
-    fn gather(self, search: &impl Search, places: &[u32]) -> Gathered {
-        if places.len() > PIECE {
+    /// Each place comes with its particle.
+    fn gather(self, search: &impl Search, places: &[(u32, u32)]) -> Gathered {
+        if places.len() > PIECE.0.max(self.pass.frame.len() / PIECE.1) {
             let halves = places.split_at(places.len() / 2);
             let (first, second) = rayon::join(|| self.gather(search, halves.0), || self.gather(search, halves.1));
             return first.join(second);
@@ -218,9 +219,11 @@ impl Roles<'_> {
     }
 
     #[inline(always)]
-    fn gather_piece<S: Simd>(self, simd: S, search: &impl Search, places: &[u32]) -> Gathered {
-        let mut rows = Rows::new(simd, self, search.groups(), places.len());
-        search.feed(simd, places, &mut rows);
+    fn gather_piece<S: Simd>(self, simd: S, search: &impl Search, places: &[(u32, u32)]) -> Gathered {
+        let (places, particles): (Vec<u32>, Vec<usize>) =
+            places.iter().map(|&(place, own)| (place, own as usize)).unzip();
+        let mut rows = Rows::new(simd, self, search.groups(), &particles);
+        search.feed(simd, &places, &mut rows);
         self.pass.meter.inspect(|meter| meter.add(-(places.len() as f64) / self.pass.frame.len() as f64));
         rows.finish()
     }

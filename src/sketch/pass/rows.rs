@@ -3,18 +3,18 @@
 use std::f64::consts::GOLDEN_RATIO;
 use std::ops::Range;
 
-use faer::MatRef;
 use fearless_simd::prelude::*;
 
 use super::Roles;
 use super::tapered::ProductRule;
 use crate::base::Symmetric;
 use crate::basis::CellSums;
-use crate::pairs::{PartnerList, Receiver, SplineLoop};
+use crate::frame::pick;
+use crate::pairs::{Aligned, LANES, PartnerList, Receiver, SplineLoop};
 use crate::terms::{Columns, Design, Move, Role, Row, Span, Totals};
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
-const ROWS: usize = 192;
+const ROWS: usize = 396;
 
 /// What some of a frame's particles, all of one species, add to its sums. Pairs are ordered.
 pub(super) struct Gathered {
@@ -89,8 +89,20 @@ struct Writer<'a> {
     columns: Box<dyn Columns + 'a>,
 }
 
+/// What the rows need of their particles, in the order in which those come. A search takes them from all over a frame,
+/// and fetching them one by one would wait for memory each time.
+struct Fetched {
+    positions: Vec<f64>,
+    /// `[move][particle][axis]`.
+    moves: Vec<Vec<f32>>,
+    masses: Vec<f64>,
+    /// How many have been started.
+    started: usize,
+}
+
 pub(super) struct Rows<'a, S: Simd> {
     roles: Roles<'a>,
+    fetched: Fetched,
     splines: SplineLoop<S>,
     /// For each source its first column and the writers of its other pair terms, and the writers of all other terms.
     sources: Vec<(usize, Vec<Writer<'a>>)>,
@@ -99,7 +111,7 @@ pub(super) struct Rows<'a, S: Simd> {
     /// For each term, the sums of one particle.
     scratch: Vec<Totals>,
     /// F, with `stride` numbers for each column and a row for each particle and axis.
-    waiting: Vec<f32>,
+    waiting: Aligned,
     stride: usize,
     rows: usize,
     /// The pair columns that are not zero in those rows.
@@ -125,7 +137,7 @@ impl Account {
 }
 
 impl<'a, S: Simd> Rows<'a, S> {
-    pub fn new(simd: S, roles: Roles<'a>, groups: usize, particles: usize) -> Self {
+    pub fn new(simd: S, roles: Roles<'a>, groups: usize, particles: &[usize]) -> Self {
         let (pass, design) = (roles.pass, roles.pass.design);
         let (layout, dimension) = (&design.layout, pass.frame.dimension);
         let writers = |source: Option<usize>| {
@@ -134,20 +146,28 @@ impl<'a, S: Simd> Rows<'a, S> {
                 |(number, span)| Some(Writer { number, span, columns: design.term(span).columns(pass.scene())? });
             spans.filter_map(writer).collect()
         };
-        let stride = dimension * (ROWS / dimension).clamp(1, particles.max(1)) + 3;
+        let stride = (dimension * (ROWS / dimension).clamp(1, particles.len().max(1)) + 3).next_multiple_of(LANES);
         let accounts = Account::One.number(design.kinds()) + 1;
         let mut splines = SplineLoop::new(simd, design.splines(), dimension, groups, accounts);
         splines.masses = pass.mass_lane();
         let squared =
             vec![CellSums::zeros(design.splines().grid.cells()); splines.masses.map_or(0, |_| design.kinds())];
+        let moves = pass.moves.into_iter().flat_map(|own| own.values.chunks(pass.frame.positions.len()));
+        let fetched = Fetched {
+            positions: pick(&pass.frame.positions, dimension, particles),
+            moves: moves.map(|own| pick(own, dimension, particles)).collect(),
+            masses: particles.iter().map(|&own| if roles.is_inside(own) { pass.share(own) } else { 0.0 }).collect(),
+            started: 0,
+        };
         Self {
             roles,
+            fetched,
             splines,
             sources: (0..design.kinds()).map(|source| (layout.source(source).start, writers(Some(source)))).collect(),
             outside: writers(None),
             taper: layout.has_tests().then(|| ProductRule::new(pass)),
             scratch: design.terms.iter().map(|term| Totals::zeros(&**term)).collect(),
-            waiting: vec![0.0; stride * layout.width()],
+            waiting: Aligned::zeros(stride * layout.width()),
             stride,
             rows: 0,
             active: 0..0,
@@ -234,7 +254,8 @@ impl<'a, S: Simd> Rows<'a, S> {
     #[inline(always)]
     fn add_outside(&mut self) {
         let (pass, stride) = (self.roles.pass, self.stride);
-        let (x, waiting) = (pass.frame.position(self.particle), &mut self.waiting[self.rows..]);
+        let x = &self.fetched.positions[(self.fetched.started - 1) * pass.frame.dimension..][..pass.frame.dimension];
+        let waiting = &mut self.waiting[self.rows..];
         for Writer { number, span, columns } in &mut self.outside {
             let forces = row(waiting, stride, span.columns.start);
             if self.mass == 1.0 && self.taper.is_none() {
@@ -260,11 +281,9 @@ impl<'a, S: Simd> Rows<'a, S> {
         self.add_outside();
         let Self { roles: Roles { pass, .. }, particle, stride, rows, .. } = *self;
         let (layout, dimension, forces) = (&pass.design.layout, pass.frame.dimension, &mut self.waiting[rows..]);
-        if let Some(own) = pass.moves {
-            for (k, (_, column)) in layout.moves().iter().enumerate() {
-                let first = k * pass.frame.positions.len() + particle * dimension;
-                (0..dimension).for_each(|axis| forces[column * stride + axis] = own.values[first + axis]);
-            }
+        for ((_, column), values) in layout.moves().iter().zip(&self.fetched.moves) {
+            let first = (self.fetched.started - 1) * dimension;
+            (0..dimension).for_each(|axis| forces[column * stride + axis] = values[first + axis]);
         }
         let share = if self.neighbours > 0.0 { (self.neighbours as f32).recip() } else { 0.0 };
         let own_share = share * self.mass as f32;
@@ -309,9 +328,8 @@ impl<'a, S: Simd> Rows<'a, S> {
         let (layout, sources) = (&self.roles.pass.design.layout, self.sources.len());
         let (active, others) = (std::mem::take(&mut self.active), layout.pairs().end..layout.width());
         self.waiting.copy_within(others.start * self.stride.., active.end * self.stride);
-        let (used, count) = (&self.waiting[active.start * self.stride..], active.len() + others.len());
-        let forces = MatRef::from_column_major_slice_with_stride(used, self.rows, count, self.stride);
-        self.sums.gram.add_product([active.clone(), others], forces, 1.0);
+        let (simd, used) = (self.splines.moments.simd, &self.waiting[active.start * self.stride..]);
+        self.sums.gram.add_columns(simd, [active.clone(), others], used, [self.rows, self.stride]);
         for source in 0..sources {
             let (moments, number) = (&mut self.splines.moments, layout.first_span(source));
             moments.take_totals(Account::Force(source).number(sources), &mut self.sums.forces[number].distances);
@@ -333,7 +351,8 @@ impl<S: Simd> Receiver<S> for Rows<'_, S> {
         if self.rows + self.roles.pass.frame.dimension + 3 > self.stride {
             self.multiply();
         }
-        self.mass = if self.roles.is_inside(particle) { self.roles.pass.share(particle) } else { 0.0 };
+        self.mass = self.fetched.masses[self.fetched.started];
+        self.fetched.started += 1;
         (self.particle, self.partners, self.neighbours) = (particle, 0, 0.0);
         self.taper.iter_mut().for_each(|taper| taper.turn_to(particle));
     }

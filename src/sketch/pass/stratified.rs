@@ -10,8 +10,9 @@ use super::rows::Gathered;
 use super::{FrameSums, Moves, PartnerWeight, Pass};
 use crate::Frame;
 use crate::base::stream;
+use crate::frame::pick;
 use crate::pairs::{Half, Pick, Population};
-use crate::terms::{Row, Totals};
+use crate::terms::{Field, Row, Span, Totals};
 
 /// Particles whose outside terms are added up in one piece of work.
 const PIECE: usize = 1 << 14;
@@ -71,21 +72,19 @@ impl Pass<'_> {
     fn moves_of(self, halves: &[Half], moves: &Moves) -> Moves {
         let (d, mut values) = (self.frame.dimension, Vec::new());
         for all in moves.values.chunks_exact(self.frame.positions.len()) {
-            for (members, picks) in halves.iter().flat_map(Half::strata) {
-                let (mut lacking, mass) = ([0.0; 3], picks.iter().map(|pick| pick.mass).sum::<f64>());
-                let mut add = |particle: usize, mass: f64| {
-                    lacking
-                        .iter_mut()
-                        .zip(&all[particle * d..][..d])
-                        .for_each(|(sum, &own)| *sum += mass * f64::from(own));
-                };
-                members.for_each(|particle| add(particle, self.mass(particle)));
-                picks.iter().for_each(|pick| add(pick.particle, -pick.mass));
-                for pick in picks {
-                    values.extend(
-                        all[pick.particle * d..][..d].iter().zip(lacking).map(|(own, sum)| own + (sum / mass) as f32),
-                    );
+            for half in halves {
+                let (members, picked) = (half.members(), Vec::from_iter(half.picks.iter().map(|pick| pick.particle)));
+                let (theirs, mut own) = (pick(all, d, &members), pick(all, d, &picked));
+                for [range, picks] in half.strata.iter().cloned() {
+                    let mass = half.picks[picks.clone()].iter().map(|pick| pick.mass).sum::<f64>();
+                    for axis in 0..d {
+                        let wanted = range.clone().map(|k| self.mass(members[k]) * f64::from(theirs[k * d + axis]));
+                        let found = picks.clone().map(|k| half.picks[k].mass * f64::from(own[k * d + axis]));
+                        let shift = (wanted.sum::<f64>() - found.sum::<f64>()) / mass;
+                        picks.clone().for_each(|k| own[k * d + axis] += shift as f32);
+                    }
                 }
+                values.append(&mut own);
             }
         }
         Moves { values, scales: moves.scales.clone(), known: Vec::new() }
@@ -109,7 +108,10 @@ impl Pass<'_> {
     /// Without identities, ν is read off the smallest changes of their E.
     fn take_outside_from_all(self, kinds: &[u8], sums: &mut [Gathered]) {
         let (frame, design) = (self.frame, self.design);
-        for (number, span) in design.layout.spans().iter().enumerate().filter(|(_, span)| span.source.is_none()) {
+        // With identities, a field that is no force only looks for a gross misfit.
+        let is_probe = |span: &Span| design.terms[span.term].get::<Field>().is_some_and(|field| field.forces == 0);
+        let matters = |span: &Span| span.source.is_none() && !(self.moves.is_some() && is_probe(span));
+        for (number, span) in design.layout.spans().iter().enumerate().filter(|(_, span)| matters(span)) {
             let zeros = || Totals::zeros(design.term(span));
             let piece = |first: usize| {
                 let (mut totals, mut scratch) = (vec![zeros(); design.kinds()], zeros());

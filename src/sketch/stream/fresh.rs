@@ -12,30 +12,39 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use super::bulk::TINY;
 use super::measured::Measured;
 use super::quadrature;
 use crate::base::stream;
 use crate::frame::{Extent, Masses};
 use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
 use crate::sketch::{Block, Blocking, Key, Windows};
-use crate::{Coupling, Model, Sketch};
+use crate::{Coupling, Frame, Model, Sketch};
 
 /// Tuned: see `tests/fit/fresh.rs`.
 pub(super) const REPLICATES: usize = 12;
 /// Derived: A needs three different particles, and a replicate needs fewer than the sample has.
 pub(super) const SMALLEST: usize = 4;
+/// Of runs of tiny frames, so many get replicates, and as many again in each doubling of their number. Derived: with the
+/// replicates and the windows, that gives their covariance to a few percent.
+const REPLICATED: u64 = 16;
+/// The block that is a plain sum over time.
+pub(super) const PLAIN: Key = Key { slot: 0, lane: 0 };
+
+/// How many runs the replicates of this frame of a run stand for; `None` if it gets none.
+pub(super) fn replicated(run: u64, frame: &Frame) -> Option<f64> {
+    let runs = if frame.positions.len() <= TINY { 1 << (run / REPLICATED).max(1).ilog2() } else { 1 };
+    run.is_multiple_of(runs).then_some(runs as f64)
+}
 
 /// The population's sums, with E in the place of the change, and then the replicates of their error. They are per
 /// particle, unless the counts matter.
 pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 3]) -> Vec<Block> {
     let (frame, poisson) = (pass.frame, model.counts_matter());
-    let add = |block: &mut Block, sums: &FrameSums, weight: f64| {
-        block.integrals.add(&sums.rates, weight);
-        block.change += weight * &sums.energy;
-    };
     let Masses { count: all, unit, .. } = frame.masses();
     let (mut whole, per_particle) = (Block::zeros(pass.design), if poisson { unit } else { all.recip() });
-    add(&mut whole, sums, per_particle);
+    whole.add_sample(sums, per_particle);
+    let Some(runs) = replicated(key[1], frame) else { return vec![whole] };
     // Shuffled from the order of their radii, so that the order of the rows does not matter.
     let mut order: Vec<(f64, usize)> = frame.particles().map(|x| pass.extent.distance(x)).zip(0..).collect();
     // In a half, a stray could pass for one of the cloud.
@@ -65,8 +74,8 @@ pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 
         let half = half.with_masses(&masses.values);
         let (mut own, mut error) = (half.run(), Block::zeros(pass.design));
         partners.correct(&mut own, half);
-        add(&mut error, &own, weight * per_own);
-        add(&mut error, sums, -weight * per_particle);
+        error.add_sample(&own, runs.sqrt() * weight * per_own);
+        error.add_sample(sums, -runs.sqrt() * weight * per_particle);
         error
     };
     [whole].into_iter().chain((0..REPLICATES).map(replicate)).collect()
@@ -87,6 +96,7 @@ impl Held {
         (self.frames, self.time, self.variance) =
             (self.frames + other.frames, self.time + other.time, self.variance + other.variance);
         self.blocks.iter_mut().zip(&other.blocks).for_each(|(ours, theirs)| ours.add(theirs));
+        self.blocks.extend(other.blocks.iter().skip(self.blocks.len()).cloned());
     }
 }
 
@@ -101,7 +111,7 @@ impl Samples {
     pub fn push(&mut self, before: Option<&Measured>, now: &Measured, sketch: &mut Sketch) {
         match before {
             Some(before) => {
-                let block = sketch.segments[self.segment].block(Key { slot: 0, lane: 0 });
+                let block = sketch.segments[self.segment].block(PLAIN);
                 let length = now.task.frame.time - before.task.frame.time;
                 [before, now].iter().for_each(|frame| block.count(&frame.sums, frame.partners, 1, length, 0.5));
             }
@@ -163,7 +173,9 @@ impl Samples {
         let segment = &mut sketch.segments[self.segment];
         for (window, lane) in (0..windows).flat_map(|window| (0..=REPLICATES).map(move |lane| (window, lane))) {
             let block = segment.block(Key { slot: window as u64, lane: lane as u64 });
-            for (frame, sums) in held.iter().map(|held| &held.blocks[lane]).enumerate() {
+            for (frame, sums) in
+                held.iter().enumerate().filter_map(|(frame, held)| Some((frame, held.blocks.get(lane)?)))
+            {
                 block.integrals.add(&sums.integrals, integral[(window, frame)]);
                 block.change += change[(window, frame)] * &sums.change;
             }

@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use super::measured::Measured;
 use super::moves::narrow;
 use super::plan::is_same;
-use crate::Frame;
+use super::task::Task;
 use crate::base::Symmetric;
 use crate::sketch::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
 use crate::terms::Move;
 
 /// Coordinates of a frame whose steps are used. Derived: they give ν to 2% from one interval, and more would cost time.
 const TRACKED: usize = 1 << 12;
-/// The narrow bands of a large frame hang on whether its motion is stepped, so one in so many of its coordinates is
-/// used, up to so many. Tuned: see `benches/crowds.py`.
+/// The narrow bands of a large cloud hang on whether its motion is stepped, so one in so many of its particles is used,
+/// up to so many coordinates. Tuned: see `benches/crowds.py`.
 const OF_LARGE: (usize, usize) = (16, 1 << 14);
 /// Rows multiplied at once.
 const ROWS: usize = 256;
@@ -26,8 +26,9 @@ const ROWS: usize = 256;
 pub(super) type Interval<'a> = [&'a Measured; 2];
 
 /// How sparsely a frame's particles are tracked.
-pub(super) fn stride(frame: &Frame) -> usize {
-    let tracked = (frame.positions.len() / OF_LARGE.0).clamp(TRACKED, OF_LARGE.1);
+pub(super) fn stride(Task { frame, design, .. }: &Task) -> usize {
+    let is_large = design.cutoff.is_none() && frame.len() > TRACKED;
+    let tracked = (usize::from(is_large) * frame.positions.len() / OF_LARGE.0).clamp(TRACKED, OF_LARGE.1);
     frame.positions.len().div_ceil(tracked).min(frame.len() / 2).max(1)
 }
 
@@ -77,7 +78,7 @@ pub(super) fn steps(intervals: &[Interval]) -> Steps {
             let coordinates = design.layout.of(Move::Step).map_or(0.0, |column| own.row(column).sum());
             laplacian += dt * rows / coordinates.max(1.0) * own.subrows(0, forces.len());
             // The tracked particles are the same few in every frame.
-            counts.doubt += ((1.0 - 1.0 / stride(frame) as f64) * frame.dimension as f64 * rows).sqrt();
+            counts.doubt += ((1.0 - 1.0 / stride(&end.task) as f64) * frame.dimension as f64 * rows).sqrt();
         }
         steps.moments = Some(StepMoments { products: moments, laplacian, counts });
     }
@@ -128,7 +129,7 @@ impl Rows {
         let (design, dimension, z) = (&task.design, task.frame.dimension, StepLayout::of(&task.design.layout));
         let (mut sum, mut means, mut rows) = (Symmetric::zeros(width), Vec::new(), Vec::new());
         for &[start, end] in intervals {
-            let (before, stride) = (&start.task.frame, stride(&end.task.frame));
+            let (before, stride) = (&start.task.frame, stride(&end.task));
             let kinds = before.kinds_among(&design.species);
             let own = |&i: &usize| kinds.get(i).is_none_or(|&own| usize::from(own) == kind);
             let inside = |&i: &usize| design.taper.as_ref().is_none_or(|taper| taper.weight(before, i) > 0.0);

@@ -41,7 +41,7 @@ impl Measured {
             ),
         };
         let (moves, masses) = (moves::of(&task), frame.masses());
-        let stride = (design.tracking == Tracking::Steps).then(|| intervals::stride(frame));
+        let stride = (design.tracking == Tracking::Steps).then(|| intervals::stride(&task));
         let is_plain = budget.is_exact() && masses.values.is_empty();
         let pass = Pass {
             partners: count.map(|count| (count, key)),

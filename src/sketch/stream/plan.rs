@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::bulk::{Bulk, LENGTHS, TINY};
+use super::bulk::{Bulk, KINDS, LENGTHS, TINY};
 use super::inertial::{self, Lookback};
 use super::task::{Seen, Task};
 use super::{fresh, intervals};
@@ -86,10 +86,14 @@ impl Planner {
         seen.splice(..0, self.previous.take());
         let mut rest = &seen[..];
         while rest.len() > 1 {
-            let (even, (first, later)) = (even_stretch(rest), DETAILED[usize::from(followed)]);
-            let wanted =
-                model.sampling == Sampling::Trajectory && self.intervals[0] >= first + self.intervals[1] / later;
-            if !(wanted && even >= LENGTHS.0 && self.bulk(model, followed, &rest[..even], &mut plan.bulks)) {
+            let (even, (first, later)) = (even_stretch(rest, followed), DETAILED[usize::from(followed)]);
+            let wanted = match model.sampling {
+                Sampling::Independent => {
+                    is_whole_run(rest, even) && fresh::replicated(rest[0].run, &rest[0].frame).is_none()
+                }
+                _ => even >= LENGTHS.0 && self.intervals[0] >= first + self.intervals[1] / later,
+            };
+            if !(wanted && self.bulk(model, followed, &rest[..even], &mut plan.bulks)) {
                 rest[..even.max(2)]
                     .windows(2)
                     .for_each(|ends| self.interval(model, followed, &ends[0], &ends[1], &mut plan.tasks));
@@ -135,7 +139,7 @@ impl Planner {
             Task { population: if followed { union } else { task.population }, ..task }
         });
         let repeated = self.reached.replace((now.run, now.index)) == Some((before.run, before.index));
-        let rows = (first.frame.positions.len() / intervals::stride(&first.frame)) as u64;
+        let rows = (first.frame.positions.len() / intervals::stride(&first)) as u64;
         let wanted = WITH_MOMENTS.0.max(FEWEST_INTERVALS * rows) + self.tracked[0] / WITH_MOMENTS.1;
         let with_moments = followed && self.tracked[1] < wanted;
         self.tracked = [self.tracked[0] + rows, self.tracked[1] + u64::from(with_moments) * rows];
@@ -167,19 +171,18 @@ impl Planner {
         };
         let design = Arc::unwrap_or_clone(design).without_probes();
         let dt = (last.frame.time - first.frame.time) / (stretch.len() - 1) as f64;
-        let alike =
-            |bulk: &Bulk| bulk.particles() == first.frame.len() && is_same(bulk.dt, dt) && *bulk.design == design;
+        let fresh = model.sampling == Sampling::Independent;
+        let kinds = if fresh { stretch.len() } else { KINDS };
+        let alike = |bulk: &Bulk| {
+            (bulk.particles(), bulk.kinds.len()) == (first.frame.len(), kinds)
+                && is_same(bulk.dt, dt)
+                && *bulk.design == design
+        };
         let at = bulks.iter().position(alike).unwrap_or_else(|| {
-            bulks.push(Bulk {
-                design: Arc::new(design),
-                dt,
-                kinds: Default::default(),
-                repeated: 0,
-                next: Default::default(),
-            });
+            bulks.push(Bulk::new(Arc::new(design), dt, kinds));
             bulks.len() - 1
         });
-        bulks[at].add(stretch);
+        bulks[at].add(stretch, fresh);
         bulks[at].repeated += u64::from(self.reached.replace((last.run, last.index)) == Some((first.run, first.index)));
         self.intervals[1] += stretch.len() as u64 - 1;
         self.last = None;
@@ -231,12 +234,15 @@ fn population(design: &Design, frames: [&Frame; 3]) -> usize {
     (shared.len() as f64 * (1.0 + gone as f64 / both) * (1.0 + new as f64 / both)).round() as usize
 }
 
-/// How many of the leading frames are tiny and evenly spaced, and hold the same particles.
-fn even_stretch(seen: &[Seen]) -> usize {
+/// How many of the leading frames are tiny and evenly spaced, and hold as many particles: the same, if those are
+/// `followed`.
+fn even_stretch(seen: &[Seen], followed: bool) -> usize {
     let (first, dt) = (&seen[0].frame, seen[1].frame.time - seen[0].frame.time);
     let alike = |ends: &&[Seen]| {
         let (before, now) = (&ends[0], &ends[1]);
-        let same = now.frame.len() == first.len() && now.frame.ids() == first.ids() && first.positions.len() <= TINY;
+        let same = now.frame.len() == first.len()
+            && (!followed || now.frame.ids() == first.ids())
+            && first.positions.len() <= TINY;
         same && now.frame.weights().is_none()
             && first.weights().is_none()
             && before.counted
@@ -245,6 +251,12 @@ fn even_stretch(seen: &[Seen]) -> usize {
             && is_same(now.frame.time - before.frame.time, dt)
     };
     1 + seen.windows(2).take(LENGTHS.1 - 1).take_while(alike).count()
+}
+
+/// Whether so many leading frames are all of a run, and large enough for fresh samples.
+fn is_whole_run(seen: &[Seen], length: usize) -> bool {
+    let is_last = seen.get(length).is_some_and(|next| next.run != seen[0].run);
+    seen[0].index == 0 && length > 1 && is_last && seen[0].frame.len() >= fresh::SMALLEST
 }
 
 pub(super) fn is_same(a: f64, b: f64) -> bool {

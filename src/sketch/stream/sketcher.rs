@@ -222,11 +222,11 @@ fn is_fresh(model: Model, census: &Census) -> bool {
 }
 
 fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch, meter: &Meter) {
-    let model = sketch.model;
+    let (model, fresh) = (sketch.model, sketch.model.sampling == Sampling::Independent);
     sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
-    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling)).collect::<Vec<_>>();
+    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling, fresh)).collect::<Vec<_>>();
     let detail = || {
-        let copies = if model.sampling == Sampling::Independent { fresh::REPLICATES + 2 } else { 1 };
+        let copies = if fresh { fresh::REPLICATES + 2 } else { 1 };
         let entries = plan.tasks.iter().map(|task| copies * task.design.entries()).max().unwrap_or(1);
         for tasks in plan.tasks.chunks((ENTRIES / entries).clamp(2, MEASURED)) {
             let mut frames: Vec<Arc<Measured>> = stretch.frames().cloned().collect();
@@ -249,7 +249,7 @@ fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut S
             frames.into_iter().skip(held).for_each(|measured| stretch.push(measured, sketch));
         }
     };
-    for (bulk, (block, pairs)) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {
-        sketch.add_bulk(&bulk.design, bulk.dt, &block, pairs);
+    for (bulk, jobs) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {
+        if fresh { bulk.add_fresh(&jobs, coupling, sketch) } else { bulk.add_moving(&jobs, coupling, sketch) }
     }
 }

@@ -181,7 +181,9 @@ impl<'a> Group<'a> {
 /// one out either. So that must have kept all pairs apart. Fresh samples cannot show one at all.
 fn may_have_core(equations: &NormalEquations, model: Model, span: &Span) -> bool {
     let (unknowns, is_sampled) = (equations.unknowns(), equations.sums.is_thinned());
-    let has_hole = unknowns.support(span).distances.hull()[0] > unknowns.basis.splines().grid.unit();
+    // In more dimensions no two particles meet, whatever their force.
+    let (nearest, basis) = (unknowns.support(span).distances.hull()[0], &unknowns.basis);
+    let has_hole = basis.dimension <= 3 && nearest > basis.splines().grid.unit();
     model.sampling != Sampling::Independent && (!is_sampled || span.source.is_none() || has_hole)
 }
 

@@ -34,8 +34,8 @@ impl<'a> Gradients<'a> {
     fn add_curved(&mut self, x: &[f64], extent: &Extent, mut row: Row, totals: &mut Totals) {
         // Measured from the centre of mass, a particle has 1/N less of its own noise.
         let own = if self.field.centre.is_none() { 1.0 - 1.0 / extent.count as f64 } else { 1.0 };
-        dispatch!(self.level, _ => match &mut self.waves {
-            Some(waves) => waves.add(x, row, totals),
+        dispatch!(self.level, simd => match &mut self.waves {
+            Some(waves) => waves.add(simd, x, row, totals),
             None => self.placed.visit(x, |mode, sample| {
                 totals.energy[mode] += sample.value;
                 totals.laplacian[mode] += own * sample.laplacian[0] + sample.laplacian[1];

@@ -1,12 +1,12 @@
 //! The field's modes where every axis is periodic. They are then plane waves, and sixteen are evaluated at once.
-//!
-//! The loops are over plain arrays, which the compiler turns into the vectors of whichever pass calls them.
 
-use std::f32::consts::TAU;
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 
 use super::{Field, Mode};
 use crate::Cell;
-use crate::pairs::LANES;
+use crate::base::cosine;
+use crate::pairs::{LANES, by_partner};
 use crate::terms::{Row, Totals};
 
 type Lanes = [f32; LANES];
@@ -28,7 +28,7 @@ struct Group {
     shift: Lanes,
     /// The wave vector times the field's scale, axis by axis.
     vectors: Vec<Lanes>,
-    /// Minus the square of the wave vector, which is Δf over f.
+    /// Minus the square of the wave vector, which is Δf over f, times the same scale.
     curvatures: [f64; LANES],
 }
 
@@ -55,7 +55,7 @@ impl Waves {
                 curvatures: std::array::from_fn(|lane| {
                     let squared =
                         |mode| (0..axes).map(|axis| (std::f64::consts::TAU * along(mode, axis)).powi(2)).sum();
-                    -modes.get(lane).map_or(0.0, squared)
+                    -field.scale * modes.get(lane).map_or(0.0, squared)
                 }),
             }
         };
@@ -63,43 +63,37 @@ impl Waves {
         Some(Self { reciprocal, edges: vec![0.0; axes], groups, scale: field.scale })
     }
 
+    /// It may zero up to three numbers after each gradient, as the splines do.
     #[inline(always)]
-    pub fn add(&mut self, x: &[f64], mut row: Row, totals: &mut Totals) {
+    pub fn add<S: Simd>(&mut self, simd: S, x: &[f64], mut row: Row, totals: &mut Totals) {
         for (edges, reciprocal) in self.edges.iter_mut().zip(&self.reciprocal) {
             let count: f64 = reciprocal.iter().zip(x).map(|(k, x)| k * x).sum();
             *edges = (count - count.round_ties_even()) as f32;
         }
+        let load = |lanes: &Lanes| f32x16::from_slice(simd, lanes);
         for group in &self.groups {
-            let (mut turns, mut values, mut slopes) = (group.shift, [0.0; LANES], [0.0; LANES]);
-            for (numbers, edges) in group.numbers.iter().zip(&self.edges) {
-                (0..LANES).for_each(|lane| turns[lane] += numbers[lane] * edges);
-            }
-            for lane in 0..LANES {
-                values[lane] = self.scale * f64::from(cosine(turns[lane]));
-                slopes[lane] = cosine(turns[lane] + 0.25);
-            }
+            let turns =
+                group.numbers.iter().zip(&self.edges).fold(load(&group.shift), |sum, (n, &at)| sum + load(n) * at);
+            let (values, slopes) = (cosine(turns).to_array(), cosine(turns + 0.25));
             let modes = group.first..group.first + group.count;
-            totals.energy[modes.clone()].iter_mut().zip(&values).for_each(|(sum, value)| *sum += value);
-            let curved = values.iter().zip(&group.curvatures);
-            totals.laplacian[modes]
-                .iter_mut()
-                .zip(curved)
-                .for_each(|(sum, (value, curvature))| *sum += value * curvature);
-            for (axis, vector) in group.vectors.iter().enumerate() {
-                let gradients: Lanes = std::array::from_fn(|lane| vector[lane] * slopes[lane]);
-                gradients[..group.count]
-                    .iter()
-                    .enumerate()
-                    .for_each(|(lane, &slope)| *row.at(group.first + lane, axis) = slope);
+            add_scaled(&mut totals.energy[modes.clone()], &values, &[self.scale; LANES]);
+            add_scaled(&mut totals.laplacian[modes], &values, &group.curvatures);
+            for (first, vectors) in (0..).step_by(4).zip(group.vectors.chunks(4)) {
+                let along = |axis: usize| vectors.get(axis).map_or(slopes * 0.0, |vector| load(vector) * slopes);
+                let gradients = by_partner([along(0), along(1), along(2), along(3)]).map(|four| four.to_array());
+                for (mode, four) in (group.first..).zip(&gradients.as_flattened().as_chunks::<4>().0[..group.count]) {
+                    row.set_four(mode, first, four);
+                }
             }
         }
     }
 }
 
-/// Of an angle in turns, by the sine's series within a quarter turn.
 #[inline(always)]
-fn cosine(turns: f32) -> f32 {
-    let angle = TAU * (0.25 - (turns - turns.round_ties_even()).abs());
-    let square = angle * angle;
-    angle * [110.0, 72.0, 42.0, 20.0, 6.0].iter().fold(1.0, |sum, divisor: &f32| 1.0 - sum * square * divisor.recip())
+fn add_scaled(sums: &mut [f64], values: &Lanes, scales: &[f64; LANES]) {
+    let terms: [f64; LANES] = std::array::from_fn(|lane| scales[lane] * f64::from(values[lane]));
+    match sums.first_chunk_mut::<LANES>() {
+        Some(sums) => (0..LANES).for_each(|lane| sums[lane] += terms[lane]),
+        None => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+    }
 }

@@ -15,9 +15,10 @@ const ENVELOPES: usize = 6;
 /// The power of r with which a force begins, its probability, and its share of the sample.
 ///
 /// A force that is continuous where two particles meet vanishes there, and most do so linearly. Others have to show
-/// in the data, which say little about the shortest distances.
+/// in the data, which say little about the shortest distances. One that diverges is so large there that even a slight
+/// probability of it would put a spike into the mean, so it has to show beyond doubt.
 const ONSETS: [(f64, f64, usize); 5] =
-    [(1.0, 0.76, 7), (0.0, 0.08, 3), (2.0, 0.14, 2), (-2.0, 0.01, 1), (-10.0, 0.01, 2)];
+    [(1.0, 0.775, 7), (0.0, 0.08, 3), (2.0, 0.145, 2), (-2.0, 1e-5, 1), (-10.0, 1e-5, 2)];
 
 const SMOOTHNESS: [Smoothness; 5] = [
     Smoothness::SquaredExponential,

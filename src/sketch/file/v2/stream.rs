@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::types;
-use crate::sketch::stream::bulk::Bulk;
+use crate::sketch::stream::bulk::{Bulk, KINDS};
 use crate::sketch::stream::fresh::{Held, Samples};
 use crate::sketch::stream::inertial::Lookback;
 use crate::sketch::stream::longer_cutoff::LongerCutoff;
@@ -82,8 +82,7 @@ impl Conversion {
     }
 
     fn bulk(&self, bulk: types::Bulk) -> Result<Bulk> {
-        let (design, (kinds, next)) = (self.design(bulk.terms)?, Default::default());
-        let mut new = Bulk { design, dt: bulk.dt, kinds, repeated: bulk.repeated, next };
+        let mut new = Bulk { repeated: bulk.repeated, ..Bulk::new(self.design(bulk.terms)?, bulk.dt, KINDS) };
         for (kind, (seen, next)) in bulk.kinds.into_iter().zip(bulk.next).enumerate() {
             (new.kinds[kind], new.next[kind]) =
                 (each(seen, |seen| self.seen(seen))?, each(next, |frame| self.frame(frame))?);

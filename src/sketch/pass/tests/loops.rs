@@ -147,3 +147,57 @@ fn tiny_frames_in_bulk_give_the_sums_of_single_frames() {
         assert_eq!(bulk.pairs as usize, frames.len() * n * (n - 1) / 2);
     }
 }
+
+/// In every loop: that of a line, of few dimensions, and of many.
+#[test]
+fn a_whole_weight_counts_as_so_many_particles_on_one_spot() {
+    for (d, n) in [(1, 30), (3, 140), (18, 140)] {
+        let (frame, masses) = (cloud(n, &vec![1.0; d], 6), Vec::from_iter((0..n).map(|i| (i % 4) as f64)));
+        let copies = frame.select(&Vec::from_iter((0..n).flat_map(|i| vec![i; i % 4])));
+        let (design, extent) = (radial(Splines::new(Grid { span: 4.0, octaves: 2 }), None, &[]), Extent::of(&frame));
+        for level in levels() {
+            let pass = |frame| Pass { level, ..Pass::new(frame, &extent, &design, 1.0) };
+            let [ours, theirs] = [pass(&frame).with_masses(&masses).run(), pass(&copies).run()];
+            let [gram, copied] = [&ours, &theirs].map(|own| stacked(&own.rates.gram));
+            assert!((gram - &copied).norm_l2() < 1e-4 * copied.norm_l2(), "A in {d} dimensions at {level:?}");
+            // The copies are one another's partners at r = 0, which only the first four splines see.
+            let [ours, theirs] = [&ours, &theirs].map(|own| own.rates.laplacian.get(4..design.splines().len() - 1, 0));
+            assert!((ours - theirs).norm_l2() < 1e-3 * theirs.norm_l2(), "D in {d} dimensions at {level:?}");
+        }
+    }
+}
+
+#[test]
+fn a_stratified_sample_has_no_bias_even_for_the_roughest_spline() {
+    // As in use, each pick has random partners for a few hundredths of the picks at most.
+    for (d, n, partners, weighted) in [(1, 1200, None, false), (2, 8000, Some(8), false), (3, 8000, Some(8), true)] {
+        let (picks, design) = (n / 4, radial(Splines::new(Grid { span: 2.0, octaves: 1 }), None, &[]));
+        let mut frame = moved(&cloud(n, &vec![1.0; d], 8), |_, x| x * x);
+        if weighted {
+            let weights = frame.particles().map(|x| 0.2 + x[0]).collect();
+            frame = frame.with_attribute(crate::Attribute::Weight, weights).unwrap();
+        }
+        let (extent, masses) = (Extent::of(&frame), frame.masses());
+        let whole = PartnerWeight::new(Coupling::Mean, n - 1, &frame, Some(n));
+        let pass = Pass::new(&frame, &extent, &design, whole.weight).with_masses(&masses.values);
+        // D and E of the inner splines, and the diagonal of A.
+        let parts = |sums: FrameSums| {
+            let inner = || 1..design.splines().len() - 1;
+            let own =
+                inner().flat_map(|k| [sums.rates.laplacian[(k, 0)], sums.energy[(k, 0)], sums.rates.gram[0][(k, k)]]);
+            Vec::from_iter(own)
+        };
+        let draws =
+            Vec::from_iter((0..200).map(|seed| parts(pass.run_on_strata((picks, partners), whole, [seed, 0, 0]).0)));
+        for (k, truth) in parts(pass.run()).into_iter().enumerate() {
+            let mean = draws.iter().map(|own| own[k]).sum::<f64>() / 200.0;
+            let sd = (draws.iter().map(|own| (own[k] - mean).powi(2)).sum::<f64>() / 199.0).sqrt();
+            // No frame's bias may reach its noise, nor that of E and D be seen in two hundred.
+            let limit = if k % 3 == 2 { sd } else { 4.5 * sd / 200f64.sqrt() };
+            assert!(
+                (mean - truth).abs() <= limit + 1e-4 * truth.abs(),
+                "{k} in {d} dimensions: {mean} ± {sd} for {truth}"
+            );
+        }
+    }
+}

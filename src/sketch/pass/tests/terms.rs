@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use super::*;
 use crate::terms::{Request, Role, Scales, Span};
-use crate::{Bounds, Confinement, Coupling, Model, Species};
+use crate::{Attribute, Bounds, Confinement, Coupling, Model, Species};
 
 const WEIGHT: f64 = 0.7;
 /// The slope of a Chebyshev polynomial of degree 20 magnifies a few roundings in single precision 400 times.
 const ROUNDING: f64 = 2e-4;
 
 /// Small frames with the designs that models get for them. Between them they have every term, in open space, in cells
-/// and between walls, with species and without.
+/// and between walls, with species and weights and without.
 fn cases() -> Vec<(Frame, Design)> {
     let (open, walls) = (Model::default(), Bounds::new(&[[0.0, 2.0]]).unwrap());
     let (general, near) = (open.general(true), open.cutoff(0.95));
@@ -34,6 +34,12 @@ fn cases() -> Vec<(Frame, Design)> {
         }
         let kinds =
             Species::new(&["a", "b", "c"][..species], &Vec::from_iter((0..count).map(|i| i % species))).unwrap();
+        // Modes that follow the centre of mass allow for its own noise only roughly if there are weights.
+        if d == 2 && (model.confinement == Confinement::General || model.is_bounded() || model.is_averaged()) {
+            frame = frame
+                .with_attribute(Attribute::Weight, (0..count).map(|i| [0.4, 1.0, 2.5, 1.7][i % 4]).collect())
+                .unwrap();
+        }
         let (extent, names) = (Extent::of(&frame), kinds.names().to_vec());
         let frame = frame.with_species(kinds).unwrap();
         let tracking = if model.inertial { Tracking::Positions } else { Tracking::Steps };
@@ -54,7 +60,8 @@ fn sums(frame: &Frame, design: &Design, level: Level, value: impl Fn(usize, usiz
     let each = all.iter().flat_map(|&(_, column)| (0..frame.positions.len()).map(move |at| (column, at)));
     let values = each.map(|(column, at)| value(column, at) as f32).collect();
     let moves = Moves { values, scales: vec![1.0; all.len()], known: Vec::new() };
-    Pass { track_every: Some(1), moves: Some(&moves), level, ..Pass::new(frame, &extent, design, WEIGHT) }.run()
+    let pass = Pass::new(frame, &extent, design, WEIGHT).with_masses(frame.weights().unwrap_or_default());
+    Pass { track_every: Some(1), moves: Some(&moves), level, ..pass }.run()
 }
 
 /// F of one particle, from the values that each term gives at single points.
@@ -66,14 +73,14 @@ fn forces_on(particle: usize, frame: &Frame, design: &Design, velocity: &[f64]) 
         (partner != particle && design.cutoff.is_none_or(|cutoff| length(&gap) < cutoff)).then_some((partner, gap))
     };
     let partners = Vec::from_iter((0..frame.len()).filter_map(gap));
-    let weight = WEIGHT / if design.averaged { partners.len() as f64 } else { 1.0 };
+    let weight = WEIGHT / if design.averaged { partners.iter().map(|(own, _)| frame.weight(*own)).sum() } else { 1.0 };
     let follows = design.field().is_some_and(|(field, _)| field.centre.is_none() && frame.cell().is_none());
     let centred = Vec::from_iter(x.iter().zip(&Extent::of(frame).centre).map(|(x, centre)| x - centre));
     let mut forces = Mat::zeros(d, design.layout.forces().end);
     for span in design.layout.spans() {
         let (term, mut own) = (design.term(span), forces.subcols_mut(span.columns.start, span.columns.len()));
-        for (_, gap) in partners.iter().filter(|(partner, _)| span.source == Some(kinds[*partner].into())) {
-            own += weight * term.design(gap, d, None);
+        for (partner, gap) in partners.iter().filter(|(partner, _)| span.source == Some(kinds[*partner].into())) {
+            own += weight * frame.weight(*partner) * term.design(gap, d, None);
         }
         if !term.is_pair() {
             let is_field = design.field().is_some_and(|(_, first)| first == span.columns.start);
@@ -101,7 +108,8 @@ fn brute_force_agrees_at_every_level() {
         for (i, own) in each.iter().enumerate() {
             if design.taper.as_ref().is_none_or(|taper| taper.weight(frame, i) > 0.0) {
                 let products = own.transpose() * own;
-                grams[usize::from(kinds[i])].add(&Symmetric::from_fn(columns, |k, l| products[(k, l)]), 1.0);
+                grams[usize::from(kinds[i])]
+                    .add(&Symmetric::from_fn(columns, |k, l| products[(k, l)]), frame.weight(i));
             }
         }
         design.layout.spans().iter().for_each(|span| design.term(span).complete(&mut grams, span.columns.start));
