@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use faer::Col;
+use faer::{Col, Mat};
 
+use crate::base::linalg::Cholesky;
 use crate::sketch::Key;
 
 /// Modes on either side over which the correlation of successive blocks is averaged. Tuned: see `tests/fit/bands.rs`.
@@ -11,6 +12,8 @@ const SMOOTHING: usize = 4;
 /// No such correlation counts for more than this, and no fit takes more than this share out of the residuals. Tuned.
 pub(crate) const MOST_MEMORY: f64 = 0.95;
 const MOST_FITTED: f64 = 0.75;
+/// A block lies far out if its χ² is this many times the usual one. Tuned: see `benches/crowds.py`.
+const OUTLYING: f64 = 4.0;
 
 /// The variance of each mode's total.
 pub(super) fn scatter(residuals: &BTreeMap<Key, Col<f64>>, has_memory: bool) -> Vec<f64> {
@@ -25,6 +28,21 @@ pub(super) fn scatter(residuals: &BTreeMap<Key, Col<f64>>, has_memory: bool) -> 
             * if has_memory { with_memory(near.iter().sum::<f64>() / near.len() as f64) } else { 1.0 }
     };
     (0..squares.len()).map(variance).collect()
+}
+
+/// The residuals of the blocks that lie far outside a covariance of their total.
+///
+/// Where the time rule fails, as at the start of a fast run, a block errs in all modes together. Raised mode by mode, a
+/// covariance would still let a wild force explain that. So such a residual belongs in it whole.
+pub(super) fn outliers(residuals: &BTreeMap<Key, Col<f64>>, covariance: &Cholesky) -> Mat<f64> {
+    let all = Vec::from_iter(residuals.values());
+    let Some(modes) = all.first().map(|own| own.nrows()) else { return Mat::new() };
+    let white = covariance.whiten(Mat::from_fn(modes, all.len(), |mode, block| all[block][mode]).as_ref());
+    let squares = Vec::from_iter(white.col_iter().map(|own| own.squared_norm_l2()));
+    let median = *squares.clone().select_nth_unstable_by((all.len() - 1) / 2, f64::total_cmp).1;
+    let limit = OUTLYING * median.max(modes as f64 / all.len() as f64 / 2.0);
+    let far = Vec::from_iter(all.iter().zip(squares).filter(|(_, square)| *square > limit));
+    Mat::from_fn(modes, far.len(), |mode, block| far[block].0[mode])
 }
 
 /// How much more a sum varies if successive terms have this correlation.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use faer::{Col, ColRef, Mat};
 
-use super::scatter::scatter;
+use super::scatter::{outliers, scatter};
 use super::{Covariance, Rule};
 use crate::Result;
 use crate::base::Tiles;
@@ -70,7 +70,14 @@ impl Whitener for BlockResiduals<'_> {
             let seen = seen.get(mode).copied().unwrap_or(0.0) - joints[mode];
             covariance[(mode, mode)] = covariance[(mode, mode)].abs().max(seen) + floor[mode];
         }
-        let factor = Cholesky::new(covariance.as_ref())?;
+        let mut factor = Cholesky::new(covariance.as_ref())?;
+        // Only frames so large that their pairs are sampled have little enough noise for one block to mislead the fit.
+        if self.equations.sums.is_thinned() {
+            let outliers = outliers(&residuals, &factor);
+            if outliers.ncols() > 0 {
+                factor = Cholesky::new((covariance + &outliers * outliers.transpose()).as_ref())?;
+            }
+        }
         Ok((self.total.tested(|own| factor.whiten(own)).whitened(nu), factor.log_volume()))
     }
 
