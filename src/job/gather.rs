@@ -137,6 +137,7 @@ impl Sink for Gatherer<'_> {
     fn take(&mut self, snapshot: Snapshot) -> Result<()> {
         self.frames += 1;
         if self.checkpoint.as_mut().map_or(Ok(false), |checkpoint| checkpoint.skips(&snapshot))? {
+            self.sketcher.meter().add(1.0);
             return Ok(());
         }
         self.sketcher.take(snapshot)?;

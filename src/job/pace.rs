@@ -48,7 +48,7 @@ fn beating<T>(observer: &dyn Observer, now: impl Fn() -> Progress + Sync, work: 
 impl Paced<'_> {
     fn now(&self) -> Progress {
         let read = *self.read.lock().expect("nothing that holds it can panic");
-        let done = (read.frames as f64 - self.meter.waiting()).max(0.0);
+        let done = self.meter.done().min(read.frames as f64);
         let share = read.share.map(|share| share * done / (read.frames as f64).max(1.0));
         Progress { frames: done.round() as u64, share, ..read }
     }

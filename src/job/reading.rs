@@ -70,8 +70,10 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
                 progress.frames += snapshots.len() as u64;
                 let share = total.map(|total| done as f64 / total.max(1) as f64);
                 progress.share = share.map(|share| (closed as f64 + share) / inputs.len() as f64);
+                // Before, for the share that the work on them leads to, and after, for that work.
                 observer.progress(progress);
                 snapshots.into_iter().try_for_each(|snapshot| sink.take(snapshot))?;
+                observer.progress(progress);
             }
             Some(Event::Closed(warnings)) => {
                 closed += 1;

@@ -13,17 +13,21 @@ use crate::frame::squared_distance;
 pub(super) const BATCH: usize = 64;
 const LEAF: usize = 8;
 /// A cell is far if its radius is below this share of its distance. However far, it holds at most this share of the
-/// particles, since a force may vary at any distance. Tuned: see `tests/fit/simulation.rs`.
+/// particles, and about that of the volume, since a force may vary at any distance. Tuned: see `tests/fit/simulation.rs`.
 const OPENING: f64 = 0.5;
 const LARGEST: usize = 512;
-/// In more dimensions every cell is about as wide as the cloud, and no particle is near another.
+/// In more dimensions every cell is about as wide as the cloud, and no particle is near another. The cells are then
+/// a mere sample of the partners, so there are more of them.
 const MOST_WITH_NEAR: usize = 3;
+const LARGEST_WITHOUT_NEAR: usize = 2048;
 
 pub(super) struct Tree<'a> {
     frame: &'a Frame,
     /// Species by species, and within each cell by cell.
     pub order: Vec<u32>,
     roots: Vec<Node>,
+    /// The largest radius of a far cell.
+    widest: f64,
 }
 
 struct Node {
@@ -43,8 +47,9 @@ impl<'a> Tree<'a> {
             first += members.len();
             Node::new(frame, first - members.len(), members)
         };
-        let roots = order.chunk_by_mut(|a, b| kind(a) == kind(b)).map(root).collect();
-        Self { frame, order, roots }
+        let roots = Vec::from_iter(order.chunk_by_mut(|a, b| kind(a) == kind(b)).map(root));
+        let width = 2.0 * roots.iter().map(|root| root.radius).fold(0.0, f64::max);
+        Self { frame, order, roots, widest: width / (LARGEST as f64).powf(1.0 / frame.dimension as f64) }
     }
 
     /// Gives `take` each partner of the particles at these places of the order: its position, the number of a particle
@@ -56,8 +61,11 @@ impl<'a> Tree<'a> {
             let members = &self.order[node.members.clone()];
             let gap = squared_distance(&node.centre, &own.centre).sqrt() - own.radius;
             let is_apart = node.members.end <= batch.start || batch.end <= node.members.start;
-            let is_far = node.radius < OPENING * gap || (frame.dimension > MOST_WITH_NEAR && is_apart);
-            if is_far && members.len() * LARGEST <= frame.len() {
+            let (is_far, fewest) = match frame.dimension {
+                ..=MOST_WITH_NEAR => (node.radius < self.widest.min(OPENING * gap), LARGEST),
+                _ => (is_apart, LARGEST_WITHOUT_NEAR),
+            };
+            if is_far && members.len() * fewest <= frame.len() {
                 let share =
                     ((batch.start / BATCH + node.members.start) as f64 * std::f64::consts::GOLDEN_RATIO).fract();
                 let chosen = choose(frame, members, share * node.mass);

@@ -1,6 +1,7 @@
 //! Large frames: more particles, frames and runs must give a smaller error and a narrower band.
 
 use pairlaw::{Fit, Frame, Given, Model, Sketch, Species, Status, Stepping};
+use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::world::*;
@@ -34,22 +35,38 @@ impl Crowd {
 
     /// Each particle pulls with the weight that its place at the start gives it. The frames do not have the weights.
     pub fn run_with(self, seed: u64, weight: impl Fn(&[f64]) -> f64) -> Vec<Frame> {
-        let (mut rng, d, h) = (rng(seed), self.dimension, self.dt / self.substeps as f64);
-        // A narrow clump, and a wide one beside it.
-        let start =
-            |k: usize| if (k / d).is_multiple_of(2) { [0.0, 0.25] } else { [f64::from(k.is_multiple_of(d)), 0.7] };
-        let mut x = Vec::from_iter((0..self.particles * d).map(start).map(|[mean, sd]| mean + sd * normal(&mut rng)));
+        let (mut rng, d) = (rng(seed), self.dimension);
+        let x = Vec::from_iter((0..self.particles).flat_map(|k| self.start(k, &mut rng)));
         let weights = Vec::from_iter(x.chunks(d).map(weight));
+        self.run_from(x, &weights, rng)
+    }
+
+    /// The same population in particles that are all alike: each place at the start is taken by this chance.
+    pub fn run_drawn(self, seed: u64, chance: impl Fn(&[f64]) -> f64) -> Vec<Frame> {
+        let mut rng = rng(seed);
+        let taken = |k| Some(self.start(k, &mut rng)).filter(|x| rng.random_bool(chance(x)));
+        let x = (0..).filter_map(taken).take(self.particles).flatten().collect();
+        self.run_from(x, &vec![1.0; self.particles], rng)
+    }
+
+    /// A narrow clump, and a wide one beside it.
+    fn start(self, particle: usize, rng: &mut Rng) -> Vec<f64> {
+        let (offset, sd) = if particle.is_multiple_of(2) { (0.0, 0.25) } else { (1.0, 0.7) };
+        (0..self.dimension).map(|axis| f64::from(axis == 0) * offset + sd * normal(rng)).collect()
+    }
+
+    fn run_from(self, mut x: Vec<f64>, weights: &[f64], mut rng: Rng) -> Vec<Frame> {
+        let (d, h) = (self.dimension, self.dt / self.substeps as f64);
         let frame = |k: usize, x: &[f64]| {
             let frame = Frame::new(k as f64 * self.dt, d, x.to_vec()).unwrap();
             frame.with_ids((0..self.particles as u64).collect()).unwrap()
         };
         let mut frames = vec![frame(0, &x)];
         for step in 1..=(self.frames - 1) * self.substeps {
-            let first = self.drift(&x, &weights);
+            let first = self.drift(&x, weights);
             x.iter_mut().zip(&first).for_each(|(x, f)| *x += h * f + (2.0 * self.nu * h).sqrt() * normal(&mut rng));
             if self.substeps > 1 {
-                let second = self.drift(&x, &weights);
+                let second = self.drift(&x, weights);
                 x.iter_mut()
                     .zip(second.iter().zip(first))
                     .for_each(|(x, (second, first))| *x += h * (second - first) / 2.0);

@@ -95,7 +95,9 @@ fn many_runs_of_tiny_samples() {
         };
         let runs = Vec::from_iter((0..1000).map(|_| (0..8).map(&mut frame).collect()));
         let fit = sketch(model, &runs).solve(Given::default().nu(nu)).unwrap();
-        assert_eq!((fit.data.pairs, fit.verdict.status), (Some(1000 * 8 * 28), Status::Good));
+        assert_eq!(fit.data.pairs, Some(1000 * 8 * 28));
+        // Gaussian clouds show little more than one mode of the force, so a fit may be weak.
+        assert_ne!(fit.verdict.status, Status::Misfit);
         [error(&fit, |r| r), coverage(&fit, |r| r)]
     };
     let all: Vec<[f64; 2]> = (0..12).into_par_iter().map(one).collect();

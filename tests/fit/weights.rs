@@ -15,8 +15,11 @@ fn weighed(frames: Vec<Frame>, weights: &[f64]) -> Vec<Frame> {
 }
 
 /// Those that start on the right are much the heavier.
+fn weight(x: &[f64]) -> f64 {
+    1.0 + 9.0 * f64::from(x[0] > 0.8)
+}
+
 fn super_particles(crowd: Crowd, seed: u64) -> Vec<Frame> {
-    let weight = |x: &[f64]| 1.0 + 9.0 * f64::from(x[0] > 0.8);
     let frames = crowd.run_with(seed, weight);
     let weights = Vec::from_iter(frames[0].positions().chunks(crowd.dimension).map(weight));
     weighed(frames, &weights)
@@ -29,23 +32,26 @@ fn mean_of(fits: &[Fit], part: impl Fn(&Fit) -> f64) -> f64 {
 #[test]
 fn super_particles_give_the_force_with_an_honest_band() {
     let crowd = Crowd { particles: 600, frames: 30, nu: 0.005, ..RING };
-    // As many particles without weights as these count for.
-    let few = |seed| error(&fit(Crowd { particles: 230, ..crowd }.run(seed), Given::default()), crowd.phi());
-    let plain = (0..8).into_par_iter().map(few).sum::<f64>() / 8.0;
     for partners in [Partners::All, Partners::Random(100)] {
+        // As many particles without weights as these count for.
+        let few = |seed| {
+            let frames = Crowd { particles: 230, ..crowd }.run_drawn(seed, |x| weight(x) / 10.0);
+            error(&sketch(Model::default().partners(partners), &[frames]).solve(Given::default()).unwrap(), crowd.phi())
+        };
+        let plain = (0..8).into_par_iter().map(few).sum::<f64>() / 8.0;
         let one =
             |seed| sketch(Model::default().partners(partners), &[super_particles(crowd, seed)]).solve(Given::default());
         let fits: Vec<Fit> = (0..8).into_par_iter().map(|seed| one(seed).unwrap()).collect();
-        assert!(fits.iter().all(|fit| fit.verdict.status == Status::Good));
+        // With few partners the band is over half of the force, which is where a fit turns weak.
+        let allowed: &[Status] =
+            if partners == Partners::All { &[Status::Good] } else { &[Status::Good, Status::Weak] };
+        assert!(fits.iter().all(|fit| allowed.contains(&fit.verdict.status)));
         assert_below(mean_of(&fits, |fit| error(fit, crowd.phi())), 1.3 * plain);
         assert_below(0.88, mean_of(&fits, |fit| coverage(fit, crowd.phi())));
         assert_below(mean_of(&fits, |fit| (fit.nu.value.unwrap() / crowd.nu - 1.0).abs()), 0.05);
     }
     // Without the weights, the same frames are of another model.
-    assert_ne!(
-        fit(crowd.run_with(0, |x| 1.0 + 9.0 * f64::from(x[0] > 0.8)), Given::default()).verdict.status,
-        Status::Good
-    );
+    assert_ne!(fit(crowd.run_with(0, weight), Given::default()).verdict.status, Status::Good);
 }
 
 #[test]

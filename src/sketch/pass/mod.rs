@@ -224,7 +224,7 @@ impl Roles<'_> {
             places.iter().map(|&(place, own)| (place, own as usize)).unzip();
         let mut rows = Rows::new(simd, self, search.groups(), &particles);
         search.feed(simd, &places, &mut rows);
-        self.pass.meter.inspect(|meter| meter.add(-(places.len() as f64) / self.pass.frame.len() as f64));
+        self.pass.meter.inspect(|meter| meter.add(places.len() as f64 / self.pass.frame.len() as f64));
         rows.finish()
     }
 }

@@ -25,9 +25,9 @@ use crate::{Coupling, Frame, Model, Sketch};
 pub(super) const REPLICATES: usize = 12;
 /// Derived: A needs three different particles, and a replicate needs fewer than the sample has.
 pub(super) const SMALLEST: usize = 4;
-/// Of runs of tiny frames, so many get replicates, and as many again in each doubling of their number. Derived: with the
-/// replicates and the windows, that gives their covariance to a few percent.
-const REPLICATED: u64 = 16;
+/// Of runs of tiny frames, so many get replicates, and as many again in each doubling of their number. Tuned: see
+/// `tests/fit/fresh.rs`. With a quarter as many, the noise of their covariance costs accuracy.
+const REPLICATED: u64 = 128;
 /// The block that is a plain sum over time.
 pub(super) const PLAIN: Key = Key { slot: 0, lane: 0 };
 

@@ -18,7 +18,7 @@ use crate::terms::Move;
 const TRACKED: usize = 1 << 12;
 /// The narrow bands of a large cloud hang on whether its motion is stepped, so one in so many of its particles is used,
 /// up to so many coordinates. Tuned: see `benches/crowds.py`.
-const OF_LARGE: (usize, usize) = (16, 1 << 14);
+const OF_LARGE: (usize, usize) = (4, 1 << 14);
 /// Rows multiplied at once.
 const ROWS: usize = 256;
 

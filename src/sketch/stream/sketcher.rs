@@ -99,9 +99,13 @@ impl Sketcher {
             self.sketch.previews.offer(index, &frame);
         }
         let margin = if self.sketch.model.inertial { AROUND[0] as u64 } else { 1 };
-        if index == 0 || (self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2)).contains(&index) {
+        let needed = self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2);
+        let is_needed = index == 0 || needed.contains(&index);
+        if !is_needed || self.meter.of(&frame).is_none() {
+            self.meter.add(1.0);
+        }
+        if is_needed {
             self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
-            self.meter.of(&frame).inspect(|meter| meter.add(1.0));
             self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
         }
         if self.queued >= BATCH {
