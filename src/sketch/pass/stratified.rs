@@ -75,7 +75,7 @@ impl Pass<'_> {
             for half in halves {
                 let (members, picked) = (half.members(), Vec::from_iter(half.picks.iter().map(|pick| pick.particle)));
                 let (theirs, mut own) = (pick(all, d, &members), pick(all, d, &picked));
-                for [range, picks] in half.strata.iter().cloned() {
+                for [range, picks] in &half.strata {
                     let mass = half.picks[picks.clone()].iter().map(|pick| pick.mass).sum::<f64>();
                     for axis in 0..d {
                         let wanted = range.clone().map(|k| self.mass(members[k]) * f64::from(theirs[k * d + axis]));
