@@ -231,7 +231,7 @@ def test_weights_can_be_pushed_or_given_as_an_array():
     for frame in X:
         sketch.push(frame, weights=weights)
     heavy = pairlaw.fit({"positions": X, "weights": weights}, dt=DT, coupling="sum")
-    assert_same(sketch.fit(), heavy)
+    assert_same(pairlaw.fit(sketch), heavy)
     plain = pairlaw.fit(X, dt=DT, coupling="sum").to_dict()["kernels"][0]["phi"]
     assert 3 * heavy.to_dict()["kernels"][0]["phi"][100] == pytest.approx(plain[100], rel=0.02)
 
