@@ -24,7 +24,7 @@ impl Rule for Ito {
     }
 
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
-        let partners = Covariance::of_partners(equations, nu, c, true);
+        let partners = Covariance::of_partners(equations, [nu, 0.0], c, true);
         Covariance {
             motion: 2.0 * nu + self.persistent + partners.motion,
             between_frames: equations.sums.sampled(|noise| noise.covariance(nu, true)),

@@ -96,13 +96,14 @@ impl Covariance {
     }
 
     /// That of the random partners, if there were any. They add noise to D unless `nu` is zero, and to E at the `ends`
-    /// of a stretch.
-    fn of_partners(equations: &NormalEquations, nu: f64, c: &Col<f64>, ends: bool) -> Self {
+    /// of a stretch. Where their forces multiply the steps, they also bring the `jitter`: the noise of a step, as the
+    /// square of a velocity along an axis.
+    fn of_partners(equations: &NormalEquations, [nu, jitter]: [f64; 2], c: &Col<f64>, ends: bool) -> Self {
         let sums = &equations.sums;
         if !sums.is_thinned() {
             return Self::zeros(sums);
         }
-        let drift = equations.force_squared(c).max(0.0) / sums.coordinates();
+        let drift = equations.force_squared(c).max(0.0) / sums.coordinates() + jitter;
         let joints =
             sums.sampled(|noise| noise.at_joints()).scaled(f64::from(ends) * 2.0 * equations.blocks.len() as f64);
         // The forces on the two ends of a pair differ by about the force between them, times the mass of the cloud.

@@ -112,7 +112,7 @@ impl Rule for Regression {
 
     /// It has neither D nor E, and owes nothing to the time between the frames.
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
-        let partners = Covariance::of_partners(equations, 0.0, c, false);
+        let partners = Covariance::of_partners(equations, [0.0, 2.0 * nu / equations.sums.overall.dt], c, false);
         Covariance {
             motion: 2.0 * nu + self.persistent + partners.motion,
             has_memory: self.persistent > 0.0,

@@ -23,7 +23,7 @@ impl Rule for Stationary {
     }
 
     fn covariance(&self, equations: &NormalEquations, nu: f64, c: &Col<f64>) -> Covariance {
-        let partners = Covariance::of_partners(equations, nu, c, false);
+        let partners = Covariance::of_partners(equations, [nu, 0.0], c, false);
         Covariance {
             between_frames: equations.sums.sampled(|noise| noise.covariance(nu, false)),
             rest: partners.rest.plus(stiffness(&equations.sums, nu, c)),

@@ -151,6 +151,15 @@ fn a_stratified_sample_has_the_information_of_all_particles() {
     assert!(all[1] < 0.8 * some[1] && all[0] < all[1], "{all:?} against {some:?}");
 }
 
+/// The band also covers a regression on the steps, whose noise the sampled forces multiply.
+#[test]
+fn a_million_tracks_keep_a_narrow_band() {
+    let crowd = Crowd { particles: 1_000_000, dimension: 3, frames: 16, dt: 0.03, ..RING };
+    let fit = fit(crowd.run(2), Given::default());
+    assert_eq!(fit.verdict.status, Status::Good);
+    assert_below(width(&fit, crowd.phi()), 0.15);
+}
+
 #[test]
 fn a_large_stepped_model_of_two_species_on_a_line() {
     let crowd = Crowd { particles: 40_000, dimension: 1, substeps: 1, nu: 1e-4, dt: 0.2, ..RING };
