@@ -81,6 +81,7 @@ fn missed_detections_with_and_without_identities() {
     };
     assert_below(mean(&missing), 1.1 * mean(&whole));
     let frames = missing(2);
+    assert_below(error(&fit(frames.clone(), Given::default()), SWARM.phi), 0.12);
     let blind = fit(shuffled(&frames), SWARM.given());
     assert_below(error(&blind, SWARM.phi), 0.5);
     assert_below(0.8, coverage(&blind, SWARM.phi));
