@@ -37,6 +37,8 @@ pub mod read;
 
 mod model;
 
+mod repair;
+
 mod basis;
 
 mod pairs;

@@ -120,7 +120,7 @@ impl<'a> Checker<'a> {
                 "Give the same --box as for the fit",
             ));
         }
-        check_frame(Model::default().cutoff(model.cutoff), &frame)?;
+        check_frame(Model::default().cutoff(model.cutoff), &frame, None)?;
         system.laws(frame.species().map(|species| species.names()))?;
         let Some(window) = self.window else { return Ok(frame) };
 

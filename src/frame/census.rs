@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edges::Edges;
 use super::motion::Motion;
-use super::{Frame, sorted_names};
+use super::{Frame, Reel, sorted_names};
 use crate::{Error, Result};
 
 /// Time spacings are counted in this many classes for each doubling.
@@ -72,12 +72,30 @@ impl Census {
     pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
         let (frame, previous) = (frame.into(), self.previous.clone());
         self.count(&frame)?;
-        if let Some(dt) = previous.as_ref().map(|previous| frame.time - previous.time).filter(|&dt| dt > 0.0) {
-            *self.spacings.entry((CLASSES * dt.log2()).round() as i64).or_default() += 1;
-        }
+        previous.iter().for_each(|previous| self.space(frame.time - previous.time, 1));
         self.motion.push(previous.as_deref(), &frame);
         self.edges.push(&frame);
         Ok(())
+    }
+
+    /// Counts the frames of a reel between its two ends, of which the first has been pushed.
+    pub(crate) fn push_between(&mut self, reel: &Reel) -> Result<()> {
+        // Once enough runs have been watched, the frames next to the ends stand for the others.
+        let passed = if self.motion.only_counts() { reel.len().saturating_sub(3) } else { 0 };
+        if passed > 0 {
+            self.space(reel.dt(), passed as u64);
+            self.data.frames += passed as u64;
+            self.data.duration += passed as f64 * reel.dt();
+            self.motion.frames += passed as u64;
+            self.previous = Some(Arc::new(reel.frame(passed)));
+        }
+        (1 + passed..reel.len() - 1).try_for_each(|k| self.push(reel.frame(k)))
+    }
+
+    fn space(&mut self, dt: f64, intervals: u64) {
+        if dt > 0.0 {
+            *self.spacings.entry((CLASSES * dt.log2()).round() as i64).or_default() += intervals;
+        }
     }
 
     /// The part of `push` that can fail, and that needs no look at the particles.

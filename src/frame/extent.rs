@@ -84,6 +84,11 @@ impl Extent {
         Self { centre, count, radius, spread, limit: limit.sqrt().max(radius) }
     }
 
+    /// For frames that are known to have no strays.
+    pub fn without_strays(self) -> Self {
+        Self { limit: f64::INFINITY, ..self }
+    }
+
     /// From the centre.
     pub fn distance(&self, x: &[f64]) -> f64 {
         squared_distance(x, &self.centre).sqrt()

@@ -8,6 +8,7 @@ pub(crate) mod edges;
 mod extent;
 mod masses;
 pub(crate) mod motion;
+mod reel;
 mod species;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub(crate) use census::GAP;
 pub use census::{Census, Counts, Data};
 pub(crate) use extent::{Extent, log_unit_ball, squared_distance};
 pub(crate) use masses::Masses;
+pub(crate) use reel::{Reel, is_same};
 pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
 
@@ -34,7 +36,18 @@ pub const MAX_PARTICLES: usize = 100_000_000;
 const MAX_MAGNITUDE: f64 = 1e60;
 
 fn is_unusable(x: &f64) -> bool {
-    x.is_nan() || x.abs() > MAX_MAGNITUDE
+    x.is_nan() | (x.abs() > MAX_MAGNITUDE)
+}
+
+fn first_unusable(values: &[f64]) -> Option<usize> {
+    // A loop that cannot stop early is done in vectors.
+    values.iter().fold(false, |any, x| any | is_unusable(x)).then(|| values.iter().position(is_unusable))?
+}
+
+/// Of one position.
+pub(crate) fn hash(position: &[f64]) -> u64 {
+    let mix = |hash: u64, x: &f64| (hash ^ x.to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    mix(position.iter().fold(1, mix), &0.0)
 }
 
 /// The positions of the particles at one time. Every number in it is finite, and every identity distinct.
@@ -68,7 +81,7 @@ impl Frame {
         if is_unusable(&time) {
             return Err(Error::new(format!("the time is {time:e}"), "Give every frame a time within ±1e60"));
         }
-        if let Some(at) = positions.iter().position(is_unusable) {
+        if let Some(at) = first_unusable(&positions) {
             return Err(Error::new(
                 format!("particle {} has the coordinate {:e}", at / dimension, positions[at]),
                 "Leave out particles that have no position, and frames in which the simulation blew up",
@@ -87,7 +100,7 @@ impl Frame {
     /// Gives each particle a value of [`Attribute::width`] numbers, in the order of [`positions`](Self::positions).
     pub fn with_attribute(mut self, attribute: Attribute, values: Vec<f64>) -> Result<Self> {
         attribute.check_count(values.len(), self.len(), self.dimension)?;
-        if let Some(at) = values.iter().position(is_unusable) {
+        if let Some(at) = first_unusable(&values) {
             let (particle, name) = (at / attribute.width(self.dimension), attribute.name());
             return Err(Error::new(
                 format!("among the {name}, particle {particle} has {:e}", values[at]),
@@ -219,8 +232,16 @@ impl Frame {
 
     /// The same for the same positions in any order, on any machine.
     pub fn fingerprint(&self) -> u64 {
-        let mix = |hash: u64, x: &f64| (hash ^ x.to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
-        self.particles().map(|x| mix(x.iter().fold(1, mix), &0.0)).fold(0, u64::wrapping_add)
+        self.particles().map(hash).fold(0, u64::wrapping_add)
+    }
+
+    /// Whether it has the same identities as another, or like that has none.
+    #[inline]
+    pub(crate) fn has_ids_of(&self, other: &Self) -> bool {
+        match (&self.ids, &other.ids) {
+            (Some(ours), Some(theirs)) => Arc::ptr_eq(ours, theirs) || ours == theirs,
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        }
     }
 
     pub(crate) fn is_periodic(&self, axis: usize) -> bool {
@@ -263,8 +284,8 @@ impl Frame {
     /// The frame without the particles that `other` lacks, or has as another species, and with the mean of their
     /// weights in the two. `None` if that changes nothing, or there are no identities.
     pub(crate) fn shared_with(&self, other: &Self) -> Option<Self> {
-        let (ours, theirs) = (self.ids()?, other.ids()?);
-        if ours == theirs && self.species == other.species && self.weights() == other.weights() {
+        let (ours, _) = self.ids().zip(other.ids())?;
+        if self.has_ids_of(other) && self.species == other.species && self.weights() == other.weights() {
             return None;
         }
         let same = |i: usize, j: usize| self.species().map(|own| own.of(i)) == other.species().map(|own| own.of(j));
@@ -281,7 +302,7 @@ impl Frame {
     /// there.
     pub(crate) fn steps(&self, other: &Self, steps: &mut Vec<f64>) {
         steps.clear();
-        if self.ids == other.ids {
+        if self.has_ids_of(other) {
             steps.extend(self.positions.iter().zip(&other.positions).map(|(now, then)| now - then));
         } else {
             for (particle, now) in self.particles().enumerate() {

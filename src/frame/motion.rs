@@ -84,7 +84,7 @@ impl Motion {
             self.watching = self.watched <= WATCHED + self.frames / SPARSELY;
         }
         self.frames += 1;
-        if !self.watching && self.moved && previous.is_none_or(|previous| previous.ids() == frame.ids()) {
+        if !self.watching && self.moved && previous.is_none_or(|previous| previous.has_ids_of(frame)) {
             return self.recent.clear();
         }
         self.watched += 1;
@@ -101,6 +101,11 @@ impl Motion {
         if self.watching && !frame.is_empty() && !frame.is_density() {
             self.watch_centre(frame);
         }
+    }
+
+    /// Whether it would take no more from the next frames of this run than their number.
+    pub fn only_counts(&self) -> bool {
+        !self.watching && self.moved
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -38,7 +38,7 @@ impl Species {
         &self.kinds
     }
 
-    pub(super) fn of(&self, particle: usize) -> &str {
+    pub(crate) fn of(&self, particle: usize) -> &str {
         &self.names[usize::from(self.kinds[particle])]
     }
 

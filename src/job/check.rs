@@ -11,7 +11,7 @@ use super::kind::Kind;
 use super::observer::{Activity, Observer, Progress, unless_cancelled, warn_of};
 use super::output::{Outputs, json_line};
 use super::reading::{self, Sink};
-use crate::read::{ReadOptions, Snapshot, unreadable};
+use crate::read::{Place, ReadOptions, Snapshot, unreadable};
 use crate::{Check, Checker, Error, Fit, Result, Status};
 
 /// Simulates a saved fit from the data's first frame, and compares it with the data.
@@ -74,7 +74,7 @@ impl CheckJob {
 }
 
 impl Sink for Checker<'_> {
-    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+    fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()> {
         if snapshot.starts_run {
             self.end_run();
         }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::observer::Observer;
 use super::output::{save, writable};
-use crate::read::{Snapshot, unreadable};
+use crate::read::{Place, Snapshot, unreadable};
 use crate::sketch::Checkpointed;
 use crate::{Error, Model, Result, Sketcher, Species};
 
@@ -66,7 +66,7 @@ impl Checkpoint {
     }
 
     /// Whether the sketcher has this frame already.
-    pub fn skips(&mut self, Snapshot { frame, starts_run, .. }: &Snapshot) -> Result<bool> {
+    pub fn skips(&mut self, Snapshot { frame, starts_run, .. }: &Snapshot<Place>) -> Result<bool> {
         let numbers =
             frame.positions().iter().chain(frame.cell().map_or(&[][..], |cell| cell.sides())).map(|x| x.to_bits());
         // One species fits like none.

@@ -8,7 +8,7 @@ use super::observer::{Observer, unless_cancelled};
 use super::options::ModelOptions;
 use super::pace;
 use super::reading::{self, Sink};
-use crate::read::{ReadOptions, Snapshot};
+use crate::read::{Place, ReadOptions, Snapshot};
 use crate::{Attribute, Error, Model, Result, Sampling, Sketch, Sketcher};
 
 /// What decides a sketch.
@@ -125,7 +125,7 @@ impl Gather {
 }
 
 impl Sink for Sketcher {
-    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+    fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()> {
         if snapshot.starts_run {
             self.end_run();
         }
@@ -134,7 +134,7 @@ impl Sink for Sketcher {
 }
 
 impl Sink for Gatherer<'_> {
-    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+    fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()> {
         self.frames += 1;
         if self.checkpoint.as_mut().map_or(Ok(false), |checkpoint| checkpoint.skips(&snapshot))? {
             self.sketcher.meter().add(1.0);

@@ -10,7 +10,7 @@ use super::kind::Kind;
 use super::observer::{Observer, warn_of};
 use super::output::{Outputs, json_line};
 use super::reading::{self, Sink};
-use crate::read::{ReadOptions, Snapshot};
+use crate::read::{Place, ReadOptions, Snapshot};
 use crate::{Census, Data, Result};
 
 /// Says what a fit would read, and how it understands that.
@@ -62,7 +62,7 @@ impl InspectJob {
 }
 
 impl Sink for Census {
-    fn take(&mut self, snapshot: Snapshot) -> Result<()> {
+    fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()> {
         if snapshot.starts_run {
             self.end_run();
         }

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use super::input::{Input, listed};
 use super::observer::{Activity, Observer, Progress, interrupted};
-use crate::read::{Description, ReadOptions, Snapshot, Timing};
+use crate::read::{Description, Place, ReadOptions, Snapshot, Timing};
 use crate::{Result, Sketch};
 
-/// Coordinates that are handed over at once, and such loads that may wait.
-const LOAD: usize = 1 << 16;
+/// Coordinates that are handed over at once: within one thread, where they should stay in its cache, and to another.
+const LOADS: [usize; 2] = [1 << 11, 1 << 16];
+/// Such loads that may wait.
 const WAITING: usize = 4;
 /// While a pipe is silent, the sink and the observer are heard this often.
 const TICK: Duration = Duration::from_millis(100);
@@ -36,7 +37,7 @@ impl Read {
 
 /// Takes the frames as they come.
 pub trait Sink {
-    fn take(&mut self, snapshot: Snapshot) -> Result<()>;
+    fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()>;
 
     /// Called often, also while a pipe is silent.
     fn tick(&mut self) -> Result<()> {
@@ -48,7 +49,7 @@ enum Event {
     /// How the next input was understood.
     Opened(Description),
     /// With the work done on the current input, and its total.
-    Frames(Vec<Snapshot>, (u64, Option<u64>)),
+    Frames(Vec<Snapshot<Place>>, (u64, Option<u64>)),
     /// Its warnings.
     Closed(Vec<String>),
 }
@@ -88,7 +89,7 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
     let done = if rayon::current_num_threads() > 1 || inputs.iter().any(Input::is_pipe) {
         produce_aside(inputs, options, take)
     } else {
-        produce(inputs, options, |event| take(Some(event)))
+        produce(inputs, options, LOADS[0], |event| take(Some(event)))
     };
     observer.progress_ended();
     done?;
@@ -125,7 +126,7 @@ fn produce_aside(
 ) -> Result<()> {
     // The thread owns what it needs, because it is left behind if a silent pipe is interrupted.
     let ((sender, events), inputs, options) = (sync_channel(WAITING), inputs.to_vec(), options.clone());
-    let reader = thread::spawn(move || produce(&inputs, &options, |event| Ok(sender.send(event).is_ok())));
+    let reader = thread::spawn(move || produce(&inputs, &options, LOADS[1], |event| Ok(sender.send(event).is_ok())));
     loop {
         match events.recv_timeout(TICK) {
             Err(RecvTimeoutError::Disconnected) => {
@@ -141,7 +142,7 @@ fn produce_aside(
 }
 
 /// Ends early once `send` gives false.
-fn produce(inputs: &[Input], options: &ReadOptions, mut send: impl FnMut(Event) -> Result<bool>) -> Result<()> {
+fn produce(inputs: &[Input], options: &ReadOptions, most: usize, mut send: impl FnMut(Event) -> Result<bool>) -> Result<()> {
     for input in inputs {
         // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
         let piped = input.is_pipe();
@@ -151,12 +152,12 @@ fn produce(inputs: &[Input], options: &ReadOptions, mut send: impl FnMut(Event) 
         }
         let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
         while !ended {
-            let snapshot = reader.next().transpose()?;
+            let snapshot = reader.next_snapshot()?;
             ended = snapshot.is_none();
             size += snapshot.as_ref().map_or(0, |snapshot| snapshot.frame.positions().len());
             load.extend(snapshot);
-            if ended || piped || size >= LOAD {
-                if !send(Event::Frames(std::mem::take(&mut load), reader.progress()))? {
+            if ended || piped || size >= most {
+                if !send(Event::Frames(load.split_off(0), reader.progress()))? {
                     return Ok(());
                 }
                 size = 0;

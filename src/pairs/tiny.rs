@@ -1,10 +1,13 @@
 //! Many tiny frames, sixteen at a time: each lane of a vector is one frame.
 //!
 //! With fewer partners than cells, moments do not pay. Each pair is visited once, and its four splines go straight
-//! into the rows of both its particles. Successive lanes touch different rows, so no store waits for another.
+//! into the rows of both its particles. That is done for a few frames at a time: their rows stay in the first-level
+//! cache, and successive stores touch different rows, so that none waits for another.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16};
+use fearless_simd::{f32x4, f32x8, f32x16};
 
 use super::lanes::{by_partner, locate, nowhere, wanted};
 use super::moments::WASTE;
@@ -13,8 +16,8 @@ use crate::Frame;
 use crate::base::Symmetric;
 use crate::basis::{CellSums, Splines};
 
-/// Rows of F that are multiplied at once, so that they stay in the first-level cache, and columns whose sums stay in
-/// registers.
+/// Frames whose rows are filled at once, rows that are multiplied at once, and columns whose sums stay in registers.
+const TOGETHER: usize = 4;
 const ROWS: usize = 80;
 const TILE: usize = 8;
 
@@ -30,9 +33,12 @@ pub(crate) struct Tiny<S: Simd> {
     /// `[cell][power]`, with a lane for each of the cell's splines.
     pieces: Box<[[f32x4<S>; 4]; WASTE + 1]>,
     /// `[cell]`: the sums of tᵖ/s and of tᵖ⁺¹.
-    totals: Box<[[f32x4<S>; 2]; WASTE + 1]>,
+    totals: Box<[f32x8<S>; WASTE + 1]>,
     /// `[particle][axis][frame]`.
     points: Vec<[f32; LANES]>,
+    /// `[pair][frame]`: the cell, and the place within it. The directions are `[pair][axis][frame]`.
+    cells: Vec<[u8; LANES]>,
+    places: Vec<[f32; LANES]>,
     directions: Vec<[f32; LANES]>,
     /// F as `[frame][particle][axis][column]`, with the splines after the `others`.
     rows: Aligned,
@@ -53,6 +59,7 @@ impl<S: Simd> Tiny<S> {
             *lanes = std::array::from_fn(|power| f32x4::from_fn(simd, |spline| piece[spline][power] as f32));
         }
         let (size, width) = (frame.positions.len(), (others + splines.len() + 1).next_multiple_of(LANES));
+        let pairs = frame.len() * (frame.len() - 1) / 2;
         Self {
             simd,
             dimension: frame.dimension,
@@ -61,45 +68,50 @@ impl<S: Simd> Tiny<S> {
             unit: splines.grid.unit(),
             weight: weight as f32,
             pieces,
-            totals: Box::new([[zero; 2]; WASTE + 1]),
+            totals: Box::new([f32x8::splat(simd, 0.0); WASTE + 1]),
             points: vec![[0.0; LANES]; size],
-            directions: vec![[0.0; LANES]; frame.dimension],
-            rows: Aligned::zeros(LANES * size * width),
+            cells: vec![[0; LANES]; pairs],
+            places: vec![[0.0; LANES]; pairs],
+            directions: vec![[0.0; LANES]; pairs * frame.dimension],
+            rows: Aligned::zeros(TOGETHER * size * width),
             products: vec![f32x16::splat(simd, 0.0); width / LANES * width],
             width,
             others,
         }
     }
 
-    /// Puts a frame in a lane. Returns its rows, one for each particle and axis, whose first entries are the others.
+    /// Adds up to sixteen frames to A, and their ordered pairs to the `distances`. `others` writes the first entries of
+    /// the rows of some coordinates, of which each has one.
     #[inline(always)]
-    pub fn load(&mut self, lane: usize, frame: &Frame, centre: &[f64]) -> &mut [f32] {
-        let (scale, size) = (self.unit.recip(), self.points.len() * self.width);
-        for (point, x) in self.points.chunks_exact_mut(self.dimension).zip(frame.particles()) {
-            point
-                .iter_mut()
-                .zip(x)
-                .zip(centre)
-                .for_each(|((point, &x), &centre)| point[lane] = narrow(x, centre, scale));
+    pub fn add(&mut self, positions: &[f64], distances: &mut CellSums, others: impl FnMut(Range<usize>, &mut [f32])) {
+        // The same code several times over, so that the loop over axes unrolls where it is short.
+        match self.dimension {
+            1 => self.add_in(1, positions, others),
+            2 => self.add_in(2, positions, others),
+            3 => self.add_in(3, positions, others),
+            dimension => self.add_in(dimension, positions, others),
         }
-        &mut self.rows[lane * size..][..size]
+        for (sums, totals) in distances.0.iter_mut().zip(self.totals.iter_mut()) {
+            let own = std::mem::replace(totals, f32x8::splat(self.simd, 0.0)).to_array();
+            (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[4 * k + power])));
+        }
     }
 
-    /// Adds the frames in so many lanes to A, and their ordered pairs to the `distances`.
     #[inline(always)]
-    pub fn add(&mut self, frames: usize, distances: &mut CellSums) {
-        // The same code several times over, so that the loop over axes unrolls where it is short.
-        let active = match self.dimension {
-            1 => self.add_pairs(1, frames),
-            2 => self.add_pairs(2, frames),
-            3 => self.add_pairs(3, frames),
-            dimension => self.add_pairs(dimension, frames),
-        };
-        self.multiply(frames * self.points.len(), self.others + active);
-        for (sums, totals) in distances.0.iter_mut().zip(self.totals.iter_mut()) {
-            let own = totals.map(|total| total.to_array());
-            (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[k][power])));
-            *totals = [f32x4::splat(self.simd, 0.0); 2];
+    fn add_in(&mut self, dimension: usize, positions: &[f64], mut others: impl FnMut(Range<usize>, &mut [f32])) {
+        let (scale, size) = (self.unit.recip(), self.points.len());
+        for (lane, frame) in positions.chunks_exact(size).enumerate().take(LANES) {
+            for (point, x) in self.points.chunks_exact_mut(dimension).zip(frame.chunks_exact(dimension)) {
+                (0..dimension).for_each(|axis| point[axis][lane] = narrow(x[axis], frame[axis], scale));
+            }
+        }
+        let frames = positions.len() / size;
+        let active = self.locate_pairs(dimension, frames);
+        for first in (0..frames).step_by(TOGETHER) {
+            let count = TOGETHER.min(frames - first);
+            others(first * size..(first + count) * size, &mut self.rows[..count * size * self.width]);
+            self.add_pairs(dimension, first, count);
+            self.multiply(count * size, self.others + active);
         }
     }
 
@@ -132,13 +144,12 @@ impl<S: Simd> Tiny<S> {
         }
     }
 
-    /// Adds the pairs of so many frames, and returns how many of the leading splines they reach.
+    /// Finds the cells of the pairs of so many frames, and returns how many of the leading splines they reach.
     #[inline(always)]
-    fn add_pairs(&mut self, dimension: usize, frames: usize) -> usize {
-        let (simd, width, mut reached) = (self.simd, self.width, nowhere(self.simd));
+    fn locate_pairs(&mut self, dimension: usize, frames: usize) -> usize {
+        let (simd, mut reached, mut pair) = (self.simd, nowhere(self.simd), 0);
         let (span, used) = (self.span, wanted(simd, 0, frames, LANES));
-        let (count, directions) = (self.points.len() / dimension, &mut self.directions[..dimension]);
-        for i in 1..count {
+        for i in 1..self.points.len() / dimension {
             for j in 0..i {
                 let [ours, theirs] = [i, j].map(|particle| &self.points[particle * dimension..][..dimension]);
                 let gap = |axis: usize| f32x16::from_slice(simd, &ours[axis]) - f32x16::from_slice(simd, &theirs[axis]);
@@ -147,33 +158,47 @@ impl<S: Simd> Tiny<S> {
                     squared = gap(axis).mul_add(gap(axis), squared);
                 }
                 let pairs = locate(squared, span, used, &mut reached);
-                for (axis, direction) in directions.iter_mut().enumerate() {
+                for (axis, direction) in self.directions[pair * dimension..][..dimension].iter_mut().enumerate() {
                     *direction = (gap(axis) * (pairs.inverse * self.weight)).to_array();
                 }
                 let (t, held, square) = (pairs.t, pairs.held, pairs.t * pairs.t);
-                let scalars = [
-                    by_partner([held, held * t, held * square, held * t * square]),
-                    by_partner([t, square, t * square, square * square]),
-                ];
-                let rows = self.rows.chunks_exact_mut(count * dimension * width).take(frames);
-                for ((lane, t), rows) in t.to_array().into_iter().enumerate().zip(rows) {
-                    let cell = usize::from(pairs.cells[lane]) & WASTE;
-                    for (total, fours) in self.totals[cell].iter_mut().zip(&scalars) {
-                        *total += f32x4::load_array_ref(simd, &fours[lane / 4].as_slice().as_chunks::<4>().0[lane % 4]);
-                    }
-                    let ([a, b, c, d], t) = (self.pieces[cell], f32x4::splat(simd, t));
+                let over = by_partner([held, held * t, held * square, held * t * square]);
+                let powers = by_partner([t, square, t * square, square * square]);
+                for (lane, cell) in pairs.cells.into_iter().enumerate() {
+                    let [over, powers] = [&over, &powers]
+                        .map(|own| f32x4::load_array_ref(simd, &own[lane / 4].as_slice().as_chunks::<4>().0[lane % 4]));
+                    self.totals[usize::from(cell) & WASTE] += over.combine(powers);
+                }
+                (self.cells[pair], self.places[pair]) = (pairs.cells, t.to_array());
+                pair += 1;
+            }
+        }
+        (reached[1].reduce_max() as usize + 4).min(self.splines)
+    }
+
+    /// Adds the pairs of so many frames, from the `first` on, to their rows.
+    #[inline(always)]
+    fn add_pairs(&mut self, dimension: usize, first: usize, frames: usize) {
+        let (simd, width, size, first) = (self.simd, self.width, self.points.len(), first.min(LANES - TOGETHER));
+        let mut pairs = self.cells.iter().zip(&self.places).zip(self.directions.chunks_exact(dimension));
+        let (rows, pieces) = (&mut self.rows[self.others..], &*self.pieces);
+        for i in 1..size / dimension {
+            for (j, ((cells, places), directions)) in (0..i).zip(&mut pairs) {
+                for frame in (0..TOGETHER).take_while(|&frame| frame < frames) {
+                    let (lane, cell) = (first + frame, usize::from(cells[first + frame]) & WASTE);
+                    let ([a, b, c, d], t) = (pieces[cell], f32x4::splat(simd, places[lane]));
                     let values = d.mul_add(t, c).mul_add(t, b).mul_add(t, a);
                     for (axis, direction) in directions.iter().enumerate() {
                         let force = values * direction[lane];
                         for (particle, force) in [(i, force), (j, -force)] {
-                            let sums = &mut rows[(particle * dimension + axis) * width + self.others + cell..][..4];
+                            let at = (frame * size + particle * dimension + axis) * width + cell;
+                            let sums = &mut rows[at..at + 4];
                             (f32x4::from_slice(simd, sums) + force).store_slice(sums);
                         }
                     }
                 }
             }
         }
-        (reached[1].reduce_max() as usize + 4).min(self.splines)
     }
 }
 

@@ -10,7 +10,7 @@ use super::source::{Layout, RawFrame, Source, Stamp};
 use super::table::{Value, identity};
 use super::types::Types;
 use super::warnings::Warnings;
-use super::{ReadOptions, Reader, Snapshot};
+use super::{Place, ReadOptions, Reader, Snapshot};
 use crate::{Attribute, Error, Result};
 
 const NAME: &str = "the pushed frames";
@@ -72,7 +72,7 @@ impl Feed {
     }
 
     /// `None` if the frame is empty, repeated or not selected.
-    pub fn push(&mut self, frame: Pushed) -> Result<Option<Snapshot>> {
+    pub(crate) fn push(&mut self, frame: Pushed) -> Result<Option<Snapshot<Place>>> {
         let kind = (frame.dimension, [frame.time.is_some(), frame.ids.is_some(), frame.species.is_some()]);
         let raw = self.raw(frame)?;
         let reader = match &mut self.open {

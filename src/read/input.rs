@@ -206,8 +206,13 @@ pub(super) fn read_exactly(input: &mut impl Read, count: u64) -> Result<Vec<u8>>
 
 /// The same, in place of what a buffer held.
 pub(super) fn read_into(input: &mut impl Read, count: u64, bytes: &mut Vec<u8>) -> Result<()> {
+    // A length that a file states is believed only so far.
+    if count <= 1 << 20 {
+        bytes.resize(count as usize, 0);
+        let failed = |error: io::Error| if error.kind() == ErrorKind::UnexpectedEof { cut_short() } else { unreadable(error) };
+        return input.read_exact(bytes).map_err(failed);
+    }
     bytes.clear();
-    bytes.reserve(count.min(1 << 20) as usize);
     let read = input.take(count).read_to_end(bytes).map_err(unreadable)?;
     if read as u64 == count { Ok(()) } else { Err(cut_short()) }
 }

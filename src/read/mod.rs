@@ -46,9 +46,10 @@ mod words;
 mod xyz;
 
 use std::collections::VecDeque;
-use std::fmt::Write;
+use std::fmt::{self, Display, Formatter};
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use array::memory;
 pub use clock::Timing;
@@ -71,13 +72,27 @@ use warnings::Warnings;
 
 /// A frame, and where it stands in the input.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Snapshot {
+pub struct Snapshot<P = String> {
     /// The particles.
     pub frame: Frame,
     /// Whether this is the first snapshot of its run.
     pub starts_run: bool,
     /// For messages: `run.csv, frame 3`. Runs and frames are counted from 0, before any selection.
-    pub place: String,
+    pub place: P,
+}
+
+/// The place of a snapshot, before it is put into words. For tiny frames, that takes as long as reading them.
+pub(crate) struct Place {
+    input: Arc<str>,
+    run: u64,
+    index: u64,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { input, run, index } = self;
+        if *run == 0 { write!(f, "{input}, frame {index}") } else { write!(f, "{input}, run {run}, frame {index}") }
+    }
 }
 
 /// How an input was understood.
@@ -98,7 +113,7 @@ pub struct Description {
 /// Runs come one after another, times increase within a run (unless [`ReadOptions::timeless`] is set), and all frames
 /// have one dimension and at least one particle. There is at least one item, and none after an error.
 pub struct Reader {
-    name: String,
+    name: Arc<str>,
     description: Description,
     runs: Runs,
     ahead: VecDeque<RawFrame>,
@@ -189,7 +204,7 @@ impl Reader {
             options.sides.as_ref().map_or(ahead[0].region.is_none(), |sides| sides.iter().any(|side| side.is_finite()));
         let summary = [&layout.summary, identities.remark(), axes.remark(), roster.remark()].concat();
         Ok(Self {
-            name: name.to_owned(),
+            name: name.into(),
             description: Description { format: layout.format, layout: summary, timing: clock.timing() },
             runs,
             ahead: ahead.into(),
@@ -210,14 +225,11 @@ impl Reader {
     }
 
     /// The next of the selected frames that the source has for now.
-    fn next_selected(&mut self) -> Result<Option<Snapshot>> {
+    fn next_selected(&mut self) -> Result<Option<Snapshot<Place>>> {
         while let Some(mut raw) = self.next_raw()? {
             self.taken += 1;
             let (run, index, origin) = (raw.run, raw.index, raw.origin.take());
-            // For tiny frames, letting the text grow would take as long as reading them.
-            let mut place = String::with_capacity(self.name.len() + 32) + &self.name;
-            let _ =
-                if run == 0 { write!(place, ", frame {index}") } else { write!(place, ", run {run}, frame {index}") };
+            let place = Place { input: Arc::clone(&self.name), run, index };
             let frame = self.frame(raw).map_err(|error| match origin {
                 Some(origin) => error.at(format_args!("{place} (from {origin})")),
                 None => error.at(&place),
@@ -229,7 +241,7 @@ impl Reader {
         Ok(None)
     }
 
-    fn next_snapshot(&mut self) -> Result<Option<Snapshot>> {
+    pub(crate) fn next_snapshot(&mut self) -> Result<Option<Snapshot<Place>>> {
         if let Some(snapshot) = self.next_selected()? {
             return Ok(Some(snapshot));
         }
@@ -288,7 +300,8 @@ impl Iterator for Reader {
         if self.ended {
             return None;
         }
-        let item = self.next_snapshot().transpose();
+        let worded = |Snapshot::<Place> { frame, starts_run, place }| Snapshot { frame, starts_run, place: place.to_string() };
+        let item = self.next_snapshot().transpose().map(|item| item.map(worded));
         self.ended = !matches!(item, Some(Ok(_)));
         item
     }

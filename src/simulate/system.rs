@@ -124,7 +124,7 @@ impl System {
         for factor in self.nu_factors.iter().map(|own| own.1).chain([1.0]) {
             check_positive("ν", Some(factor * self.nu).filter(|&nu| nu != 0.0))?;
         }
-        check_frame(Model::default().cutoff(self.cutoff), frame)?;
+        check_frame(Model::default().cutoff(self.cutoff), frame, None)?;
         self.kernels.iter().map(|(_, law)| law).chain(&self.confinement).try_for_each(|law| law.check(d))?;
         let walls = self.walls_in(d)?;
         let (cause, remedy): (String, _) =

@@ -34,6 +34,7 @@ pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments
 pub use stream::sketcher::Sketcher;
 use thinned::Thinned;
 
+use crate::repair::Repairs;
 use crate::terms::{Design, Tracking};
 use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping};
 
@@ -53,6 +54,7 @@ pub struct Sketch {
     /// Whether the frames were found to be fresh samples, though the model did not say so.
     pub(crate) recognised: bool,
     pub(crate) census: Census,
+    pub(crate) repairs: Repairs,
     pub(crate) segments: Vec<Segment>,
     pub(crate) blocking: Blocking,
     pub(crate) records: Thinned<Record>,
@@ -76,6 +78,7 @@ impl Sketch {
             model,
             recognised: false,
             census: Census::default(),
+            repairs: Repairs::default(),
             segments: Vec::new(),
             blocking: Blocking::default(),
             records: Thinned::new(RECORDED_ROWS),
@@ -113,7 +116,7 @@ impl Sketch {
 
     /// What a user should know about the frames behind the sketch.
     pub fn warnings(&self) -> Vec<String> {
-        [self.notes.clone(), self.census.warnings()].concat()
+        [self.notes.clone(), self.repairs.warnings().collect(), self.census.warnings()].concat()
     }
 
     /// Keeps a remark on the data, such as a reader's warning, for the warnings of its fits.
@@ -146,6 +149,7 @@ impl Sketch {
         self.periodic |= other.periodic;
         self.recognised |= other.recognised;
         other.notes.iter().for_each(|note| self.note(note));
+        self.repairs.merge(&other.repairs);
         self.pairs += other.pairs;
         self.bulks += other.bulks;
         self.reblock(self.blocking.and(other.blocking));

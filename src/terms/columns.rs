@@ -27,9 +27,10 @@ pub(crate) trait Columns {
     /// For any other term, adds a particle at this position, in a frame of this extent.
     fn add_particle(&mut self, _: &[f64], _: &Extent, _: Row, _: &mut Totals) {}
 
-    /// The same for all particles of a tiny frame, whose rows follow one another.
-    fn add_frame(&mut self, frame: &Frame, extent: &Extent, rows: Row, totals: &mut Totals) {
-        for (x, values) in frame.particles().zip(rows.values.chunks_mut(frame.dimension * rows.per_axis)) {
+    /// The same for the particles of some tiny frames, whose rows follow one another.
+    fn add_particles(&mut self, positions: &[f64], extent: &Extent, rows: Row, totals: &mut Totals) {
+        let dimension = extent.centre.len();
+        for (x, values) in positions.chunks_exact(dimension).zip(rows.values.chunks_mut(dimension * rows.per_axis)) {
             self.add_particle(x, extent, Row { values, ..rows }, totals);
         }
     }

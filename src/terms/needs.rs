@@ -102,8 +102,8 @@ pub(crate) fn check_model(model: Model) -> Result<()> {
     check_positive("the cutoff", model.cutoff)
 }
 
-/// Refuses a frame that cannot serve the model.
-pub(crate) fn check_frame(model: Model, frame: &Frame) -> Result<()> {
+/// Refuses a frame that cannot serve the model. It takes less time after an `earlier` frame that could.
+pub(crate) fn check_frame(model: Model, frame: &Frame, earlier: Option<&Frame>) -> Result<()> {
     if let Some(cutoff) = model.cutoff.filter(|&cutoff| cutoff > frame.largest_cutoff()) {
         return Err(Error::new(
             format!("the cutoff {cutoff} is more than half the shortest periodic side, so a pair would count twice"),
@@ -115,7 +115,8 @@ pub(crate) fn check_frame(model: Model, frame: &Frame) -> Result<()> {
     }
     model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
     model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;
-    refuse(model, |what| what.unmet_in(frame))
+    let kind = |frame: &Frame| (frame.dimension, frame.ids().is_some(), frame.species().map(|own| own.names().len()));
+    if earlier.map(kind) == Some(kind(frame)) { Ok(()) } else { refuse(model, |what| what.unmet_in(frame)) }
 }
 
 /// Refuses identities that turned out not to follow the particles, if the model needs them.

@@ -55,6 +55,7 @@ sections! {
     "census.density": census.density as bool,
     "census.motion": census.motion as saved::Motion,
     "census.edges": census.edges as saved::Edges,
+    "repairs": repairs as saved::Repairs,
     "recognised": recognised as bool,
     "periodic": periodic as bool,
     "pairs": pairs as u64,

@@ -15,6 +15,7 @@ use crate::base::Symmetric;
 use crate::base::dense::Dense;
 use crate::frame::{edges, motion};
 use crate::terms::{AnyTerm, Move, Tracking};
+use crate::repair::{self, Fault};
 use crate::{Result, basis, sketch, terms};
 
 /// The saved form of a type that the program works with.
@@ -59,6 +60,7 @@ mirrors! {
     }
     Side of edges::Side { farthest: f64, mean: f64, squares: f64 }
     Edges of edges::Edges { frames: f64, sides: Vec<[Side; 2]> }
+    Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64 }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }
     Picture of sketch::Picture { time: f64, points: Vec<[f64; 2]>, species: Option<Species> }
     Previews of sketch::Previews { pictures: Vec<(u64, Picture)>, doublings: u32 }
@@ -218,7 +220,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u8, u32, u64, i64, usize, f64, String, Range<u64>);
+as_they_are!(bool, u8, u32, u64, i64, usize, f64, String, Range<u64>, Fault);
 as_they_are!(crate::Sampling, crate::Coupling, crate::Confinement, crate::Partners, crate::Stepping);
 
 impl<S: Saved<L>, L> Saved<Option<L>> for Option<S> {

@@ -125,10 +125,10 @@ impl<'a> Pass<'a> {
         self.with_roles(|roles| roles.cloud.search(neighbourhood, roles))
     }
 
-    /// The sums over several tiny frames of one size, whose design suits bulk. Its own frame is one of them, and its
+    /// The sums over the positions of several tiny frames, whose design suits bulk. Its own frame is one of them, and its
     /// moves are those of all.
-    pub fn run_over(self, frames: &[(&Frame, &Extent)]) -> FrameSums {
-        self.stack(vec![dispatch!(self.level, simd => tiny::gather(simd, self, frames))])
+    pub fn run_over(self, positions: &[f64]) -> FrameSums {
+        self.stack(vec![dispatch!(self.level, simd => tiny::gather(simd, self, positions))])
     }
 
     fn with_roles<T>(self, run: impl FnOnce(Roles) -> T) -> T {

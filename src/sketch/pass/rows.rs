@@ -31,9 +31,8 @@ pub(super) struct Gathered {
     pub with_themselves: f64,
     /// For a general kernel, one displacement of each particle, after the number of its partners.
     pub displacements: Vec<[f64; 4]>,
-    /// The tracked particles, and their force columns in the same order.
-    pub tracked: Vec<usize>,
-    pub tracked_rows: Vec<f32>,
+    /// The tracked particles, each with its force columns.
+    pub tracked: Vec<(usize, Vec<f32>)>,
 }
 
 impl Gathered {
@@ -50,7 +49,6 @@ impl Gathered {
             with_themselves: 0.0,
             displacements: Vec::new(),
             tracked: Vec::new(),
-            tracked_rows: Vec::new(),
         }
     }
 
@@ -65,7 +63,6 @@ impl Gathered {
         self.pairs += other.pairs;
         self.displacements.extend(other.displacements);
         self.tracked.extend(other.tracked);
-        self.tracked_rows.extend(other.tracked_rows);
         self
     }
 }
@@ -294,12 +291,11 @@ impl<'a, S: Simd> Rows<'a, S> {
             }
         }
         if pass.tracks(particle) {
-            self.sums.tracked.push(particle);
+            let mut row = Vec::with_capacity(dimension * layout.forces().end);
             for axis in 0..dimension {
-                self.sums
-                    .tracked_rows
-                    .extend(forces.chunks(stride).take(layout.forces().end).map(|column| column[axis]));
+                row.extend((0..layout.forces().end).map(|column| forces[column * stride + axis]));
             }
+            self.sums.tracked.push((particle, row));
         }
         if self.mass != 1.0 {
             let root = self.mass.sqrt() as f32;

@@ -38,10 +38,8 @@ impl Pass<'_> {
     pub(super) fn stack(self, mut receivers: Vec<Gathered>) -> FrameSums {
         let (design, layout) = (self.design, &self.design.layout);
         let seen: Vec<_> = receivers.iter().flat_map(|own| &own.displacements).collect();
-        let size = self.frame.dimension * layout.forces().len();
-        let mut tracked: Vec<_> =
-            receivers.iter().flat_map(|own| own.tracked.iter().zip(own.tracked_rows.chunks(size))).collect();
-        tracked.sort_unstable_by_key(|&(particle, _)| particle);
+        let mut tracked: Vec<_> = receivers.iter().flat_map(|own| &own.tracked).collect();
+        tracked.sort_unstable_by_key(|(particle, _)| *particle);
         let histogram = |own: &CellSums| own.contract(design.splines(), self.frame.dimension).histogram.scaled(0.5);
         let ordered: u64 = receivers.iter().map(|own| own.pairs).sum();
         let mut sums = FrameSums {
@@ -52,7 +50,7 @@ impl Pass<'_> {
             pair_mass: 0.0,
             squared: receivers.iter().flat_map(|own| &own.squared).map(histogram).collect(),
             displacements: seen.iter().step_by(seen.len().div_ceil(DISPLACEMENTS).max(1)).map(|z| **z).collect(),
-            forces: tracked.into_iter().map(|(_, rows)| rows).collect::<Vec<_>>().concat(),
+            forces: tracked.into_iter().map(|(_, rows)| &rows[..]).collect::<Vec<_>>().concat(),
         };
         receivers.iter_mut().enumerate().for_each(|(receiver, own)| self.add_receiver(own, receiver, &mut sums));
         sums.pair_mass = if self.masses.is_empty() { ordered as f64 / 2.0 } else { sums.histograms.pairs().total() };

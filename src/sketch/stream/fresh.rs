@@ -12,11 +12,10 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::bulk::TINY;
 use super::measured::Measured;
 use super::quadrature;
 use crate::base::stream;
-use crate::frame::{Extent, Masses};
+use crate::frame::{Extent, Masses, Reel};
 use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
 use crate::sketch::{Block, Blocking, Key, Windows};
 use crate::{Coupling, Frame, Model, Sketch};
@@ -25,7 +24,7 @@ use crate::{Coupling, Frame, Model, Sketch};
 pub(super) const REPLICATES: usize = 12;
 /// Derived: A needs three different particles, and a replicate needs fewer than the sample has.
 pub(super) const SMALLEST: usize = 4;
-/// Of runs of tiny frames, so many get replicates, and as many again in each doubling of their number. Tuned: see
+/// Of runs of tiny frames that cannot go in bulk, so many get replicates, and as many again in each doubling of their number. Tuned: see
 /// `tests/fit/fresh.rs`. With a quarter as many, the noise of their covariance costs accuracy.
 const REPLICATED: u64 = 128;
 /// The block that is a plain sum over time.
@@ -33,8 +32,15 @@ pub(super) const PLAIN: Key = Key { slot: 0, lane: 0 };
 
 /// How many runs the replicates of this frame of a run stand for; `None` if it gets none.
 pub(super) fn replicated(run: u64, frame: &Frame) -> Option<f64> {
-    let runs = if frame.positions.len() <= TINY { 1 << (run / REPLICATED).max(1).ilog2() } else { 1 };
+    let runs = if frame.positions.len() <= Reel::TINY { 1 << (run / REPLICATED).max(1).ilog2() } else { 1 };
     run.is_multiple_of(runs).then_some(runs as f64)
+}
+
+/// The size of a half of so many, and what its error is multiplied by. A subset differs from its sample by a variance of
+/// 1/size − 1/count, and the sample from the population by 1/count.
+pub(super) fn half(count: usize) -> (usize, f64) {
+    let size = (count / 2).max(SMALLEST - 1);
+    (size, (size as f64 / (count - size) as f64).sqrt())
 }
 
 /// The population's sums, with E in the place of the change, and then the replicates of their error. They are per
@@ -56,18 +62,16 @@ pub(super) fn population(model: Model, pass: Pass, sums: &FrameSums, key: [u64; 
     let replicate = |_| {
         order.shuffle(&mut rng);
         // Where the size of a sample is left to chance, so is that of its halves.
-        let size = if poisson { (0..count).filter(|_| rng.random()).count() } else { (count / 2).max(SMALLEST - 1) };
+        let size = if poisson { (0..count).filter(|_| rng.random()).count() } else { half(count).0 };
         let frame = &frame.select(&Vec::from_iter(order[..size].iter().map(|&(_, particle)| particle)));
         let masses = frame.masses();
         let random = pass.partners.filter(|&(partners, _)| partners + 1 < size);
-        // A subset differs from its sample by a variance of 1/size − 1/count, and the sample from the population by
-        // 1/count.
         let (partners, per_own, weight) = match poisson {
             true => (PartnerWeight::poisson(2.0, frame), 2.0 * masses.unit, 1.0),
             false => (
                 PartnerWeight::new(Coupling::Mean, random.map_or(size - 1, |(partners, _)| partners), frame, None),
                 masses.count.recip(),
-                (size as f64 / (count - size) as f64).sqrt(),
+                half(count).1,
             ),
         };
         let half = Pass { frame, extent: &Extent::of(frame), weight: partners.weight, partners: random, ..pass };

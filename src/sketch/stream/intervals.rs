@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::measured::Measured;
 use super::moves::narrow;
-use super::plan::is_same;
 use super::task::Task;
 use crate::base::Symmetric;
+use crate::frame::is_same;
 use crate::sketch::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
 use crate::terms::Move;
 

@@ -41,10 +41,6 @@ impl LongerCutoff {
         self.allowance = sketcher.push(Arc::clone(frame)).map_or(0, |()| self.allowance.saturating_sub(cost));
     }
 
-    pub fn has_room(&self, coordinates: usize) -> bool {
-        self.allowance == 0 || self.sketcher.iter().all(|sketcher| sketcher.has_room(coordinates))
-    }
-
     pub fn end_run(&mut self) {
         self.sketcher.iter_mut().for_each(|sketcher| sketcher.end_run());
     }

@@ -1,6 +1,6 @@
 //! The one pass over the frames, and all its working state. None of it is part of a finished [`Sketch`](super::Sketch).
 //!
-//! The `sketcher` queues frames, the `plan` makes `task`s of them, those are `measured` on all cores, and the `stretch`
+//! The `sketcher` has frames repaired and puts them in a `queue`, the `plan` makes `task`s of them, those are `measured` on all cores, and the `stretch`
 //! adds them to the sketch by the time rule.
 
 mod budget;
@@ -15,6 +15,7 @@ pub(super) mod measured;
 mod moves;
 pub(super) mod plan;
 mod quadrature;
+pub(super) mod queue;
 mod residuals;
 pub(super) mod sketcher;
 pub(super) mod stretch;

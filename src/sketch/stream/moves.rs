@@ -38,16 +38,6 @@ fn steps(Task { frame, design, before, after, .. }: &Task) -> Moves {
     Moves { values, scales, known: Vec::new() }
 }
 
-/// The steps from each of some frames to the next, which is `dt` later.
-pub(super) fn in_bulk<'a>(intervals: impl Iterator<Item = [&'a Frame; 2]>, dt: f64, unit: f64) -> Moves {
-    let (mut values, mut steps, inverse) = (Vec::new(), Vec::new(), unit.recip());
-    for [frame, next] in intervals {
-        next.steps(frame, &mut steps);
-        values.extend(steps.iter().map(|step| narrow(step * inverse)));
-    }
-    Moves { values, scales: vec![unit / dt], known: Vec::new() }
-}
-
 fn accelerations(Task { frame: now, design, before, after, .. }: &Task) -> Moves {
     let frames: Vec<&Frame> = before.iter().chain([now]).chain(after).map(|frame| &**frame).collect();
     let (moves, dimension, size) = (design.layout.moves(), now.dimension, now.positions.len());

@@ -7,16 +7,23 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::bulk::{Bulk, KINDS, LENGTHS, TINY};
+use super::bulk::{Bulk, KINDS};
 use super::inertial::{self, Lookback};
 use super::task::{Seen, Task};
 use super::{fresh, intervals};
+use crate::frame::{Reel, is_same};
 use crate::terms::{AROUND, Design, Request, Scales, Tracking};
 use crate::{Frame, Model, Sampling, Species};
 
 /// Tiny frames are seen in detail up to this many, and one in so many after that: without identities, when each says
 /// little about ν, and with them. Tuned: see `benches/speed.py` and `benches/accuracy.py`.
-const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 256)];
+const DETAILED: [(u64, u64); 2] = [(2048, 48), (512, 512)];
+/// So many runs of fresh samples are seen in detail, for the places at which an outside force is given.
+const DETAILED_RUNS: u64 = 8;
+/// Bulks of fresh samples wait until they have so many coordinates, since each pays for replicates of its own.
+const FRESH_BULK: usize = 1 << 20;
+/// A reel has a stray if some frame is this many times as wide as its ends.
+const STRAY: f64 = 4.0;
 
 /// Steps get their moments up to this many coordinates, and one in so many after that. Derived: so many give the
 /// localisation error to 1% of a step's variance.
@@ -43,6 +50,8 @@ pub(in crate::sketch) struct Planner {
     pub intervals: [u64; 2],
     /// A task that waits to learn whether another frame follows.
     pub waiting: Option<Task>,
+    /// Bulks that wait for more reels.
+    pub bulks: Vec<Bulk>,
     /// The frame before the next interval.
     pub earlier: Option<Seen>,
     /// Coordinates whose steps were tracked, and those of them that have moments.
@@ -83,31 +92,28 @@ impl Planner {
             return plan;
         }
         plan.tasks.extend(self.waiting.take());
-        seen.splice(..0, self.previous.take());
-        let mut rest = &seen[..];
-        while rest.len() > 1 {
-            let (even, (first, later)) = (even_stretch(rest, followed), DETAILED[usize::from(followed)]);
-            let wanted = match model.sampling {
-                Sampling::Independent => {
-                    is_whole_run(rest, even) && fresh::replicated(rest[0].run, &rest[0].frame).is_none()
+        for now in seen {
+            let Some(before) = self.previous.replace(Seen { reel: None, ..now.clone() }) else { continue };
+            match &now.reel {
+                Some(reel) if self.bulk(model, followed, [&before, &now], reel) => {}
+                reel => {
+                    let inner = reel.iter().flat_map(|reel| (1..reel.len() - 1).map(|k| before.along(reel, k, model)));
+                    let all = Vec::from_iter([before.clone()].into_iter().chain(inner).chain([now.clone()]));
+                    all.windows(2).for_each(|ends| self.interval(model, followed, &ends[0], &ends[1], &mut plan.tasks));
                 }
-                _ => even >= LENGTHS.0 && self.intervals[0] >= first + self.intervals[1] / later,
-            };
-            if !(wanted && self.bulk(model, followed, &rest[..even], &mut plan.bulks)) {
-                rest[..even.max(2)]
-                    .windows(2)
-                    .for_each(|ends| self.interval(model, followed, &ends[0], &ends[1], &mut plan.tasks));
             }
-            rest = &rest[even.max(2) - 1..];
         }
-        self.previous = seen.pop();
+        if model.sampling != Sampling::Independent || self.bulks.iter().map(Bulk::size).sum::<usize>() >= FRESH_BULK {
+            plan.bulks = std::mem::take(&mut self.bulks);
+        }
         self.waiting = plan.tasks.pop_if(|last| last.followed);
         plan
     }
 
-    /// The task that was held back, now that no frame follows.
-    pub fn finish(&mut self) -> Option<Task> {
-        self.waiting.take()
+    /// Adds what was held back, now that no frame follows.
+    pub fn finish(&mut self, plan: &mut Plan) {
+        plan.tasks.extend(self.waiting.take());
+        plan.bulks.append(&mut self.bulks);
     }
 
     fn accelerating(&mut self, model: Model, frames: &[Seen], tracking: Tracking) -> Option<Task> {
@@ -162,29 +168,35 @@ impl Planner {
         self.intervals[0] += 1;
     }
 
-    fn bulk(&mut self, model: Model, followed: bool, stretch: &[Seen], bulks: &mut Vec<Bulk>) -> bool {
-        let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
-        let scales = stretch.iter().fold(first.scales, |scales, seen| scales.and(seen.scales));
+    /// Returns whether the reel between these two frames goes in bulk.
+    fn bulk(&mut self, model: Model, followed: bool, [first, last]: [&Seen; 2], reel: &Reel) -> bool {
+        let (fresh, (early, later)) = (model.sampling == Sampling::Independent, DETAILED[usize::from(followed)]);
+        let wanted = match fresh {
+            true => reel.is_whole_run && first.run >= DETAILED_RUNS && first.frame.len() >= fresh::SMALLEST,
+            false => self.intervals[0] >= early + self.intervals[1] / later,
+        };
+        let (ends, (widest, width)) = (first.scales.and(last.scales), reel.widest());
+        if !wanted || width > STRAY * ends.diameter {
+            return false;
+        }
+        let scales = ends.and(first.along(reel, widest, model).scales);
         let Some(design) = self.design(model, first, scales, tracking(followed)).filter(|design| design.suits_bulk())
         else {
             return false;
         };
-        let design = Arc::unwrap_or_clone(design).without_probes();
-        let dt = (last.frame.time - first.frame.time) / (stretch.len() - 1) as f64;
-        let fresh = model.sampling == Sampling::Independent;
-        let kinds = if fresh { stretch.len() } else { KINDS };
+        let kinds = if fresh { reel.len() } else { KINDS };
         let alike = |bulk: &Bulk| {
-            (bulk.particles(), bulk.kinds.len()) == (first.frame.len(), kinds)
-                && is_same(bulk.dt, dt)
-                && *bulk.design == design
+            (bulk.like.len(), bulk.kinds.len()) == (first.frame.len(), kinds)
+                && is_same(bulk.dt, reel.dt())
+                && (Arc::ptr_eq(&bulk.with_probes, &design) || bulk.with_probes == design)
         };
-        let at = bulks.iter().position(alike).unwrap_or_else(|| {
-            bulks.push(Bulk::new(Arc::new(design), dt, kinds));
-            bulks.len() - 1
+        let at = self.bulks.iter().position(alike).unwrap_or_else(|| {
+            self.bulks.push(Bulk::new(design, Arc::clone(&first.frame), reel.dt(), kinds, first.run));
+            self.bulks.len() - 1
         });
-        bulks[at].add(stretch, fresh);
-        bulks[at].repeated += u64::from(self.reached.replace((last.run, last.index)) == Some((first.run, first.index)));
-        self.intervals[1] += stretch.len() as u64 - 1;
+        self.bulks[at].add(reel, fresh);
+        self.bulks[at].repeated += u64::from(self.reached.replace((last.run, last.index)) == Some((first.run, first.index)));
+        self.intervals[1] += reel.len() as u64 - 1;
         self.last = None;
         true
     }
@@ -232,33 +244,4 @@ fn population(design: &Design, frames: [&Frame; 3]) -> usize {
     let (both, gone, new) = (inside(shared).max(1) as f64, inside(before) - inside(shared), new.count());
     // As in mark and recapture, this counts those that both frames lack too.
     (shared.len() as f64 * (1.0 + gone as f64 / both) * (1.0 + new as f64 / both)).round() as usize
-}
-
-/// How many of the leading frames are tiny and evenly spaced, and hold as many particles: the same, if those are
-/// `followed`.
-fn even_stretch(seen: &[Seen], followed: bool) -> usize {
-    let (first, dt) = (&seen[0].frame, seen[1].frame.time - seen[0].frame.time);
-    let alike = |ends: &&[Seen]| {
-        let (before, now) = (&ends[0], &ends[1]);
-        let same = now.frame.len() == first.len()
-            && (!followed || now.frame.ids() == first.ids())
-            && first.positions.len() <= TINY;
-        same && now.frame.weights().is_none()
-            && first.weights().is_none()
-            && before.counted
-            && now.counted
-            && before.is_followed_by(now)
-            && is_same(now.frame.time - before.frame.time, dt)
-    };
-    1 + seen.windows(2).take(LENGTHS.1 - 1).take_while(alike).count()
-}
-
-/// Whether so many leading frames are all of a run, and large enough for fresh samples.
-fn is_whole_run(seen: &[Seen], length: usize) -> bool {
-    let is_last = seen.get(length).is_some_and(|next| next.run != seen[0].run);
-    seen[0].index == 0 && length > 1 && is_last && seen[0].frame.len() >= fresh::SMALLEST
-}
-
-pub(super) fn is_same(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 1e-7 * a
 }

@@ -1,4 +1,4 @@
-//! The one pass over the frames. They are queued in batches; while one batch is planned, the pairs of the one before
+//! The one pass over the frames. They are repaired, and queued in batches; while one batch is planned, the pairs of the one before
 //! are looped over on all cores, and added in order.
 
 use std::ops::Range;
@@ -12,22 +12,21 @@ use super::intervals::{self, Interval};
 use super::longer_cutoff::LongerCutoff;
 use super::measured::Measured;
 use super::plan::{Plan, Planner};
+use super::queue::Queue;
 use super::stretch::Stretch;
 use super::task::{Queued, Seen, Task};
+use crate::repair::Repairer;
 use crate::sketch::{Meter, Origin, Steps};
 use crate::terms::{AROUND, check_frame, check_model};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
 
-/// A batch has this many coordinates, where a frame counts as at least and at most so many.
-const BATCH: usize = 1 << 17;
-const COUNTS_AS: (usize, usize) = (16, 1 << 15);
 /// Frames whose sums are held at once, unless those have more than so many entries in all.
 const MEASURED: usize = 64;
 const ENTRIES: usize = 1 << 23;
 /// Fewer particles are more likely a small system than a sample of a large one. Tuned: see `tests/fit/fresh.rs`.
 const SMALLEST_SAMPLE: usize = 50;
 /// So many frames are enough to tell. Tuned likewise.
-const FIRST_FRAMES: usize = 32;
+const FIRST_FRAMES: u64 = 32;
 
 /// Takes frames one at a time and gathers a [`Sketch`], on the threads of the current rayon pool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,11 +36,11 @@ pub struct Sketcher {
     pub(in crate::sketch) slice: Range<u64>,
     /// Of every frame pushed. Unless there is a slice, it is the sketch's.
     pub(in crate::sketch) census: Census,
-    /// The number of the next frame in its run.
+    pub(in crate::sketch) repairer: Repairer,
+    /// The number in its run of the next frame that has been repaired.
     pub(in crate::sketch) index: u64,
     pub(in crate::sketch) source: u64,
-    pub(in crate::sketch) queue: Vec<Queued>,
-    pub(in crate::sketch) queued: usize,
+    pub(in crate::sketch) queue: Queue,
     pub(in crate::sketch) planner: Planner,
     pub(in crate::sketch) plan: Plan,
     pub(in crate::sketch) stretch: Stretch,
@@ -58,15 +57,15 @@ impl Sketcher {
     }
 
     pub(super) fn start(model: Model, longer_cutoff: LongerCutoff) -> Self {
-        let (census, queue, planner, plan, stretch) = Default::default();
+        let (census, repairer, queue, planner, plan, stretch) = Default::default();
         Self {
             sketch: Sketch::new(model),
             slice: 0..u64::MAX,
             census,
+            repairer,
             index: 0,
             source: 0,
             queue,
-            queued: 0,
             planner,
             plan,
             stretch,
@@ -84,41 +83,49 @@ impl Sketcher {
 
     /// Adds the next frame of the current run. After an error the frame is left out, and the sketcher can go on.
     pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
-        let (frame, index) = (frame.into(), self.index);
+        let frame = frame.into();
         self.check(&frame)?;
         self.census.count(&frame)?;
-        self.index += 1;
         if self.census.frames() <= 2 {
             self.source = self.source.rotate_left(1) ^ frame.fingerprint();
         }
-        let counted = self.slice.contains(&index);
-        if counted {
-            self.longer_cutoff.push(self.sketch.model, &frame);
+        if self.repairer.push(frame) {
+            self.enqueue(false);
         }
-        if counted && self.census.runs() == 1 {
-            self.sketch.previews.offer(index, &frame);
-        }
-        let margin = if self.sketch.model.inertial { AROUND[0] as u64 } else { 1 };
-        let needed = self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2);
-        let is_needed = index == 0 || needed.contains(&index);
-        if !is_needed || self.meter.of(&frame).is_none() {
-            self.meter.add(1.0);
-        }
-        if is_needed {
-            self.queued += frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1);
-            self.queue.push(Queued { run: self.census.runs() - 1, index, counted, frame });
-        }
-        if self.queued >= BATCH {
+        if self.queue.is_full() {
             self.work();
         }
         Ok(())
     }
 
-    /// Whether a frame of so many coordinates would only wait in the queue, so that pushing it is quick.
+    /// Takes the frames that wait to be repaired.
+    fn enqueue(&mut self, ends_run: bool) {
+        let (model, run, waiting) = (self.sketch.model, self.census.runs().saturating_sub(1), self.repairer.waiting());
+        let repaired = self.repairer.take(model.sampling, ends_run, &self.slice, &mut self.sketch.repairs);
+        let margin = if model.inertial { AROUND[0] as u64 } else { 1 };
+        let needed = self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2);
+        let mut frames = Vec::with_capacity(repaired.len());
+        for (number, frame) in repaired {
+            let (index, counted) = (self.index, self.slice.contains(&number));
+            self.index += 1;
+            if counted {
+                self.longer_cutoff.push(model, &frame);
+            }
+            if counted && run == 0 {
+                self.sketch.previews.offer(index, &frame);
+            }
+            if index == 0 || needed.contains(&number) {
+                frames.push(Queued { run, index, counted, frame, reel: None });
+            }
+        }
+        let metered = frames.iter().filter(|own| self.meter.of(&own.frame).is_some()).count();
+        self.meter.add((waiting - self.repairer.waiting() - metered) as f64);
+        self.queue.extend(model, frames, ends_run);
+    }
+
+    /// Whether a frame of so many coordinates would only wait, so that pushing it is quick.
     pub(crate) fn has_room(&self, coordinates: usize) -> bool {
-        coordinates < COUNTS_AS.1
-            && self.queued + coordinates.max(COUNTS_AS.0) < BATCH
-            && self.longer_cutoff.has_room(coordinates)
+        self.repairer.has_room(coordinates) && !self.queue.is_full()
     }
 
     pub(crate) fn meter(&self) -> Meter {
@@ -127,6 +134,7 @@ impl Sketcher {
 
     /// The next frame begins another run: the same law, from another start.
     pub fn end_run(&mut self) {
+        self.enqueue(true);
         self.index = 0;
         self.census.end_run();
         self.longer_cutoff.end_run();
@@ -140,7 +148,8 @@ impl Sketcher {
     /// Works off the frames that wait, so that finishing a clone need not.
     pub fn catch_up(&mut self) {
         // The first frames are held until there are enough to tell whether they are fresh samples.
-        if self.sketch.census.frames() > 0 || self.queue.len() >= FIRST_FRAMES {
+        if self.sketch.census.frames() > 0 || self.census.frames() >= FIRST_FRAMES {
+            self.enqueue(false);
             self.work();
             self.work();
         }
@@ -148,8 +157,9 @@ impl Sketcher {
 
     /// The sketch of every frame pushed. To look at it and go on, finish a clone.
     pub fn finish(mut self) -> Sketch {
+        self.enqueue(true);
         self.work();
-        self.plan.tasks.extend(self.planner.finish());
+        self.planner.finish(&mut self.plan);
         self.work();
         self.stretch.close(&mut self.sketch);
         self.sketch.census.end_run();
@@ -162,7 +172,7 @@ impl Sketcher {
     }
 
     fn check(&self, frame: &Frame) -> Result<()> {
-        check_frame(self.sketch.model, frame)?;
+        check_frame(self.sketch.model, frame, self.census.previous().map(|own| &**own))?;
         match self.census.previous().filter(|_| self.sketch.model.sampling != Sampling::Equilibrium) {
             Some(previous) if frame.time - previous.time < 1e-60 => Err(Error::new(
                 format!("the time goes from {} to {}", previous.time, frame.time),
@@ -174,13 +184,13 @@ impl Sketcher {
 
     fn work(&mut self) {
         let (queue, plan, mut census) =
-            (std::mem::take(&mut self.queue), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
+            (self.queue.take(), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
         let (mut model, coupling) =
             (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic() || self.planner.has_forces));
         let first = census.frames() == 0;
-        let (planner, slice, species) = (&mut self.planner, &self.slice, &self.census.species);
+        let (planner, species) = (&mut self.planner, &self.census.species);
         let prepare = || {
-            let survey = || queue.iter().for_each(|queued| note(&mut census, queued, slice));
+            let survey = || queue.iter().for_each(|queued| note(&mut census, queued));
             let see = |model| {
                 queue
                     .par_iter()
@@ -199,18 +209,19 @@ impl Sketcher {
             rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch, &self.meter));
         self.planner.remark.take().iter().for_each(|remark| self.sketch.note(remark));
         self.sketch.recognised |= model != self.sketch.model;
-        (self.sketch.census, self.sketch.model, self.queued) = (census, model, 0);
+        (self.sketch.census, self.sketch.model) = (census, model);
     }
 }
 
 /// Takes a frame into the census of the slice.
-fn note(census: &mut Census, Queued { index, counted, frame, .. }: &Queued, slice: &Range<u64>) {
+fn note(census: &mut Census, Queued { index, counted, frame, reel, .. }: &Queued) {
     if *index == 0 {
         census.end_run();
     }
     if *counted {
-        census.push(Arc::clone(frame)).expect("it was counted when it was pushed");
-    } else if *index == slice.end {
+        let between = reel.as_ref().map_or(Ok(()), |reel| census.push_between(reel));
+        between.and_then(|()| census.push(Arc::clone(frame))).expect("they were counted when they were pushed");
+    } else {
         census.extend_to(frame.time);
     }
 }
@@ -228,7 +239,7 @@ fn is_fresh(model: Model, census: &Census) -> bool {
 fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch, meter: &Meter) {
     let (model, fresh) = (sketch.model, sketch.model.sampling == Sampling::Independent);
     sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
-    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling, fresh)).collect::<Vec<_>>();
+    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling, fresh.then_some(model.seed))).collect::<Vec<_>>();
     let detail = || {
         let copies = if fresh { fresh::REPLICATES + 2 } else { 1 };
         let entries = plan.tasks.iter().map(|task| copies * task.design.entries()).max().unwrap_or(1);
@@ -253,7 +264,5 @@ fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut S
             frames.into_iter().skip(held).for_each(|measured| stretch.push(measured, sketch));
         }
     };
-    for (bulk, jobs) in plan.bulks.iter().zip(rayon::join(bulks, detail).0) {
-        if fresh { bulk.add_fresh(&jobs, coupling, sketch) } else { bulk.add_moving(&jobs, coupling, sketch) }
-    }
+    plan.bulks.iter().zip(rayon::join(bulks, detail).0).for_each(|(bulk, measured)| bulk.add_to(measured, sketch));
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::frame::Extent;
+use crate::frame::{Extent, Reel};
 use crate::terms::{Design, Scales};
 use crate::{Frame, Model};
 
@@ -54,13 +54,15 @@ impl Task {
     }
 }
 
-/// A frame as it came.
+/// A frame as it was repaired.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(in crate::sketch) struct Queued {
     pub run: u64,
     pub index: u64,
     pub counted: bool,
     pub frame: Arc<Frame>,
+    /// The frames from the one that was queued before up to this one, if there are any between them.
+    pub reel: Option<Arc<Reel>>,
 }
 
 /// The same, with its extent and its scales.
@@ -72,19 +74,26 @@ pub(in crate::sketch) struct Seen {
     pub frame: Arc<Frame>,
     pub extent: Arc<Extent>,
     pub scales: Scales,
+    pub reel: Option<Arc<Reel>>,
 }
 
 impl Seen {
-    pub fn new(Queued { run, index, counted, frame }: Queued, model: Model) -> Self {
+    pub fn new(Queued { run, index, counted, frame, reel }: Queued, model: Model) -> Self {
         let extent = Arc::new(Extent::of(&frame));
-        Self { run, index, counted, scales: Scales::of(&frame, &extent, model), frame, extent }
+        Self { run, index, counted, scales: Scales::of(&frame, &extent, model), frame, extent, reel }
     }
 
     pub fn shared_with(&self, other: &Self) -> Self {
         match self.frame.shared_with(&other.frame) {
-            Some(frame) => Self { extent: Arc::new(Extent::of(&frame)), frame: Arc::new(frame), ..*self },
+            Some(frame) => Self { extent: Arc::new(Extent::of(&frame)), frame: Arc::new(frame), reel: None, ..*self },
             None => self.clone(),
         }
+    }
+
+    /// The `k`-th frame of a reel that begins with this one.
+    pub fn along(&self, reel: &Reel, k: usize, model: Model) -> Self {
+        let (index, frame) = (self.index + k as u64, Arc::new(reel.frame(k)));
+        Self::new(Queued { run: self.run, index, counted: true, frame, reel: None }, model)
     }
 
     pub fn is_followed_by(&self, next: &Self) -> bool {

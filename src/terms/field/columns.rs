@@ -62,4 +62,19 @@ impl Columns for Gradients<'_> {
             self.add_curved(x, extent, row, totals);
         }
     }
+
+    /// Tiny frames lie in open space and have no strays, so the linear modes can be done an axis at a time.
+    fn add_particles(&mut self, positions: &[f64], extent: &Extent, rows: Row, totals: &mut Totals) {
+        let (dimension, per_axis) = (extent.centre.len(), rows.per_axis);
+        for (axis, origin) in self.origin.iter().enumerate() {
+            let own = rows.values[axis * (rows.per_column + per_axis)..].iter_mut().step_by(dimension * per_axis);
+            own.for_each(|value| *value = 1.0);
+            totals.energy[axis] += positions[axis..].iter().step_by(dimension).map(|x| x - origin).sum::<f64>();
+        }
+        if self.field.modes.len() > self.field.periodic.len() {
+            for (x, values) in positions.chunks_exact(dimension).zip(rows.values.chunks_mut(dimension * per_axis)) {
+                self.add_curved(x, extent, Row { values, ..rows }, totals);
+            }
+        }
+    }
 }

@@ -3,13 +3,15 @@
 
 use std::sync::Arc;
 
-use super::types;
+use super::{damaged, types};
+use crate::repair::Repairer;
 use crate::sketch::stream::bulk::{Bulk, KINDS};
 use crate::sketch::stream::fresh::{Held, Samples};
 use crate::sketch::stream::inertial::Lookback;
 use crate::sketch::stream::longer_cutoff::LongerCutoff;
 use crate::sketch::stream::measured::Measured;
 use crate::sketch::stream::plan::{Plan, Planner};
+use crate::sketch::stream::queue::Queue;
 use crate::sketch::stream::stretch::Stretch;
 use crate::sketch::stream::task::{Queued, Seen, Task};
 use crate::terms::Design;
@@ -34,8 +36,8 @@ impl types::Sketcher {
             census: self.census.live()?,
             index: self.index,
             source: self.source,
-            queue: each(self.queue, |queued| from.queued(queued))?,
-            queued: self.queued,
+            repairer: Repairer::from_frame(self.index),
+            queue: Queue { frames: each(self.queue, |queued| from.queued(queued))?, size: self.queued, last: None },
             planner: from.planner(self.planner)?,
             plan: Plan {
                 tasks: each(self.tasks, |task| from.task(task))?,
@@ -66,7 +68,7 @@ impl Conversion {
     }
 
     fn queued(&self, types::Queued { run, index, counted, frame }: types::Queued) -> Result<Queued> {
-        Ok(Queued { run, index, counted, frame: self.frame(frame)? })
+        Ok(Queued { run, index, counted, frame: self.frame(frame)?, reel: None })
     }
 
     fn seen(&self, seen: types::Seen) -> Result<Seen> {
@@ -75,17 +77,21 @@ impl Conversion {
 
     fn task(&self, task: types::Task) -> Result<Task> {
         let types::Task { run, index, counted, population, continues, repeated, with_moments, .. } = task;
-        let seen = Seen::new(Queued { run, index, counted, frame: self.frame(task.frame)? }, self.0);
+        let seen = Seen::new(Queued { run, index, counted, frame: self.frame(task.frame)?, reel: None }, self.0);
         let [before, after] = [task.before, task.after].map(|frames| each(frames, |frame| self.frame(frame)));
         let new = Task::new(self.design(task.terms)?, seen, task.followed);
         Ok(Task { population, continues, repeated, with_moments, before: before?, after: after?, ..new })
     }
 
     fn bulk(&self, bulk: types::Bulk) -> Result<Bulk> {
-        let mut new = Bulk { repeated: bulk.repeated, ..Bulk::new(self.design(bulk.terms)?, bulk.dt, KINDS) };
-        for (kind, (seen, next)) in bulk.kinds.into_iter().zip(bulk.next).enumerate() {
-            (new.kinds[kind], new.next[kind]) =
-                (each(seen, |seen| self.seen(seen))?, each(next, |frame| self.frame(frame))?);
+        let kinds = each(bulk.kinds, |all| each(all, |seen| self.frame(seen.queued.frame)))?;
+        let like = kinds[0].first().cloned().ok_or_else(|| damaged("a bulk is empty"))?;
+        let mut new = Bulk { repeated: bulk.repeated, ..Bulk::new(self.design(bulk.terms)?, like, bulk.dt, KINDS, 0) };
+        for (kind, (frames, next)) in kinds.into_iter().zip(bulk.next).enumerate() {
+            let next = each(next, |frame| self.frame(frame))?;
+            for (k, frame) in frames.iter().enumerate() {
+                new.add_frames(kind, frame.positions(), next.get(k).map_or(&[], |next| next.positions()));
+            }
         }
         Ok(new)
     }
@@ -103,6 +109,7 @@ impl Conversion {
             waiting: waiting?,
             earlier: earlier?,
             tracked: planner.tracked,
+            bulks: Vec::new(),
             has_forces: false,
             species: planner.species,
             lookback: Lookback { seen: each(planner.lookback, |seen| self.seen(seen))?, stored: planner.stored },
