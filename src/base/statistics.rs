@@ -19,3 +19,37 @@ pub(crate) fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
 pub(crate) fn beyond(deviations: f64) -> f64 {
     libm::erfc(deviations / std::f64::consts::SQRT_2) / 2.0
 }
+
+/// Cochran's test of whether some estimates are of one value, given their variances.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Heterogeneity {
+    chi: f64,
+    freedom: f64,
+    weight: f64,
+}
+
+impl Heterogeneity {
+    /// Each estimate comes with its variance.
+    pub fn of(mut estimates: Vec<[f64; 2]>) -> Self {
+        estimates.retain(|[value, variance]| value.is_finite() && variance.is_normal());
+        let weight: f64 = estimates.iter().map(|[_, variance]| variance.recip()).sum();
+        let mean = estimates.iter().map(|[value, variance]| value / variance).sum::<f64>() / weight;
+        let chi = estimates.iter().map(|[value, variance]| (value - mean).powi(2) / variance).sum();
+        Self { chi, freedom: estimates.len().saturating_sub(1) as f64, weight }
+    }
+
+    /// Joins an independent test.
+    pub fn add(&mut self, other: Self) {
+        (self.chi, self.freedom, self.weight) = (self.chi + other.chi, self.freedom + other.freedom, self.weight + other.weight);
+    }
+
+    /// How far their scatter is beyond chance, as a standard normal deviate.
+    pub fn deviations(self) -> f64 {
+        if self.freedom > 0.0 { deviations(self.chi, self.freedom) } else { 0.0 }
+    }
+
+    /// The standard deviation of the values themselves, beyond chance.
+    pub fn sd(self) -> f64 {
+        if self.freedom > 0.0 { ((self.chi - self.freedom).max(0.0) / self.weight).sqrt() } else { 0.0 }
+    }
+}

@@ -5,14 +5,18 @@ mod profile;
 mod repeat;
 mod run;
 mod spread;
+mod strength;
 mod trial;
+
+use std::sync::Arc;
 
 pub use outcome::{Agreement, Check, Comparison, Stage};
 
 use crate::base::rounded;
 use crate::base::stream;
+use crate::repair::{Repairer, Repairs};
 use crate::terms::check_frame;
-use crate::{Bounds, Cell, Error, Fit, Frame, Model, Recording, Result, Sampling, System};
+use crate::{Bounds, Cell, Error, Fit, Frame, Model, Recording, Result, Sampling, Sketcher, System};
 use profile::Profiler;
 use run::Run;
 use spread::{difference, mean};
@@ -29,6 +33,13 @@ const NEGLIGIBLE: f64 = 0.02;
 /// Takes the data frame by frame, and then compares it with simulations of a fit.
 pub struct Checker<'a> {
     fit: &'a Fit,
+    /// The data are repaired as they were for the fit, and sketched again.
+    repairer: Repairer,
+    repairs: Repairs,
+    model: Model,
+    sketcher: Option<Sketcher>,
+    /// Whether the frames have no box, and were given that of the fit.
+    pub(crate) has_box_of_fit: bool,
     /// Made from the first frame.
     system: Option<System>,
     recording: Recording,
@@ -47,7 +58,8 @@ pub struct Checker<'a> {
 impl<'a> Checker<'a> {
     /// The data should be read as it was for the fit, but need not be the same.
     pub fn new(fit: &'a Fit) -> Result<Self> {
-        let ends = fit.model.window.as_deref();
+        fit.check_usable()?;
+        let (ends, model) = (fit.model.window.as_deref(), strength::model(fit)?);
         let widths = ends.into_iter().flatten().filter_map(|[low, high]| Some((*high)? - (*low)?));
         // The walls that stand in for the outside disturb the particles next to them.
         let margin = widths.map(|width| width / 8.0).chain(fit.model.cutoff).reduce(f64::min).unwrap_or(0.0);
@@ -55,6 +67,11 @@ impl<'a> Checker<'a> {
         let localisation = fit.localisation.map_or(0.0, |sd| sd.value);
         Ok(Self {
             fit,
+            repairer: Repairer::default(),
+            repairs: Repairs::default(),
+            model,
+            sketcher: Sketcher::new(model).ok(),
+            has_box_of_fit: false,
             system: None,
             recording: Recording { window: inner?, localisation, missed: 0.0 },
             window: window?,
@@ -68,8 +85,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Adds the next frame of the current run.
-    pub fn push(&mut self, frame: Frame) -> Result<()> {
+    pub fn push(&mut self, mut frame: Frame) -> Result<()> {
         let timeless = self.fit.is_timeless();
+        if let Some(sides) = self.fit.data.sides.as_ref().filter(|sides| frame.cell.is_none() && sides.len() == frame.dimension) {
+            frame = frame.with_cell(Cell::new(sides.iter().map(|side| side.unwrap_or(f64::INFINITY)).collect())?)?;
+            self.has_box_of_fit = true;
+        }
+        self.sketcher.take_if(|sketcher| sketcher.push(frame.clone()).is_err());
         self.seen += 1;
         if self.runs.is_empty() || (self.seen == 1 && !timeless && !self.full) {
             let held = self.runs.iter().map(|run| run.frames.iter().map(|frame| frame.positions.len()).sum::<usize>());
@@ -91,16 +113,23 @@ impl<'a> Checker<'a> {
             self.unsteady |= cell.as_ref() != frame.cell()
                 || (count != frame.len() && self.fit.model.sampling != Sampling::Independent);
         }
-        self.runs
-            .last_mut()
-            .into_iter()
-            .zip((frame.len() > 1).then_some(frame))
-            .for_each(|(run, frame)| run.push(frame));
+        if self.repairer.push(frame.into()) {
+            self.keep(false);
+        }
         Ok(())
+    }
+
+    /// Takes the frames that wait to be repaired.
+    fn keep(&mut self, ends_run: bool) {
+        let repaired = self.repairer.take(self.model, ends_run, &(0..u64::MAX), &mut self.repairs);
+        let Some(run) = self.runs.last_mut() else { return };
+        repaired.into_iter().filter(|(_, frame)| frame.len() > 1).for_each(|(_, frame)| run.push(Arc::unwrap_or_clone(frame)));
     }
 
     /// The next frame begins another run.
     pub fn end_run(&mut self) {
+        self.keep(true);
+        self.sketcher.iter_mut().for_each(Sketcher::end_run);
         (self.seen, self.last) = (0, None);
     }
 
@@ -116,8 +145,8 @@ impl<'a> Checker<'a> {
         let system = self.system.as_mut().expect("it was just made");
         if frame.cell.is_some() != self.fit.data.sides.is_some() || (frame.cell.is_some() && model.cutoff.is_none()) {
             return Err(Error::new(
-                "only one of the fit and the data has a periodic box",
-                "Give the same --box as for the fit",
+                "the data have a periodic box, and the fit has none",
+                "Read them as for the fit, with --box inf",
             ));
         }
         check_frame(Model::default().cutoff(model.cutoff), &frame, None)?;
@@ -138,10 +167,12 @@ impl<'a> Checker<'a> {
 
     /// Simulates the data so many times, 8 at least, and compares. `progress` is called from any thread, with the
     /// frames that one repeat will take, after each frame. The result does not depend on the threads.
-    pub fn finish(self, repeats: usize, seed: u64, progress: impl Fn(usize) + Sync) -> Result<Check> {
+    pub fn finish(mut self, repeats: usize, seed: u64, progress: impl Fn(usize) + Sync) -> Result<Check> {
         if !REPEATS.contains(&repeats) {
             return Err(Error::new(format!("{repeats} repeats were asked for"), "Give from 8 to 1000"));
         }
+        self.end_run();
+        let strength = self.sketcher.take().and_then(|sketcher| strength::compare(self.fit, &sketcher.finish()));
         let runs: Vec<&Run> = self.runs.iter().filter(|run| !run.frames.is_empty()).collect();
         let system = self.system.as_ref().filter(|_| !runs.is_empty()).ok_or_else(too_few)?;
         let temperature = match system.friction {
@@ -153,10 +184,10 @@ impl<'a> Checker<'a> {
         let profiler = Profiler::new(system, temperature, &runs[0].frames)?;
         let trial = Trial { checker: &self, system, profiler: &profiler, repeats, seed, progress: &progress };
         let evidence = if self.fit.is_timeless() { trial.stationary(&runs[0].frames)? } else { trial.moving(&runs)? };
-        Ok(self.judge(&profiler, &evidence, seed))
+        Ok(self.judge(&profiler, &evidence, strength, seed))
     }
 
-    fn judge(&self, profiler: &Profiler, Evidence { data, repeats, spread, course }: &Evidence, seed: u64) -> Check {
+    fn judge(&self, profiler: &Profiler, Evidence { data, repeats, spread, course }: &Evidence, strength: Option<Comparison>, seed: u64) -> Check {
         let (length, centre) = (profiler.len(), mean(repeats));
         let count = data.len() / length;
         let share = data.chunks(length).map(|profile| profiler.share(profile)).sum::<f64>() / count as f64;
@@ -185,16 +216,17 @@ impl<'a> Checker<'a> {
             }
         };
         let verdict = match distance.agrees() && free_energy.agrees() {
+            _ if strength.is_some_and(|own| !own.agrees()) => Agreement::Differs,
             true => Agreement::Agrees,
             false if self.unsteady || self.window.is_some() => Agreement::Inconclusive,
             false => Agreement::Differs,
         };
         let stages = (0..count).map(stage).collect();
-        Check { verdict, repeats: repeats.len(), distance, free_energy, stages, warnings: self.warnings() }
+        Check { verdict, repeats: repeats.len(), distance, free_energy, strength, stages, warnings: self.warnings() }
     }
 
     fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.repairs.warnings());
         if self.window.is_some() {
             warnings.push(
                 "nothing outside the window is known, so walls stand in for it and only its middle is compared".into(),

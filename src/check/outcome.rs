@@ -10,7 +10,7 @@ use crate::base::rounded;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// Whether both comparisons are within their limits.
+    /// Whether all comparisons are within their limits.
     pub verdict: Agreement,
     /// How often the data was simulated.
     pub repeats: usize,
@@ -18,6 +18,9 @@ pub struct Check {
     pub distance: Comparison,
     /// The gap in the free energy per particle.
     pub free_energy: Comparison,
+    /// The share by which a fit of these data has the force stronger or weaker, where they can be fitted.
+    #[serde(default)]
+    pub strength: Option<Comparison>,
     /// Successive stretches of time; only one where stationary laws are compared.
     pub stages: Vec<Stage>,
     /// What was left out or assumed.
@@ -84,7 +87,8 @@ impl Display for Check {
             writeln!(f, "{time:>10}  {far:>10}  {usual:>11}  {energy:>10}  {mean:>11} ± {sd}")?;
         }
         writeln!(f)?;
-        for (name, comparison) in [("distances", self.distance), ("free energy", self.free_energy)] {
+        let strength = self.strength.map(|own| ("strength", own));
+        for (name, comparison) in [("distances", self.distance), ("free energy", self.free_energy)].into_iter().chain(strength) {
             let [found, typical, limit] =
                 [comparison.found, comparison.typical, comparison.limit].map(|x| rounded(x, 2));
             let finding = if comparison.agrees() { "within" } else { "BEYOND" };
@@ -98,8 +102,8 @@ impl Display for Check {
             }
             Agreement::Differs => writeln!(
                 f,
-                "verdict     differs: the fit does not reproduce the data. Read the data as for the fit; then try\n\
-                 {:12}another model: --confinement, a longer --cutoff, --order 2",
+                "verdict     differs: the fit does not reproduce the data. Read them as for the fit. If they still\n\
+                 {:12}differ, fit them themselves, and see what that verdict says.",
                 ""
             ),
         }

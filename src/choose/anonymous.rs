@@ -6,32 +6,34 @@ use super::{Choice, Chooser, Found};
 use crate::equations::{NormalEquations, View};
 use crate::rules::{Problem, SteppedWithoutIds};
 use crate::solve::{Fluctuations, Solver};
-use crate::{Cause, Coupling, Estimate, Result, Stepping};
+use crate::{Cause, Estimate, Result, Stepping};
 
-/// Without identities, steps change the shape of the force about this many times as much as its size. Like the next
-/// two, it is tuned: see `tests/fit/stepped.rs`.
+/// Without identities, steps change the shape of the force about this many times as much as its size. Like all that
+/// follow, it is tuned: see `tests/fit/stepped.rs`.
 const UNSHAPED: f64 = 2.5;
 /// A correction of first order is trusted to change the force, or to raise ν, by no more than this factor.
 const MOST_GAIN: f64 = 2.0;
-/// A count that varies more than this share of missed particles would make it has other causes. In a dense liquid, the
-/// force errs by up to so many times the share. Both are tuned: see `tests/fit/tracks.rs`.
-const MOST_MISSED: f64 = 0.2;
-const PER_MISSED: f64 = 2.0;
+/// Where steps are mostly noise, they change the force by about this many times dt over the relaxation time, of which the
+/// correction of first order finds one part in so many.
+const PER_STIFFNESS: f64 = 2.0;
+const WHOLE_CORRECTION: f64 = 2.5;
 
 impl Chooser<'_> {
     /// Without identities a stepped model is known only to first order in the step, from the solution for continuous
-    /// motion. Nothing can tell the two apart, and where steps are mostly noise that order is too rough to bound the
-    /// difference. Stepped models nearly always record identities, so the motion is then taken to be continuous.
+    /// motion. Nothing in the frames can tell the two apart. So unless the user or the file says which it is, the band
+    /// covers both.
     pub(super) fn anonymous(&self, problem: Problem) -> Result<Choice> {
-        let mut solution = self.solve(&problem, Estimate::ZERO, self.effort)?;
-        solution.allow(Cause::Missed, PER_MISSED * self.missed());
-        let (asked, dt) = (self.model.stepping == Some(Stepping::Discrete), problem.overall().dt);
+        // The rounding to pixels is the only error of the positions that is known.
+        let (dt, pixels) = (problem.overall().dt, self.sketch.repairs.localisation());
+        let mut solution = self.solve(&problem, Estimate { value: pixels / dt, sd: pixels / dt / 4.0 }, self.effort)?;
+        let said = self.model.stepping.map(|own| own == Stepping::Discrete).or(self.sketch.is_stepped);
         let choice = |problem, solution, stepping| {
             Ok(Choice { problem, solution, found: Found { stepping, ..Found::default() } })
         };
         let c: Vec<Col<f64>> = solution.means().cloned().collect();
         let noisy = dt * problem.force_squared(&c) < solution.nu * problem.overall().coordinates;
-        if self.model.stepping == Some(Stepping::Continuous) || (noisy && !asked) {
+        let is_lost = |share: f64| said.is_none() && share.powi(2) * problem.mean_square(&c) < solution.variance(&problem);
+        if said == Some(false) || (noisy && is_lost(PER_STIFFNESS * dt * problem.stiffness(&c))) {
             return choice(problem, solution, Stepping::Continuous);
         }
         // That rule is right for the force's own energy, and for little else, so it sets only the size.
@@ -46,31 +48,22 @@ impl Chooser<'_> {
             let fluctuations = Fluctuations::of(self.sketch, &late, Estimate::ZERO);
             let mut other = Solver::new(&late, self.model)?.solve(Some(nu), fluctuations.as_ref(), self.effort)?;
             other.strengthen(&late, Cause::Stepping, gain);
+            if said.is_none() {
+                solution.cover_beyond(&problem, Cause::Stepping, &other, WHOLE_CORRECTION);
+                return choice(problem, solution, Stepping::Either);
+            }
             let other = other.with_errors_of(&solution, &late, Cause::Stepping);
             return choice(late, other, Stepping::Discrete);
         }
-        if !asked && (UNSHAPED * gain).powi(2) * problem.mean_square(&c) < solution.variance(&problem) {
+        if is_lost(UNSHAPED * gain) {
             return choice(problem, solution, Stepping::Continuous);
         }
         solution.allow(Cause::Stepping, UNSHAPED / 2.0 * gain.abs());
-        if asked {
+        if said.is_some() {
             solution.strengthen(&problem, Cause::Stepping, gain);
         } else {
             solution.allow_shift(Cause::Stepping, c.iter().map(|c| gain * c).collect());
         }
-        choice(problem, solution, if asked { Stepping::Discrete } else { Stepping::Either })
-    }
-
-    /// Without identities, particles that were missed cannot be told from those that came and went, and their pull is
-    /// lacking from a sum. This is the share that would make the count vary as it does: its variance over its mean.
-    fn missed(&self) -> f64 {
-        let varying =
-            self.views.parts().filter(|part| part.segment.turnover && self.sketch.coupling() == Coupling::Sum);
-        let mut sum = crate::sketch::Tally::default();
-        varying.flat_map(|part| &part.blocks).for_each(|(_, block)| sum.add(block.tally));
-        if sum.time == 0.0 {
-            return 0.0;
-        }
-        (1.0 + 2.0 * sum.all_pairs / sum.particles - sum.particles / sum.time).clamp(0.0, MOST_MISSED)
+        choice(problem, solution, if said.is_some() { Stepping::Discrete } else { Stepping::Either })
     }
 }

@@ -21,6 +21,9 @@ const CHANGING: f64 = 5.0;
 /// The weaker modes of an average over the neighbours lose this many times the share of it that is scatter. Tuned: see
 /// `tests/fit/stepped.rs`.
 const WEAKER_MODES: f64 = 3.0;
+/// In a liquid, missed particles weaken the force by some four times their share. Making up for that assumes that they
+/// are like the rest, though a tracker loses crowded ones more. This allows for them to be unlike by a sixth.
+const PER_MISSED: f64 = 4.0 / 6.0;
 
 pub(crate) struct Choice {
     pub problem: Problem,
@@ -42,6 +45,10 @@ pub(crate) struct Found {
     pub forgets: bool,
     /// The share of an average over the neighbours that is noise, because some were missed.
     pub scatter: f64,
+    /// The share of the particles that is missed, if the solver had to make up for it.
+    pub missed: f64,
+    /// Whether an equilibrium seems not to have settled.
+    pub restless: bool,
     /// If stored forces were fitted.
     pub matched: Option<Matched>,
     /// For the user.
@@ -64,23 +71,39 @@ pub(crate) fn choose(
     given: Given,
     effort: Effort,
 ) -> Result<Choice> {
-    let chooser = Chooser { sketch, model, views: Views::new(sketch, &selection.parts)?, given, effort };
-    let mut choice = match model.sampling {
-        _ if sketch.has_forces() => chooser.matched(),
-        Sampling::Equilibrium => chooser.at_rest(Stationary, given.kt.unwrap_or(1.0), false),
-        Sampling::Independent => chooser.fresh(),
-        Sampling::Trajectory if model.inertial => chooser.inertial(),
-        Sampling::Trajectory if sketch.census.density => chooser.mean_field(),
-        Sampling::Trajectory => chooser.overdamped(),
-    }?;
-    if model.is_averaged() && sketch.census.motion.lost > 0 {
-        choice.found.scatter = chooser.scatter_of_averages(&choice);
-        choice.solution.allow(Cause::Missed, WEAKER_MODES * choice.found.scatter);
+    let chooser = |missed, effort| {
+        Views::new(sketch, &selection.parts, missed).map(|views| Chooser { sketch, model, views, given, effort })
+    };
+    let mut choice = chooser(selection.missed.as_ref(), effort)?.choose()?;
+    if let Some(missed) = &selection.missed {
+        choice.found.missed = missed.share;
+        choice.solution.doubt_size(&choice.problem, Cause::Missed, PER_MISSED * missed.share);
+        if !missed.is_sure {
+            choice.solution.cover(Cause::Missed, &chooser(None, Effort::Pilot)?.choose()?.solution);
+        }
     }
+    choice.found.restless = selection.restless;
     Ok(choice)
 }
 
 impl Chooser<'_> {
+    fn choose(&self) -> Result<Choice> {
+        let Self { sketch, model, given, .. } = self;
+        let mut choice = match model.sampling {
+            _ if sketch.has_forces() => self.matched(),
+            Sampling::Equilibrium => self.at_rest(Stationary, given.kt.unwrap_or(1.0), false),
+            Sampling::Independent => self.fresh(),
+            Sampling::Trajectory if model.inertial => self.inertial(),
+            Sampling::Trajectory if sketch.census.density => self.mean_field(),
+            Sampling::Trajectory => self.overdamped(),
+        }?;
+        if model.is_averaged() && sketch.census.motion.lost > 0 {
+            choice.found.scatter = self.scatter_of_averages(&choice);
+            choice.solution.allow(Cause::Missed, WEAKER_MODES * choice.found.scatter);
+        }
+        Ok(choice)
+    }
+
     /// For particles that share one ν.
     fn problem(&self, rule: impl Rule + 'static) -> Result<Problem> {
         Problem::new(rule, &self.views, &[])

@@ -14,6 +14,7 @@
 
 mod basis;
 mod map;
+mod missed;
 mod normal;
 mod sampling;
 mod select;
@@ -23,6 +24,7 @@ mod unknowns;
 mod views;
 
 pub(crate) use basis::CommonBasis;
+pub(crate) use missed::Missed;
 pub(crate) use normal::{Equations, NormalEquations, StepResiduals, TINY, Variation, Whitened};
 pub(crate) use sampling::SamplingNoise;
 pub(crate) use select::Selection;

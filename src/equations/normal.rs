@@ -177,6 +177,11 @@ impl Variation {
 }
 
 impl StepResiduals {
+    /// Whether z is the row of the layout, with the forces of one frame. Otherwise it has those at both ends of a step.
+    pub fn is_regression(&self) -> bool {
+        self.rotations.is_empty()
+    }
+
     /// A force as a z without the response. Its columns for the moves are zero.
     pub fn widened(&self, c: &Col<f64>) -> Col<f64> {
         Col::from_fn(self.response.nrows(), |k| if k < c.nrows() { c[k] } else { 0.0 })

@@ -1,9 +1,14 @@
 //! Which of a sketch's blocks enter the fit, and with what weight.
 
+use super::Missed;
 use super::settle::first_settled;
 use crate::sketch::{ALIKE, Block, Key, Segment};
 use crate::terms::Tracking;
 use crate::{Sampling, Sketch};
+
+/// An interval this many times the usual one is a pause between bursts, unless some lie between the two. No time rule
+/// bridges it. Tuned: see `tests/fit/repairs.rs`.
+const PAUSE: f64 = 6.0;
 
 /// The blocks of a segment that are used, and the weight of their equations.
 pub(crate) struct Part<'a> {
@@ -19,6 +24,7 @@ pub(crate) struct Selection<'a> {
     pub unsettled: u64,
     /// Whether an equilibrium seems not to have settled even then.
     pub restless: bool,
+    pub missed: Option<Missed>,
     pub warnings: Vec<String>,
 }
 
@@ -49,18 +55,26 @@ impl<'a> Selection<'a> {
         let all: f64 = sketch.segments.iter().map(samples).sum();
         let turnover: f64 = sketch.segments.iter().filter(|segment| segment.turnover).map(samples).sum();
         let keep_turnover = turnover > all / 2.0;
-        if keep_turnover {
+        let missed = Missed::of(sketch);
+        warnings.extend(missed.as_ref().map(Missed::warning));
+        if keep_turnover && missed.is_none() {
             warnings.push(
                 "the number of particles keeps changing and there are no identities: the fit assumes that those which \
                  come and go are like the rest"
                     .into(),
             );
-        } else if turnover > 0.0 {
+        } else if turnover > 0.0 && !keep_turnover {
             warnings.push(format!("left out {turnover} of {all} intervals, in which the number of particles changes"));
         }
 
         // A long gap is seen only at its ends, so it tells no more than a usual interval does.
         let usual = median_pace(&sketch.segments);
+        let is_pause = |segment: &Segment| segment.pace > PAUSE * usual && sketch.model.sampling == Sampling::Trajectory;
+        let pauses: f64 = sketch.segments.iter().filter(|own| is_pause(own)).map(samples).sum();
+        let in_bursts = pauses > 0.0 && sketch.segments.iter().all(|own| is_pause(own) || own.pace <= ALIKE * usual);
+        if in_bursts {
+            warnings.push(format!("the frames come in bursts: left out the {pauses} of {all} intervals that lie between those"));
+        }
         let part = |(number, segment): (usize, &'a Segment)| Part {
             number,
             segment,
@@ -86,10 +100,11 @@ impl<'a> Selection<'a> {
         }
         let is_used = |segment: &Segment| match segment.design.tracking {
             tracking if with_forces > 0.0 => tracking == Tracking::Forces,
+            _ if in_bursts && is_pause(segment) => false,
             tracking => (keep_turnover || !segment.turnover) && (tracking == Tracking::Velocities) == use_stored,
         };
         let parts = sketch.segments.iter().enumerate().filter(|(_, segment)| is_used(segment)).map(part).collect();
-        Self { parts, unsettled, restless, warnings }
+        Self { parts, unsettled, restless, missed, warnings }
     }
 }
 

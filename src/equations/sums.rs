@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::map::{Map, Projections};
 use super::sampling::Seen;
 use super::views::Viewed;
-use super::{Equations, SamplingNoise, Unknowns, Variation, View};
+use super::{Equations, Missed, SamplingNoise, Unknowns, Variation, View};
 use crate::Result;
 use crate::base::Tiles;
 use crate::sketch::{Block, Key, MomentCounts, Rates, StepCounts, StepLayout, Tally, Windows};
@@ -90,6 +90,7 @@ impl Sums {
         overall: &Arc<Overall>,
         all: &[(&Viewed, &Projections)],
         view: View,
+        missed: Option<&Missed>,
     ) -> Result<Self> {
         let (rows, columns, z) = (unknowns.rows.len(), unknowns.layout.len(), StepLayout::of(&unknowns.layout));
         let (mut variation, mut square) = (Mat::<f64>::zeros(rows, rows), Mat::<f64>::zeros(columns, columns));
@@ -101,16 +102,24 @@ impl Sums {
             let map = |receiver| projections.map(design, receiver, unknowns, view, part.weight);
             let (maps, own_z) =
                 (Vec::from_iter(unknowns.receivers(design).into_iter().map(map)), StepLayout::of(&design.layout));
-            let mapped =
-                |&(key, block): &(Key, &Block)| (key, equations(&maps, &view.rates(block), block, [rows, columns]));
+            let equations = |rates: &Rates, block: &Block| {
+                let gram = |receiver: usize| {
+                    let mut gram = rates.gram[receiver].to_dense();
+                    missed.inspect(|missed| missed.correct(&mut gram, design, block, receiver, view.tests()));
+                    gram
+                };
+                equations(&maps, gram, &rates.laplacian, block, [rows, columns])
+            };
+            let mapped = |&(key, block): &(Key, &Block)| (key, equations(&view.rates(block), block));
             for (key, equations) in own_blocks.par_iter().map(mapped).collect::<Vec<_>>() {
                 blocks.entry(key).and_modify(|sum| sum.add(&equations)).or_insert(equations);
             }
-            total.add(&equations(&maps, &own_total.integrals, own_total, [rows, columns]));
+            total.add(&equations(&own_total.integrals, own_total));
             for map in &maps {
-                let gram = own_total.integrals.gram[map.receiver].to_dense();
-                variation += map.test.between(gram.as_ref(), &map.test);
+                let mut gram = own_total.integrals.gram[map.receiver].to_dense();
                 square += part.weight * map.trial.between(gram.as_ref(), &map.trial);
+                missed.inspect(|missed| missed.add_noise(&mut gram, design, own_total, map.receiver, view.tests()));
+                variation += map.test.between(gram.as_ref(), &map.test);
                 laplacian += part.weight * map.trial.project(own_total.integrals.laplacian.col(map.receiver));
                 if unknowns.basis.tracking == crate::terms::Tracking::Steps {
                     steps += map.steps(&own_steps.products[map.receiver], own_z, z);
@@ -190,11 +199,11 @@ impl Sums {
     }
 }
 
-/// What one block of a segment says, given its A and D in some view.
-fn equations(maps: &[Map], rates: &Rates, block: &Block, [rows, columns]: [usize; 2]) -> Equations {
+/// What one block of a segment says, given its A of each receiver and its D in some view.
+fn equations(maps: &[Map], gram: impl Fn(usize) -> Mat<f64>, laplacian: &Mat<f64>, block: &Block, [rows, columns]: [usize; 2]) -> Equations {
     let of_species = |map: &Map| Equations {
-        gram: Arc::new(map.test.between(rates.gram[map.receiver].to_dense().as_ref(), &map.trial)),
-        laplacian: map.test.project(rates.laplacian.col(map.receiver)),
+        gram: Arc::new(map.test.between(gram(map.receiver).as_ref(), &map.trial)),
+        laplacian: map.test.project(laplacian.col(map.receiver)),
         change: map.test.project(block.change.col(map.receiver)),
         samples: 0.0,
     };

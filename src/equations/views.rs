@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Unknowns;
+use super::{Missed, Unknowns};
 use super::map::Projections;
 use super::select::Part;
 use super::sums::{Overall, Sums};
@@ -37,6 +37,7 @@ pub(crate) struct Views<'a> {
     /// The parts that hold anything, and how each stands in for the common basis.
     parts: Vec<(&'a Part<'a>, Projections)>,
     groups: Vec<Arc<Unknowns>>,
+    missed: Option<&'a Missed>,
     /// What the pair sums are still to be multiplied by.
     coupling: f64,
     made: [OnceCell<Vec<Arc<Sums>>>; 4],
@@ -92,7 +93,7 @@ fn is_plain(key: Key, sampling: Sampling) -> bool {
 }
 
 impl<'a> Views<'a> {
-    pub fn new(sketch: &'a Sketch, parts: &'a [Part<'a>]) -> Result<Self> {
+    pub fn new(sketch: &'a Sketch, parts: &'a [Part<'a>], missed: Option<&'a Missed>) -> Result<Self> {
         let mut viewed = Vec::from_iter(parts.iter().map(|part| View::Integrals.of(part, sketch.model.sampling)));
         viewed.retain(|own| own.total.tally.samples > 0.0);
         let totals: Vec<_> = viewed.iter().map(|own| (&*own.part.segment.design, &own.total)).collect();
@@ -109,14 +110,10 @@ impl<'a> Views<'a> {
         let project =
             |own: &Viewed<'a>| (own.part, Projections::new(&own.part.segment.design, &groups[0].basis, coupling));
         let views =
-            Self { sketch, parts: viewed.iter().map(project).collect(), groups, coupling, made: Default::default() };
+            Self { sketch, parts: viewed.iter().map(project).collect(), groups, missed, coupling, made: Default::default() };
         let all = Vec::from_iter(viewed.iter().zip(views.parts.iter().map(|(_, projections)| projections)));
         let _ = views.made[View::Integrals as usize].set(Self::gather(&views, &all, View::Integrals)?);
         Ok(views)
-    }
-
-    pub fn parts(&self) -> impl Iterator<Item = &Part<'a>> {
-        self.parts.iter().map(|(part, _)| *part)
     }
 
     /// The plain sums of each group.
@@ -154,7 +151,8 @@ impl<'a> Views<'a> {
     fn gather(&self, all: &[(&Viewed, &Projections)], view: View) -> Result<Vec<Arc<Sums>>> {
         let overall =
             Arc::new(Overall::new(all.iter().map(|(own, _)| *own), self.groups[0].basis.dimension, self.coupling));
-        self.groups.par_iter().map(|unknowns| Sums::new(unknowns, &overall, all, view).map(Arc::new)).collect()
+        let missed = self.missed;
+        self.groups.par_iter().map(|unknowns| Sums::new(unknowns, &overall, all, view, missed).map(Arc::new)).collect()
     }
 }
 

@@ -3,6 +3,7 @@
 mod curve;
 mod kernel;
 mod spectrum;
+mod usable;
 
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,12 @@ pub struct Fit {
     pub hypothesis: Option<Tested>,
     /// The outside force, if one was fitted.
     pub confinement: Option<Outside>,
+    /// Whether there is any pair force. Fits of earlier releases lack it.
+    #[serde(default)]
+    pub interaction: Option<Interaction>,
+    /// How much of the motion the fit predicts, where each particle's own is known.
+    #[serde(default)]
+    pub explained: Option<Explained>,
     /// Whether the result can be trusted.
     pub verdict: Verdict,
     /// What was left out or assumed.
@@ -63,6 +70,11 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// Whether ν is unknown, so that only the stationary law can be simulated and not its pace.
+    pub fn is_timeless(&self) -> bool {
+        self.model.sampling == Sampling::Equilibrium || self.nu.value.is_none()
+    }
+
     /// The pair force; with several species, the first of [`kernels`](Self::kernels).
     pub fn kernel(&self) -> &Kernel {
         &self.kernels[0]
@@ -181,6 +193,26 @@ pub struct Vector {
     pub low: Vec<f64>,
     /// Its upper edge.
     pub high: Vec<f64>,
+}
+
+/// The test of "no pair force at all".
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interaction {
+    /// The chance of so strong a sign of pair forces, if there were none and the model were otherwise right.
+    pub p_value: f64,
+    /// If that is above 1%: the band holds no force that is larger than this, as a root mean square over the pairs.
+    pub ruled_out: Option<f64>,
+}
+
+/// Shares of the mean square of motion that was held out: of the steps, the accelerations or the stored forces.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explained {
+    /// What the whole model predicts.
+    pub total: f64,
+    /// What the pair force adds to the other terms.
+    pub pairs: f64,
 }
 
 /// Whether a fit can be trusted.

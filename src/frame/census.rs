@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edges::Edges;
 use super::motion::Motion;
-use super::{Frame, Reel, sorted_names};
+use super::{Attendance, Frame, Reel, sorted_names};
 use crate::{Error, Result};
 
 /// Time spacings are counted in this many classes for each doubling.
@@ -61,6 +61,9 @@ pub struct Census {
     pub(crate) spacings: BTreeMap<i64, u64>,
     pub(crate) motion: Motion,
     pub(crate) edges: Edges,
+    /// The same along the two diagonals of the first two axes.
+    pub(crate) corners: Edges,
+    pub(crate) attendance: Attendance,
     /// The species that some particle has had.
     pub(crate) species: Vec<String>,
     /// Whether the frames are densities.
@@ -75,6 +78,8 @@ impl Census {
         previous.iter().for_each(|previous| self.space(frame.time - previous.time, 1));
         self.motion.push(previous.as_deref(), &frame);
         self.edges.push(&frame);
+        self.attendance.push(previous.as_deref(), &frame);
+        self.corners.push_diagonals(&frame);
         Ok(())
     }
 
@@ -197,6 +202,8 @@ impl Census {
             other.spacings.iter().for_each(|(&class, count)| *self.spacings.entry(class).or_default() += count);
             self.motion.merge(&other.motion);
             self.edges.merge(&other.edges);
+            self.corners.merge(&other.corners);
+            self.attendance.merge(&other.attendance);
         }
         Ok(())
     }

@@ -15,6 +15,12 @@ const SKEW_PER_FOLD: f64 = 0.45;
 const SKEW: f64 = 2.0;
 /// A free particle would have diffused over this many times that distance.
 const REACHED: f64 = 4.0;
+/// Corners are judged from so many particles at least, and at most. They are filled if the particles reach this share of
+/// the way to them from an ellipse, and vary by less than this share of the width, though they diffuse over this share.
+const CORNERED: (usize, usize) = (40, 4096);
+const FILLED: f64 = 0.4;
+const STEADY: f64 = 0.04;
+const ROUNDED: f64 = 0.08;
 
 /// The outermost coordinate on one side, outwards positive, over all frames.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -33,15 +39,16 @@ pub(crate) struct Edges {
 
 impl Edges {
     pub fn push(&mut self, frame: &Frame) {
-        let sides: [_; AXES] = std::array::from_fn(|axis| {
-            let along = frame.particles().filter_map(|x| x.get(axis));
-            // Plain comparisons are faster than `max`, which looks for NaN.
-            let ends = along.fold([f64::NEG_INFINITY; 2], |[low, high], &x| {
-                [if -x > low { -x } else { low }, if x > high { x } else { high }]
-            });
-            ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 })
-        });
+        let sides: [_; AXES] = std::array::from_fn(|axis| outermost(frame.particles().filter_map(|x| x.get(axis).copied())));
         self.add(&sides[..frame.dimension.min(AXES)], f64::from(!frame.is_empty()));
+    }
+
+    /// For x + y and x − y in open space, of so few particles that it takes no time.
+    pub fn push_diagonals(&mut self, frame: &Frame) {
+        if frame.dimension > 1 && frame.cell.is_none() && !frame.is_empty() {
+            let some = || frame.particles().step_by(frame.len().div_ceil(CORNERED.1));
+            self.add(&[1.0, -1.0].map(|sign| outermost(some().map(|x| x[0] + sign * x[1]))), 1.0);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -91,4 +98,27 @@ impl Edges {
         };
         self.sides[axis].iter().all(hard)
     }
+
+    /// Whether the particles keep filling a rectangle in the first two axes, though they diffuse. No pair force holds
+    /// its `corners`. That shows a box whose edges are soft, because it is wrapped only now and then.
+    pub fn is_rectangle(&self, corners: &Self, particles: usize, diffused: f64) -> bool {
+        let width = |[low, high]: &[Side; 2]| low.mean + high.mean;
+        let Some(sides) = self.sides.get(..2).filter(|_| particles >= CORNERED.0 && corners.frames > 0.0) else { return false };
+        let (narrow, wide) = (width(&sides[0]).min(width(&sides[1])), width(&sides[0]).max(width(&sides[1])));
+        // An ellipse reaches only to the hypotenuse.
+        let filled = |own: &[Side; 2]| width(own) > narrow.hypot(wide) + FILLED * (narrow + wide - narrow.hypot(wide));
+        let is_steady = |side: &Side| (side.squares / self.frames).sqrt() < (STEADY * narrow).min(diffused / REACHED);
+        corners.sides.iter().all(filled) && sides.as_flattened().iter().all(is_steady) && diffused > ROUNDED * narrow
+    }
+
+    /// The mean distance between the outermost particles along an axis.
+    pub fn usual_width(&self, axis: usize) -> f64 {
+        self.sides[axis].iter().map(|side| side.mean).sum()
+    }
+}
+
+fn outermost(along: impl Iterator<Item = f64>) -> [Side; 2] {
+    // Plain comparisons are faster than `max`, which looks for NaN.
+    let ends = along.fold([f64::NEG_INFINITY; 2], |[low, high], x| [if -x > low { -x } else { low }, if x > high { x } else { high }]);
+    ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 })
 }

@@ -1,5 +1,6 @@
 //! A snapshot: where the particles are at one time.
 
+mod attendance;
 mod attribute;
 mod cell;
 mod census;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use attendance::{Attendance, Gaps, Roll};
 pub use attribute::Attribute;
 pub(crate) use attribute::{Attributes, pick};
 pub use cell::Cell;

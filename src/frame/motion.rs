@@ -19,7 +19,7 @@ const SPARSELY: u64 = 32;
 const UNRELATED: f64 = 0.7;
 /// A step across this share of the width is a jump through a periodic seam, if steps are usually below this share of
 /// the variance between strangers.
-const ACROSS: f64 = 0.9;
+const ACROSS: f64 = 0.8;
 const ORDINARY: f64 = 0.5;
 /// Fresh samples bend by this share of it, and over two frames by at most this factor more, held within these ends.
 const FRESH: f64 = 0.35;

@@ -11,8 +11,10 @@ const NULL: f64 = 1e-8;
 /// The L-curve covers so many decades of λ, each with so many points.
 const DECADES: usize = 16;
 const PER_DECADE: usize = 8;
-/// A point whose residual is more than this multiple of its noise is no corner. Tuned: see `tests/fit/theory.rs`.
-const FITTING: f64 = 2.0;
+/// A point is no corner if its residual, mode by mode, is more than this multiple of its noise. That is at least this
+/// share of a mode's own part. Both are tuned: see `tests/fit/theory.rs`.
+const FITTING: f64 = 1.5;
+const SYSTEMATIC: f64 = 2e-3;
 
 /// An eigenfunction of one group.
 struct Mode {
@@ -63,7 +65,12 @@ pub(super) fn solve(groups: &[Restricted], study: &Study) -> Result<(Vec<Col<f64
         _ => (Some(modes.len() as f64), Vec::new()),
     };
     let l_curve: Vec<[f64; 3]> = candidates.into_iter().filter(|_| given.is_none()).map(point).collect();
-    let parameter = given.unwrap_or_else(|| corner(&l_curve, sum(&|_, mode| mode.noise / mode.value)));
+    // The noise of the weakest modes is most of the residual's, and would hide that a strong one is cut.
+    let fits = |parameter: f64| {
+        let variance = |mode: &Mode| mode.noise.max(0.0) + (SYSTEMATIC * mode.projection).powi(2) + f64::MIN_POSITIVE;
+        sum(&|k, mode| ((1.0 - filter(parameter, k)) * mode.projection).powi(2) / variance(mode)) <= FITTING * FITTING * modes.len() as f64
+    };
+    let parameter = given.unwrap_or_else(|| corner(&l_curve, sum(&|_, mode| mode.noise / mode.value), fits));
     let mut coefficients = Vec::from_iter(groups.iter().map(|own| Col::<f64>::zeros(own.space.fine.ncols())));
     for (k, mode) in modes.iter().enumerate() {
         coefficients[mode.group] += filter(parameter, k) * mode.projection / mode.value * &mode.vector;
@@ -101,8 +108,8 @@ fn modes_of(Restricted { normal, space, .. }: &Restricted, group: usize, norm: N
 
 /// The parameter at which the curve's slope, on logarithmic axes, is −1 (Regińska's rule). The residual cannot be
 /// known to better than its noise, so that is added to it.
-fn corner(curve: &[[f64; 3]], noise: f64) -> f64 {
-    let fitting = curve.iter().filter(|[_, residual, _]| residual * residual <= FITTING * FITTING * noise);
+fn corner(curve: &[[f64; 3]], noise: f64, fits: impl Fn(f64) -> bool) -> f64 {
+    let fitting = curve.iter().filter(|point| fits(point[0]));
     let product = |[_, residual, norm]: &[f64; 3]| (residual * residual + noise) * norm * norm;
     fitting.min_by(|a, b| product(a).total_cmp(&product(b))).or(curve.last()).map_or(0.0, |point| point[0])
 }

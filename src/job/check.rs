@@ -11,7 +11,7 @@ use super::kind::Kind;
 use super::observer::{Activity, Observer, Progress, unless_cancelled, warn_of};
 use super::output::{Outputs, json_line};
 use super::reading::{self, Sink};
-use crate::read::{Place, ReadOptions, Snapshot, unreadable};
+use crate::read::{PERIODIC_WORLD, Place, ReadOptions, Snapshot, unreadable};
 use crate::{Check, Checker, Error, Fit, Result, Status};
 
 /// Simulates a saved fit from the data's first frame, and compares it with the data.
@@ -55,7 +55,8 @@ impl CheckJob {
         let options =
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.read.clone() };
         let mut checker = Checker::new(&fit).map_err(|error| error.at(self.fit.display()))?;
-        let read = reading::read(&self.inputs, &options, &mut checker, observer)?.whole()?;
+        let mut read = reading::read(&self.inputs, &options, &mut checker, observer)?.whole()?;
+        read.warnings.retain(|warning| !(checker.has_box_of_fit && warning.contains(PERIODIC_WORLD)));
 
         let done = AtomicU64::new(0);
         let check = checker.finish(self.repeats, self.seed, |each| {

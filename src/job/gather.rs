@@ -116,6 +116,7 @@ impl Gather {
             checkpoint.map(|checkpoint| checkpoint.close(&sketcher, !read.is_interrupted)).transpose()?;
             unless_cancelled(observer).map(|()| (read, sketcher.finish()))
         })?;
+        sketch.is_stepped = read.is_stepped;
         read.warnings.iter().for_each(|warning| reading::note(&mut sketch, warning));
         if read.is_interrupted {
             sketch.note(&format!("interrupted after {} frames", sketch.data().frames));

@@ -24,6 +24,8 @@ pub struct Read {
     /// Lines for the text output.
     pub description: String,
     pub warnings: Vec<String>,
+    /// What all inputs say of the stepping, if they agree.
+    pub is_stepped: Option<bool>,
     /// Whether the observer ended the reading.
     pub is_interrupted: bool,
 }
@@ -96,6 +98,7 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
     // Ctrl-C may also have ended the program that fed a pipe, which looks like the end of the input.
     read.is_interrupted |= observer.interruption().is_some();
 
+    read.is_stepped = kinds.iter().map(|(kind, _)| kind.is_stepped).reduce(|a, b| a.filter(|_| a == b)).flatten();
     for (kind, alike) in &kinds {
         let names = listed(alike.iter().copied());
         let _ = writeln!(read.description, "input       {names} ({}): {}", kind.format, kind.layout);

@@ -4,11 +4,10 @@ use crate::choose::{Choice, choose};
 use crate::equations::Selection;
 use crate::fit::{FORMAT, Fitted};
 use crate::rules::Problem;
-use crate::solve::{Effort, tables};
-use crate::terms::check_tracks;
+use crate::solve::{Effort, explained, tables};
 use crate::verdict::Case;
 use crate::{
-    Allowance, Array, Bounds, Cause, Diffusion, Error, Estimate, Fit, Given, Kernel, Result, Sampling, Sketch,
+    Allowance, Array, Bounds, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch,
     SpeciesDiffusion, Study, identify,
 };
 
@@ -33,16 +32,18 @@ impl Sketch {
         self.check_content()?;
         study.check(self)?;
         let selection = Selection::of(self);
-        let Choice { problem, solution, found } = &choose(self, &selection, self.model, given, Effort::Thorough)?;
+        let choice @ Choice { problem, solution, found } = &choose(self, &selection, self.model, given, Effort::Thorough)?;
 
-        let (mut kernels, restless) = (tables::kernels(problem, solution)?, selection.restless);
-        let verdict = Case { sketch: self, problem, solution, kernels: &kernels, given, found, restless }.verdict();
+        let mut kernels = tables::kernels(problem, solution)?;
+        let case = Case::new(self, choice, &kernels, given);
+        let (mut verdict, interaction) = (case.verdict(), case.interaction());
         let findings = identify::study(study, self, (problem, solution), &mut kernels, export)?;
         let (mut at, mut allowances) =
             (tables::forces(self, problem, solution, study.at.as_deref()), solution.allowances(problem));
         if let Some(width) = findings.gap {
             at.iter_mut().for_each(|at| kernels.iter().for_each(|kernel| at.replace(kernel)));
             allowances.push(Allowance { cause: Cause::Solver, width });
+            verdict.doubt_solver(width, choice);
         }
         let ends = |bounds: Option<Bounds>| {
             let ends = bounds?.ends(self.data().dimension).ok()?;
@@ -83,6 +84,8 @@ impl Sketch {
             solver: findings.solved,
             spectrum: findings.spectrum,
             hypothesis: findings.tested,
+            interaction: Some(interaction),
+            explained: explained(problem, solution, found.localisation.map_or(0.0, |own| own.value))?,
             verdict,
             warnings: [self.warnings(), selection.warnings.clone(), found.remarks.clone(), self.unmet(&kernels)]
                 .concat(),
@@ -121,36 +124,5 @@ impl Sketch {
         let serves = |kernel: &Kernel, pair| kernel.between.as_ref().is_none_or(|own| own.each_ref() == pair);
         let unmet = pairs.filter(|&pair| !kernels.iter().any(|kernel| serves(kernel, pair)));
         unmet.map(|[a, b]| format!("{a:?} never meets {b:?}, so there is no kernel between them")).collect()
-    }
-
-    fn check_content(&self) -> Result<()> {
-        let data = self.data();
-        let (cause, remedy) = if data.frames == 0 {
-            ("there are no frames", "Push some before solving")
-        } else if data.particles.max < 2 {
-            ("no frame has two particles, so there are no pairs", "Check with `pairlaw inspect` how the file was read")
-        } else if self.census.is_frozen() {
-            ("every frame is the same: nothing moves", "Check that a copy of the positions was saved at each step")
-        } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium && !self.has_forces() {
-            (
-                "each run has a single frame, so there is no motion",
-                "Give more frames, or use --equilibrium if they sample one",
-            )
-        } else if let Err(untracked) = check_tracks(self.model, self.census.is_followed()) {
-            return Err(untracked);
-        } else if self.segments.is_empty() && self.model.inertial {
-            (
-                "order 2 needs six evenly spaced frames in a row, and there are none",
-                "Give longer runs, with few frames missing",
-            )
-        } else if self.segments.is_empty() {
-            (
-                "no two particles are ever seen apart in successive frames",
-                "Check with `pairlaw inspect` how the file was read, and try --no-ids",
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(cause, remedy))
     }
 }

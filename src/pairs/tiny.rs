@@ -32,8 +32,8 @@ pub(crate) struct Tiny<S: Simd> {
     weight: f32,
     /// `[cell][power]`, with a lane for each of the cell's splines.
     pieces: Box<[[f32x4<S>; 4]; WASTE + 1]>,
-    /// `[cell]`: the sums of tᵖ/s and of tᵖ⁺¹.
-    totals: Box<[f32x8<S>; WASTE + 1]>,
+    /// `[cell]`: the sums of tᵖ/s and of tᵖ⁺¹. Successive frames often fill the same cell, so they take turns among copies.
+    totals: Box<[[f32x8<S>; TOGETHER]; WASTE + 1]>,
     /// `[particle][axis][frame]`.
     points: Vec<[f32; LANES]>,
     /// `[pair][frame]`: the cell, and the place within it. The directions are `[pair][axis][frame]`.
@@ -68,7 +68,7 @@ impl<S: Simd> Tiny<S> {
             unit: splines.grid.unit(),
             weight: weight as f32,
             pieces,
-            totals: Box::new([f32x8::splat(simd, 0.0); WASTE + 1]),
+            totals: Box::new([[f32x8::splat(simd, 0.0); TOGETHER]; WASTE + 1]),
             points: vec![[0.0; LANES]; size],
             cells: vec![[0; LANES]; pairs],
             places: vec![[0.0; LANES]; pairs],
@@ -92,7 +92,8 @@ impl<S: Simd> Tiny<S> {
             dimension => self.add_in(dimension, positions, others),
         }
         for (sums, totals) in distances.0.iter_mut().zip(self.totals.iter_mut()) {
-            let own = std::mem::replace(totals, f32x8::splat(self.simd, 0.0)).to_array();
+            let [a, b, c, d] = std::mem::replace(totals, [f32x8::splat(self.simd, 0.0); TOGETHER]);
+            let own = ((a + b) + (c + d)).to_array();
             (0..4).for_each(|power| (0..2).for_each(|k| sums[power][k] += 2.0 * f64::from(own[4 * k + power])));
         }
     }
@@ -134,13 +135,15 @@ impl<S: Simd> Tiny<S> {
             for first in (0..columns).step_by(TILE) {
                 let vectors = first / LANES + 1;
                 for vector in (0..vectors).step_by(2) {
-                    match vectors - vector {
-                        1 => add_tile::<S, 1>(simd, rows, width, [vector, first], &mut self.products),
-                        _ => add_tile::<S, 2>(simd, rows, width, [vector, first], &mut self.products),
+                    let (place, products) = ([vector, first], &mut self.products[..]);
+                    match (vectors - vector, first + TILE >= columns) {
+                        (1, false) => add_tile::<S, 1, false>(simd, rows, width, place, products),
+                        (_, false) => add_tile::<S, 2, false>(simd, rows, width, place, products),
+                        (1, true) => add_tile::<S, 1, true>(simd, rows, width, place, products),
+                        (_, true) => add_tile::<S, 2, true>(simd, rows, width, place, products),
                     }
                 }
             }
-            rows.fill(0.0);
         }
     }
 
@@ -167,7 +170,7 @@ impl<S: Simd> Tiny<S> {
                 for (lane, cell) in pairs.cells.into_iter().enumerate() {
                     let [over, powers] = [&over, &powers]
                         .map(|own| f32x4::load_array_ref(simd, &own[lane / 4].as_slice().as_chunks::<4>().0[lane % 4]));
-                    self.totals[usize::from(cell) & WASTE] += over.combine(powers);
+                    self.totals[usize::from(cell) & WASTE][lane % TOGETHER] += over.combine(powers);
                 }
                 (self.cells[pair], self.places[pair]) = (pairs.cells, t.to_array());
                 pair += 1;
@@ -202,23 +205,26 @@ impl<S: Simd> Tiny<S> {
     }
 }
 
-/// Adds the products of `N` vectors of columns with a tile of them.
+/// Adds the products of `N` vectors of columns with a tile of them. The `LAST` tile clears those vectors on its way.
 #[inline(always)]
-fn add_tile<S: Simd, const N: usize>(
+fn add_tile<S: Simd, const N: usize, const LAST: bool>(
     simd: S,
-    rows: &[f32],
+    rows: &mut [f32],
     width: usize,
     [vector, first]: [usize; 2],
     products: &mut [f32x16<S>],
 ) {
     let mut sums = [[f32x16::splat(simd, 0.0); TILE]; N];
-    for row in rows.chunks_exact(width) {
+    for row in rows.chunks_exact_mut(width) {
         let (lefts, rights) = (&row[vector * LANES..][..N * LANES], &row[first..][..TILE]);
         for k in 0..N {
             let left = f32x16::from_slice(simd, &lefts[k * LANES..][..LANES]);
             for column in 0..TILE {
                 sums[k][column] = left.mul_add(rights[column], sums[k][column]);
             }
+        }
+        if LAST {
+            row[vector * LANES..][..N * LANES].fill(0.0);
         }
     }
     for (k, sums) in sums.into_iter().enumerate() {

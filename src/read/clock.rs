@@ -122,6 +122,11 @@ impl Clock {
         }
     }
 
+    /// Whether the closest frames are one step of the program apart, as far as the stamps say.
+    pub fn has_every_step(&self) -> bool {
+        self.spacing == Some(1.0)
+    }
+
     pub fn timing(&self) -> Timing {
         self.timing
     }

@@ -102,6 +102,7 @@ impl Source for Gsd {
             axes: xyz(self.dimension),
             species: self.species.clone(),
             stamp: Stamp::Step,
+            is_stepped: Some(false),
             rows_are_ids: true,
             ..Layout::default()
         }

@@ -56,6 +56,7 @@ pub use clock::Timing;
 pub(crate) use folder::files_in;
 pub(crate) use input::unreadable;
 pub use limits::MAX_LINE_BYTES;
+pub(crate) use seams::PERIODIC_WORLD;
 pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
 
 use crate::{Error, Frame, Result};
@@ -106,6 +107,8 @@ pub struct Description {
     pub layout: String,
     /// Where the times come from.
     pub timing: Timing,
+    /// Whether each frame is one update of a stepped model, if the file says.
+    pub is_stepped: Option<bool>,
 }
 
 /// The snapshots of one input.
@@ -203,9 +206,11 @@ impl Reader {
         let doubtful =
             options.sides.as_ref().map_or(ahead[0].region.is_none(), |sides| sides.iter().any(|side| side.is_finite()));
         let summary = [&layout.summary, identities.remark(), axes.remark(), roster.remark()].concat();
+        // Every step of an integrator is a stepped model too, and every few updates of a model are neither.
+        let is_stepped = layout.is_stepped.filter(|&own| own == (clock.has_every_step() && !options.frames.skips_frames()));
         Ok(Self {
             name: name.into(),
-            description: Description { format: layout.format, layout: summary, timing: clock.timing() },
+            description: Description { format: layout.format, layout: summary, timing: clock.timing(), is_stepped },
             runs,
             ahead: ahead.into(),
             clock,

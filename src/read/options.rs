@@ -109,6 +109,10 @@ impl Selection {
         (Self { start, end, step: self.step }, self.start / self.step..last)
     }
 
+    pub(super) fn skips_frames(&self) -> bool {
+        self.step > 1
+    }
+
     pub(super) fn contains(&self, frame: u64) -> bool {
         (self.start..self.end).contains(&frame) && (frame - self.start).is_multiple_of(self.step)
     }

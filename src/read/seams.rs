@@ -14,13 +14,20 @@ const SMALL: f64 = 0.1;
 const FEWEST_SMALL: usize = 8;
 /// Bounds the cost. A particle of a periodic world that has not crossed by then seldom does.
 const WATCHED_NUMBERS: usize = 1 << 19;
+/// A frame costs as much as so many numbers, at least.
+const SMALLEST: usize = 128;
 /// So many positions show the width of the world to within this share.
 const ENOUGH: usize = 2000;
 const MATCHING: f64 = 0.02;
 
+/// What its warnings say.
+pub(crate) const PERIODIC_WORLD: &str = "as in a periodic world";
+
 pub(super) struct Seams {
     before: Option<Frame>,
+    /// The coordinates that were watched, and what that counts as.
     watched: usize,
+    cost: usize,
     /// The lowest and the highest coordinate so far, along each axis.
     reached: [[f64; 2]; 3],
     remedy: String,
@@ -31,17 +38,17 @@ impl Seams {
         let sides = list(layout.world.iter().flatten().map(f64::to_string), ",");
         let sides = if sides.is_empty() { "L" } else { &sides };
         let remedy = format!("give its sides with --box {sides}; if the jump is real, say so with --box inf");
-        Self { before: None, watched: 0, reached: [[f64::INFINITY, f64::NEG_INFINITY]; 3], remedy }
+        Self { before: None, watched: 0, cost: 0, reached: [[f64::INFINITY, f64::NEG_INFINITY]; 3], remedy }
     }
 
     pub fn see(&mut self, frame: &Frame, starts_run: bool, warnings: &mut Warnings) {
         let before = self.before.take().filter(|_| !starts_run);
-        if frame.ids().is_none() || frame.dimension() > 3 || self.watched > WATCHED_NUMBERS {
+        if frame.ids().is_none() || frame.dimension() > 3 || self.cost > WATCHED_NUMBERS {
             return;
         }
         self.before = Some(frame.clone());
         let Some(before) = before else { return };
-        self.watched += frame.positions().len();
+        (self.watched, self.cost) = (self.watched + frame.positions().len(), self.cost + frame.positions().len().max(SMALLEST));
         for (axis, [low, high]) in self.reached.iter_mut().enumerate().take(frame.dimension()) {
             let side = frame.cell().map(|cell| cell.sides()[axis]);
             if side.is_some() {
@@ -55,7 +62,7 @@ impl Seams {
             let Some([from, to]) = side.is_none_or(is_wrong).then(|| jump(&before, frame, axis)).flatten() else {
                 continue;
             };
-            let cause = format!("a particle jumps from {from} to {to}, across all others, as in a periodic world");
+            let cause = format!("a particle jumps from {from} to {to}, across all others, {PERIODIC_WORLD}");
             match side {
                 None => warnings.once("seam", format_args!("{cause}; if it is one, {}", self.remedy)),
                 Some(side) => warnings.once(

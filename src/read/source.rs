@@ -46,6 +46,8 @@ pub(super) struct Layout {
     pub has_gaps: bool,
     /// For formats that often hold a periodic world without saying so: the sides of that world, if they are known.
     pub world: Option<Vec<f64>>,
+    /// Whether each step of the program that wrote it is one update of a model, if its format says.
+    pub is_stepped: Option<bool>,
     /// If the positions are the values of a density, the points along each axis of its grid.
     pub grid: Option<Vec<usize>>,
 }
@@ -109,7 +111,7 @@ impl RawFrame {
 pub(super) fn is_enough(frames: &[RawFrame]) -> bool {
     const FRAMES: usize = 64;
     // Large frames end the look-ahead early, but never before the third.
-    const NUMBERS: usize = 1 << 21;
+    const NUMBERS: usize = 1 << 20;
     frames.len() >= FRAMES
         || frames.len() >= 3 && frames.iter().map(|raw| raw.positions.len()).sum::<usize>() >= NUMBERS
 }

@@ -9,7 +9,7 @@ pub(super) struct Clip {
     pub frames: Vec<Arc<Frame>>,
     /// That of each frame in its run.
     pub numbers: Vec<u64>,
-    /// What has been mended, by the number of its frame, in ascending order for each fault.
+    /// What has been mended, by the number of its frame.
     pub faults: Vec<(u64, (Fault, u64))>,
 }
 
@@ -54,6 +54,11 @@ impl Clip {
     /// The time from a frame to the next.
     pub fn interval(&self, frame: usize) -> f64 {
         self.frames[frame + 1].time - self.frames[frame].time
+    }
+
+    pub fn drop_frame(&mut self, frame: usize, fault: Fault) {
+        self.frames.remove(frame);
+        self.faults.push((self.numbers.remove(frame), (fault, 1)));
     }
 
     pub fn leave_out(&mut self, mut found: Vec<Found>) {

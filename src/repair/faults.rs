@@ -17,6 +17,7 @@ pub(crate) enum Fault {
     Stray,
     Jump,
     Filled,
+    FilledFrame,
     Rounded,
 }
 
@@ -57,11 +58,12 @@ impl Repairs {
                 Fault::Repeated => format!("left out {frames} that repeated the one before"),
                 Fault::Unseen => format!("left out {positions} at one fixed value, such as 0,0, that stands for \"not seen\""),
                 Fault::Copy => format!("left out {positions} of tracks that are listed twice, up to {most} in a frame"),
-                Fault::Still => format!("left out {particles} that never moved, as dirt does not: {positions} in all"),
+                Fault::Still => format!("left out {particles} that never moved, such as specks of dirt: {positions} in all"),
                 Fault::Swapped => format!("left out {positions} at which identities were swapped"),
                 Fault::Stray => format!("left out {positions} that strayed far from the track for one frame"),
                 Fault::Jump => format!("left out {positions} after a jump far longer than any other step"),
                 Fault::Filled => format!("left out {positions} that a tracker filled in, on the line between two others"),
+                Fault::FilledFrame => format!("left out {frames} in which a tracker filled in many of the positions"),
                 Fault::Rounded => format!(
                     "the coordinates are rounded to pixels of {}; {positions} were spread at random within theirs, which \
                      counts as an error of measurement",

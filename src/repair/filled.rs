@@ -1,12 +1,15 @@
 //! Gaps that a tracker filled in along a straight line. Such positions have no noise of their own, which lowers ν.
 
 use super::clip::{Clip, Found};
+use super::steps::quantile;
 use super::{Fault, Steps};
 use crate::frame::squared_distance;
 
 /// Two steps are the same if they differ by less than this share of the median one, which leaves room for positions
 /// that were printed with few digits. Tuned: see `tests/fit/repairs.rs`.
 const SAME: f64 = 0.03;
+/// A frame is left out whole if the share of it that is filled in is this much more than twice that of the cleanest ones.
+const MOSTLY: f64 = 0.25;
 
 /// Under noise a step is as likely to undo the one before exactly as to repeat it, whatever the dimension and the
 /// rounding. So the first kind says how many of the second are chance.
@@ -28,4 +31,17 @@ pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
         }
     }
     found
+}
+
+/// Leaves out the frames that have far more of the `found` positions than others do, as when every second one was
+/// interpolated. Their neighbours then make one interval with all particles, which says more than two with few.
+pub(super) fn drop_frames(clip: &mut Clip, found: &mut Vec<Found>) {
+    let mut shares = vec![0.0; clip.frames.len()];
+    for own in found.iter().filter(|own| own.fault == Fault::Filled) {
+        shares[own.frame] += 1.0 / clip.frames[own.frame].len() as f64;
+    }
+    let limit = MOSTLY + 2.0 * quantile(&mut shares.clone(), 0.2);
+    let kept = Vec::from_iter((0..shares.len()).filter(|&frame| shares[frame] <= limit));
+    found.retain_mut(|own| kept.binary_search(&own.frame).map(|frame| own.frame = frame).is_ok());
+    (0..shares.len()).rev().filter(|&frame| shares[frame] > limit).for_each(|frame| clip.drop_frame(frame, Fault::FilledFrame));
 }

@@ -5,15 +5,15 @@
 use super::clip::{Clip, Found, dot};
 use super::steps::quantile;
 use super::{Fault, Steps};
-use crate::frame::squared_distance;
 
 /// A step is wild if it is this many times as long as nine in ten are: on a line, and in more dimensions. Derived: that
 /// is six standard deviations.
 const WILD: [f64; 2] = [3.7, 3.0];
-/// It must also be this many times the particle's own median step, and no step next to it may go on in its direction
-/// for this share of its length. Both spare particles that are fast in their own right. Tuned: see
+/// It must also be this many times the particle's own median step, and no step next to it may go on in its direction,
+/// by this cosine, for this share of its length. Those spare particles that are fast in their own right. Tuned: see
 /// `tests/fit/repairs.rs`.
 const OWN: f64 = 5.0;
+const STRAIGHT: f64 = 0.9;
 const GOING_ON: f64 = 0.25;
 /// A step along one axis over about the width of the frame may be through the seam of a box that was not declared. It
 /// is kept, for the verdict to name.
@@ -83,17 +83,20 @@ fn screen(clip: &Clip, frame: usize, limit: f64, rows: &mut Vec<usize>) {
 /// What kind of fault a wild step is, if it is one. It goes from a row of a frame to a row of the next.
 fn judge(clip: &Clip, [frame, row, later]: [usize; 3], step: &[f64]) -> Option<Fault> {
     let (square, mut other) = (dot(step, step), step.to_vec());
-    let before = clip.step_before(frame, row, &mut other).map(|_| dot(step, &other) / square);
-    let after = clip.step_after(frame + 1, later, &mut other).map(|_| dot(step, &other) / square);
-    let is_undone = after.is_some() && squared_distance(&other, &Vec::from_iter(step.iter().map(|x| -x))) < square / 4.0;
+    let continues = |other: &[f64]| dot(step, other) > (GOING_ON * square).max(STRAIGHT * (square * dot(other, other)).sqrt());
+    let went_on = clip.step_before(frame, row, &mut other).is_some() && continues(&other);
+    let after = clip.step_after(frame + 1, later, &mut other);
+    let goes_on = went_on || (after.is_some() && continues(&other));
+    // Half a box there and half a box on is a way back too.
+    after.inspect(|&last| clip.frames[frame + 2].step(last, clip.frames[frame].position(row), &mut other));
+    let is_undone = after.is_some() && dot(&other, &other) < square / 4.0;
     let mut own = Vec::new();
     for k in (0..clip.frames.len() - 1).filter(|&k| k != frame && !(is_undone && k == frame + 1)) {
         let row = clip.frames[frame].row_in(&clip.frames[k], row);
         own.extend(row.and_then(|row| clip.step_after(k, row, &mut other)).map(|_| dot(&other, &other)));
     }
     let is_fast = !own.is_empty() && square < OWN * OWN * quantile(&mut own, 0.499);
-    let goes_on = before.into_iter().chain(after).any(|share| share > GOING_ON);
-    (!is_fast && !goes_on).then_some(if is_undone { Fault::Stray } else { Fault::Jump })
+    (!is_fast && (is_undone || !goes_on)).then_some(if is_undone { Fault::Stray } else { Fault::Jump })
 }
 
 /// How far the particles of a frame spread along its first axes; without end along a periodic one.

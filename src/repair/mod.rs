@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use faults::{Fault, Repairs};
 
-use crate::{Frame, Sampling};
+use crate::{Frame, Model, Sampling};
 use clip::{Clip, Found};
 use pixels::Pixels;
 use steps::Steps;
@@ -49,7 +49,7 @@ pub(crate) struct Repairer {
     has_copies: bool,
 }
 
-/// A frame that is passed on, with its number in its run as it came. Frames that were repeated are not.
+/// A frame that is passed on, with its number in its run as it came. Some frames are left out.
 pub(crate) type Repaired = (u64, Arc<Frame>);
 
 impl Repairer {
@@ -71,18 +71,23 @@ impl Repairer {
         waiting < FRAMES.0 || (waiting < FRAMES.1 && waiting * coordinates < COORDINATES)
     }
 
+    /// The number in its run of the next frame that is pushed.
+    pub fn next_number(&self) -> u64 {
+        self.first + self.held.len() as u64
+    }
+
     pub fn waiting(&self) -> usize {
         self.held.len() - self.passed
     }
 
     /// The frames that wait, all but the last unless the run ends. Repairs of the `counted` ones are added up.
-    pub fn take(&mut self, sampling: Sampling, ends_run: bool, counted: &Range<u64>, sum: &mut Repairs) -> Vec<Repaired> {
+    pub fn take(&mut self, model: Model, ends_run: bool, counted: &Range<u64>, sum: &mut Repairs) -> Vec<Repaired> {
         let end = self.held.len().saturating_sub(usize::from(!ends_run)).max(self.passed);
         let new = self.first + self.passed as u64..self.first + end as u64;
         let mut clip = Clip::new(self.first, if ends_run { std::mem::take(&mut self.held) } else { self.held.clone() });
         // Stored forces are those of the positions as they are, and a density has no particles.
         if !new.is_empty() && clip.frames.iter().all(|frame| !frame.is_density() && frame.stored_forces().is_none()) {
-            self.mend(&mut clip, sampling);
+            self.mend(&mut clip, model);
             let counted = new.start.max(counted.start)..new.end.min(counted.end);
             sum.add(clip.faults.iter().filter(|(number, _)| counted.contains(number)).copied());
             sum.pixel = sum.pixel.max(self.pixels.as_ref().map_or(0.0, Pixels::coarse));
@@ -99,20 +104,25 @@ impl Repairer {
         clip.numbers.into_iter().zip(clip.frames).filter(|(number, _)| new.contains(number)).collect()
     }
 
-    fn mend(&mut self, clip: &mut Clip, sampling: Sampling) {
+    fn mend(&mut self, clip: &mut Clip, model: Model) {
         repeats::drop(clip);
         unseen::learn(clip, &mut self.unseen);
         clip.leave_out(unseen::find(clip, &self.unseen));
         let pixels = self.pixels.get_or_insert_with(|| Pixels::of(clip));
-        let screen = Steps::of(clip, SAMPLES[0]).filter(|_| sampling != Sampling::Independent);
+        let screen = Steps::of(clip, SAMPLES[0]).filter(|_| model.sampling != Sampling::Independent);
         self.has_copies |= copies::are_listed(clip, screen.as_ref().is_some_and(Steps::is_noisy), pixels.has_grid());
         if self.has_copies {
             clip.leave_out(copies::find(clip));
         }
         let by_steps = |clip: &Clip, steps: Option<Steps>| -> Vec<Found> {
             let Some(steps) = steps else { return Vec::new() };
-            let moving = (sampling == Sampling::Trajectory).then(|| [jumps::find(clip, &steps), filled::find(clip, &steps)]);
-            moving.into_iter().flatten().flatten().chain(still::find(clip, &steps)).collect()
+            let mut found = still::find(clip, &steps);
+            if model.sampling == Sampling::Trajectory {
+                found.extend(jumps::find(clip, &steps));
+                // A gap does an average over the neighbours more harm than a position that is about right.
+                found.extend(if model.is_averaged() { Vec::new() } else { filled::find(clip, &steps) });
+            }
+            found
         };
         if !by_steps(clip, screen).is_empty() {
             let mut found = by_steps(clip, Steps::of(clip, SAMPLES[1]));
@@ -121,6 +131,7 @@ impl Repairer {
                 clip.leave_out(unseen::find(clip, &self.unseen));
                 found = by_steps(clip, Steps::of(clip, SAMPLES[1]));
             }
+            filled::drop_frames(clip, &mut found);
             clip.leave_out(found);
         }
         pixels.dither(clip);

@@ -11,8 +11,7 @@ pub(super) fn drop(clip: &mut Clip) {
         if before != now {
             moves_on = k > 1 && *before == clip.frames[k - 2].positions && mostly_differ(before, now);
         } else if moves_on {
-            clip.frames.remove(k);
-            clip.faults.push((clip.numbers.remove(k), (Fault::Repeated, 1)));
+            clip.drop_frame(k, Fault::Repeated);
         }
     }
 }

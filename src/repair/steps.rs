@@ -13,6 +13,8 @@ const FEWEST: usize = 40;
 const STEADY: f64 = 8.0;
 /// Noise turns half of all steps back from the one before, and smooth motion none. From this share on, it is noise.
 const TURNING: f64 = 0.25;
+/// Two steps are straight if the square of their difference is below this share of that of their sum.
+const STRAIGHT: f64 = 1e-4;
 
 pub(super) struct Steps {
     /// The median length of a step, and the length that nine in ten stay below.
@@ -68,7 +70,9 @@ impl Steps {
     /// Whether the steps are mostly noise. No particle can then rest, or go straight.
     pub fn is_noisy(&self) -> bool {
         let turns = self.bends.iter().filter(|[apart, along]| apart > along).count();
-        2 * self.bends.len() >= FEWEST && turns as f64 > TURNING * self.bends.len() as f64
+        // Where a tracker has filled in, the steps are straight whatever the motion is.
+        let bent = self.bends.iter().filter(|[apart, along]| *apart > STRAIGHT * along).count();
+        2 * bent >= FEWEST && turns as f64 > TURNING * bent as f64 && bent as f64 > TURNING * self.bends.len() as f64
     }
 }
 

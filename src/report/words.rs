@@ -2,7 +2,7 @@
 
 use super::rounded;
 use crate::{
-    Allowance, Cause, Coupling, Data, Estimate, Fit, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector,
+    Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Fitted, Interaction, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector,
 };
 
 /// A label of up to eleven characters, and what is known of it.
@@ -84,9 +84,6 @@ impl Fit {
             _ if model.stored_forces => Some(("forces", "the stored forces F_i were fitted, and φ is in their units")),
             (Sampling::Equilibrium, _) => None,
             (Sampling::Independent, _) => Some(("sampling", "every frame is a fresh sample of a larger population")),
-            (_, Stepping::Continuous) if !self.data.ids => {
-                Some(("stepping", "continuous: taken to go on between frames, as there are no identities to tell"))
-            }
             (_, Stepping::Continuous) => Some(("stepping", "continuous: the motion goes on between frames")),
             (_, Stepping::Discrete) => Some(("stepping", "discrete: every frame is one update")),
             (_, Stepping::Either) => {
@@ -117,6 +114,8 @@ impl Fit {
             self.friction.map(|friction| ("friction γ", estimated(friction))),
             self.localisation.map(|error| ("precision", precision(error))),
             (!allowed.is_empty()).then(|| ("band", format!("allows for {}", allowed.join(", ")))),
+            self.interaction.map(Interaction::fact),
+            self.explained.map(|own| own.fact(model)),
             self.solver.fact(),
             Some(("spectrum", format!("{}, …; {modes} above the noise", leading.join(", ")))),
         ];
@@ -171,6 +170,26 @@ impl Data {
             self.pairs.map(|pairs| ("pairs", pairs.to_string())),
         ];
         facts.into_iter().flatten().collect()
+    }
+}
+
+impl Interaction {
+    fn fact(self) -> Fact {
+        let p = if self.p_value < 1e-6 { "p < 1e-6".into() } else { format!("p = {}", rounded(self.p_value, 2)) };
+        let none = |size| format!("none found ({p}); a force above {}, as a root mean square over the pairs, is ruled out", rounded(size, 2));
+        ("interaction", self.ruled_out.map_or_else(|| format!("found ({p} if there were none)"), none))
+    }
+}
+
+impl Explained {
+    fn fact(self, model: &Fitted) -> Fact {
+        let what = match (model.stored_forces, model.order) {
+            (true, _) => "stored forces",
+            (_, 2) => "accelerations",
+            _ => "steps",
+        };
+        let [total, pairs] = [self.total, self.pairs].map(|share| format!("{:.1}%", 100.0 * share));
+        ("explained", format!("{total} of the {what}, held out; the pair force adds {pairs}"))
     }
 }
 

@@ -14,21 +14,6 @@ const DIFFUSED: f64 = 0.3;
 const SETTLING: usize = 20;
 
 impl Fit {
-    /// Whether ν is unknown, so that only the stationary law can be simulated and not its pace.
-    pub fn is_timeless(&self) -> bool {
-        self.model.sampling == Sampling::Equilibrium || self.nu.value.is_none()
-    }
-
-    fn check_usable(&self) -> Result<()> {
-        if self.format > crate::fit::FORMAT {
-            return Err(Error::new(format!("this fit has the format {}", self.format), "Update pairlaw"));
-        }
-        if self.kernels.is_empty() || !(1..=crate::MAX_DIMENSION).contains(&self.data.dimension) {
-            return Err(Error::new("this fit is damaged", "Write it again with pairlaw fit --json"));
-        }
-        Ok(())
-    }
-
     /// The root mean square of the distances seen.
     fn pair_distance(&self) -> f64 {
         let moment = |power| {
@@ -42,7 +27,6 @@ impl Fit {
 impl System {
     /// The fitted equation, for particles in this cell. Where ν is unknown, it is the unit of the forces.
     pub(crate) fn from_fit(fit: &Fit, cell: Option<&Cell>, dimension: usize) -> Result<Self> {
-        fit.check_usable()?;
         if dimension != fit.data.dimension {
             return Err(Error::new(
                 format!("the particles have {dimension} coordinates, and those of the fit {}", fit.data.dimension),
@@ -139,6 +123,7 @@ impl Simulation {
     /// A fit does not hold the first frame. Without `start`, the particles fill the box or the walls, or form one
     /// Gaussian cloud of the size that was seen. Around a window, walls are put a quarter of its longest side away.
     pub fn from_fit(fit: &Fit, start: Option<Frame>) -> Result<Self> {
+        fit.check_usable()?;
         let (data, model) = (&fit.data, &fit.model);
         let sides = data.sides.as_ref().map(|sides| sides.iter().map(|side| side.unwrap_or(f64::INFINITY)).collect());
         let cell = start.as_ref().and_then(Frame::cell).cloned().map(Ok).or(sides.map(Cell::new)).transpose()?;

@@ -113,6 +113,10 @@ impl Law {
         self.0.radial.over_r(square)
     }
 
+    pub(super) fn is_fitted(&self) -> bool {
+        matches!(self.0.radial, Radial::Fitted(_))
+    }
+
     pub(super) fn is_general(&self) -> bool {
         self.0.general.is_some()
     }

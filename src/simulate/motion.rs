@@ -24,9 +24,10 @@ const MEMORY: [f64; 2] = [0.9, 0.995];
 const STRIDE: f64 = 0.1;
 /// Moves below this share of the system's length need no care, or particles would chatter for ever at a jump in φ.
 const NEGLIGIBLE: f64 = 2e-4;
-/// The most steps between two frames, and after how many their total is foreseen anew from their pace.
-const MOST_STEPS: f64 = 1e7;
-const PATIENCE: u32 = 20_000;
+/// The most steps between two frames, and after how many their total is foreseen anew from their pace. A force that was
+/// fitted to such frames cannot need nearly as many, unless it is wrong.
+const MOST_STEPS: (f64, u32) = (1e7, 20_000);
+const FITTED_STEPS: (f64, u32) = (2000.0, 2000);
 /// Particles that get so many times farther out than at the start have escaped.
 const ESCAPE: f64 = 1e9;
 
@@ -43,6 +44,8 @@ pub(crate) struct Motion {
     /// The longest move by drift, and one that is too short to matter.
     stride: f64,
     negligible: f64,
+    /// See [`MOST_STEPS`].
+    most_steps: (f64, u32),
     /// No coordinate may reach it.
     bound: f64,
     /// One over the longest step that was lately allowed.
@@ -83,7 +86,9 @@ impl Motion {
         let size = frame.positions.iter().fold((system.nu * dt).sqrt().max(1.0), |size, x| size.max(x.abs()));
         let bound = (ESCAPE * size).min(1e60);
         let (now, stride, longest) = (State { frame, force }, (3.0 * STRIDE * range).min(bound), longest.min(dt));
-        Ok(Self { forces, walls, nu_factors, now, rng, update: dt, longest, stride, negligible, bound, rate: None })
+        let is_fitted = system.kernels.iter().any(|(_, law)| law.is_fitted());
+        let most_steps = if is_fitted { FITTED_STEPS } else { MOST_STEPS };
+        Ok(Self { forces, walls, nu_factors, now, rng, update: dt, longest, stride, negligible, most_steps, bound, rate: None })
     }
 
     /// Its positions are not wrapped into the cell.
@@ -94,7 +99,7 @@ impl Motion {
     /// A stepped model takes the nearest whole number of updates.
     pub fn advance(&mut self, span: f64) -> Result<()> {
         let discrete = self.forces.system.stepping == Stepping::Discrete;
-        if span / if discrete { self.update } else { self.longest } > MOST_STEPS {
+        if span / self.update > MOST_STEPS.0 || (!discrete && self.update / self.longest > self.most_steps.0) {
             return Err(self.too_stiff());
         }
         if discrete {
@@ -154,7 +159,8 @@ impl Motion {
             }
             self.check_bounded()?;
             steps += 1;
-            let stalled = steps % PATIENCE == 0 && f64::from(PATIENCE) * span > MOST_STEPS * std::mem::take(&mut done);
+            let (most, patience) = self.most_steps;
+            let stalled = steps % patience == 0 && f64::from(patience) * self.update > most * std::mem::take(&mut done);
             if stalled || !rate.is_finite() {
                 return Err(self.too_stiff());
             }
@@ -268,8 +274,11 @@ impl Motion {
 
     fn too_stiff(&self) -> Error {
         Error::new(
-            format!("the frame after time {} needs more than {MOST_STEPS:e} steps", self.now.frame.time),
-            "Soften a singular force, as in 1/max(r, 0.05)^2; start without overlaps; or give a shorter --dt",
+            format!("the frame after time {} needs more than {} steps", self.now.frame.time, self.most_steps.0),
+            match self.most_steps == FITTED_STEPS {
+                true => "The fitted force is far too stiff for its frames: see its verdict, or start without overlaps",
+                false => "Soften a singular force, as in 1/max(r, 0.05)^2; start without overlaps; or give a shorter --dt",
+            },
         )
     }
 }

@@ -6,9 +6,12 @@
 
 mod block;
 mod blocking;
+mod content;
+mod excerpt;
 mod file;
 mod meter;
 mod origin;
+mod panel;
 mod pass;
 mod previews;
 mod records;
@@ -23,10 +26,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use block::{Block, Histograms, Rates, Tally};
 pub(crate) use blocking::{Blocking, Key};
+use excerpt::Excerpt;
 pub(crate) use file::Checkpointed;
 pub use file::SKETCH_MAGIC;
 pub(crate) use meter::Meter;
 use origin::Origin;
+pub(crate) use panel::{Observation, STRETCH};
 pub(crate) use previews::{Picture, Previews};
 pub(crate) use records::{Coefficients, Record, Residual};
 pub(crate) use segment::{ALIKE, Segment, Windows};
@@ -53,11 +58,14 @@ pub struct Sketch {
     pub(crate) model: Model,
     /// Whether the frames were found to be fresh samples, though the model did not say so.
     pub(crate) recognised: bool,
+    /// Whether each frame is one update of a stepped model, if the files say.
+    pub(crate) is_stepped: Option<bool>,
     pub(crate) census: Census,
     pub(crate) repairs: Repairs,
     pub(crate) segments: Vec<Segment>,
     pub(crate) blocking: Blocking,
     pub(crate) records: Thinned<Record>,
+    pub(crate) panel: Thinned<Observation>,
     pub(crate) places: Thinned<Frame>,
     /// For a general kernel, a sample of the pairs: a weight, and up to three coordinates.
     pub(crate) displacements: Thinned<Vec<[f64; 4]>>,
@@ -70,6 +78,7 @@ pub struct Sketch {
     pairs: u64,
     bulks: u64,
     pub(crate) previews: Previews,
+    pub(crate) excerpt: Excerpt,
 }
 
 impl Sketch {
@@ -77,11 +86,13 @@ impl Sketch {
         Self {
             model,
             recognised: false,
+            is_stepped: None,
             census: Census::default(),
             repairs: Repairs::default(),
             segments: Vec::new(),
             blocking: Blocking::default(),
             records: Thinned::new(RECORDED_ROWS),
+            panel: Thinned::new(panel::ROOM),
             places: Thinned::new(PLACES),
             displacements: Thinned::new(DISPLACEMENTS),
             longer_cutoff: None,
@@ -91,6 +102,7 @@ impl Sketch {
             pairs: 0,
             bulks: 0,
             previews: Previews::default(),
+            excerpt: Excerpt::default(),
         }
     }
 
@@ -140,7 +152,13 @@ impl Sketch {
         }
         let shared = origin::shared_runs(&self.origins, &other.origins)?;
         let earlier_runs = self.census.runs() - shared;
+        let was_empty = self.census.frames() == 0;
         self.census.merge(&other.census, shared)?;
+        if was_empty {
+            (self.is_stepped, self.excerpt) = (other.is_stepped, other.excerpt.clone());
+        } else if self.is_stepped != other.is_stepped && other.census.frames() > 0 {
+            self.is_stepped = None;
+        }
         if self.origins.first().is_none_or(|ours| other.origins.first().is_some_and(|new| new.source == ours.source)) {
             self.previews.merge(&other.previews);
         }
@@ -152,7 +170,7 @@ impl Sketch {
         self.repairs.merge(&other.repairs);
         self.pairs += other.pairs;
         self.bulks += other.bulks;
-        self.reblock(self.blocking.and(other.blocking));
+        self.reblock(self.blocking.and(other.blocking).and(Blocking::for_runs(self.census.runs())));
         let mut numbers = Vec::new();
         for theirs in &other.segments {
             let at = self.segment(&theirs.design, theirs.pace, theirs.turnover);
@@ -163,6 +181,8 @@ impl Sketch {
             numbers.push(at);
         }
         self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
+        let renumber = |own: &Observation| Observation { segment: numbers[own.segment], run: own.run + earlier_runs, ..own.clone() };
+        self.panel.merge(&other.panel, renumber);
         self.places.merge(&other.places, Clone::clone);
         self.displacements.merge(&other.displacements, Clone::clone);
         match (&mut self.longer_cutoff, &other.longer_cutoff) {
@@ -213,7 +233,7 @@ impl Sketch {
 
     /// The block for the `index`-th frame or interval of a run.
     fn block(&mut self, segment: usize, run: u64, index: u64) -> &mut Block {
-        self.reblock(self.blocking.and(Blocking::holding(index, &self.segments[segment].design)));
+        self.reblock(self.blocking.and(Blocking::holding(run, index, &self.segments[segment].design)));
         self.segments[segment].block(self.blocking.key(run, index))
     }
 

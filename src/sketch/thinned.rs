@@ -12,11 +12,17 @@ pub(crate) struct Thinned<T> {
     pub(super) items: Vec<(u32, usize, T)>,
     pub(super) lowest: u32,
     pub(super) room: usize,
+    /// The sum of the sizes.
+    size: usize,
 }
 
 impl<T> Thinned<T> {
     pub fn new(room: usize) -> Self {
-        Self { items: Vec::new(), lowest: 0, room }
+        Self::of(Vec::new(), 0, room)
+    }
+
+    pub(super) fn of(items: Vec<(u32, usize, T)>, lowest: u32, room: usize) -> Self {
+        Self { size: items.iter().map(|(_, size, _)| size).sum(), items, lowest, room }
     }
 
     /// `make` gives the item and its size, and is called only if the item is wanted.
@@ -24,7 +30,10 @@ impl<T> Thinned<T> {
         let rank = SplitMix64::seed_from_u64(run.rotate_left(32) ^ index).next_u64().trailing_zeros();
         if let Some((size, item)) = (rank >= self.lowest).then(make).flatten() {
             self.items.push((rank, size, item));
-            self.thin();
+            self.size += size;
+            if self.size > self.room {
+                self.thin();
+            }
         }
     }
 
@@ -40,7 +49,11 @@ impl<T> Thinned<T> {
     }
 
     fn thin(&mut self) {
-        while self.items.iter().map(|(_, size, _)| size).sum::<usize>() > self.room {
+        loop {
+            self.size = self.items.iter().map(|(_, size, _)| size).sum();
+            if self.size <= self.room {
+                return;
+            }
             if self.items.iter().all(|(rank, ..)| *rank == self.lowest) {
                 // Many sketches of the same few frames: their items have the same ranks.
                 self.items.truncate(self.items.len() / 2);

@@ -5,7 +5,9 @@
 //! `band`, for all the `tables` that users see.
 
 mod band;
+mod explained;
 mod group;
+mod interaction;
 mod kernels;
 mod marginal;
 mod nu;
@@ -17,6 +19,7 @@ pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use explained::explained;
 pub(crate) use nu::{Fluctuations, MAX_FEEDBACK, NuEstimate};
 pub(crate) use posterior::Posterior;
 pub(crate) use solution::Solution;

@@ -63,8 +63,8 @@ impl NuEstimate {
 pub(crate) enum Fluctuations<'a> {
     /// The steps of each group, and the part of their ν that is a localisation error.
     Steps(Vec<&'a StepResiduals>, Estimate),
-    /// Without identities, the residuals of the slow modes: each with a row of its coefficients of c.
-    Records(Mat<f64>, Vec<Residual>),
+    /// Without identities, the residuals of the slow modes, each with a row of its coefficients of c; and that part.
+    Records(Mat<f64>, Vec<Residual>, Estimate),
 }
 
 impl<'a> Fluctuations<'a> {
@@ -86,7 +86,7 @@ impl<'a> Fluctuations<'a> {
             }
             first += record.modes.len();
         }
-        (first > 0).then_some(Self::Records(by_c, modes))
+        (first > 0).then_some(Self::Records(by_c, modes, localisation))
     }
 
     /// A better ν than the one for which each group's c, and its change with ν, were found.
@@ -104,14 +104,15 @@ impl<'a> Fluctuations<'a> {
                 let found = NuEstimate::newton(nu, residual, raw, sums[2], count);
                 NuEstimate { sd: found.sd.hypot(localisation.sd), ..found }
             }
-            Self::Records(by_c, modes) => {
+            Self::Records(by_c, modes, localisation) => {
                 let [residuals, changes] = forces.next().expect("there is one group").map(|own| by_c * own);
                 let mode = |(k, mode): (usize, &Residual)| Mode {
                     residual: residuals[k] + nu * mode.by_nu + mode.change,
                     by_nu: changes[k] + mode.by_nu,
                     own: *mode,
                 };
-                of_modes(nu, modes.iter().enumerate().map(mode).collect())
+                let found = of_modes(nu, modes.iter().enumerate().map(mode).collect(), localisation.value);
+                NuEstimate { sd: found.sd.hypot(localisation.sd), ..found }
             }
         }
     }
@@ -126,14 +127,14 @@ struct Mode {
 }
 
 /// The slowest modes are the surest. Faster ones are added while they are slow enough, and agree.
-fn of_modes(nu: f64, mut modes: Vec<Mode>) -> NuEstimate {
+fn of_modes(nu: f64, mut modes: Vec<Mode>, localisation: f64) -> NuEstimate {
     let estimate = |chosen: &[Mode]| {
         let (count, variance) =
             (chosen.len() as f64, clipped_variance(chosen.iter().map(|mode| mode.residual.powi(2)).collect()));
         let kept = chosen.iter().filter(|mode| mode.residual.powi(2) < CLIPPED * variance);
         let feedback = kept.map(|mode| mode.residual * mode.by_nu).sum::<f64>() / count;
         let raw = chosen.iter().map(|mode| mode.own.change.powi(2)).sum::<f64>() / (2.0 * count);
-        NuEstimate::newton(nu, variance / 2.0, raw, feedback, CLIPPED_EFFICIENCY * count)
+        NuEstimate::newton(nu, (variance / 2.0 - localisation).max(variance / 20.0), raw, feedback, CLIPPED_EFFICIENCY * count)
     };
     modes.sort_by(|a, b| a.own.degree.total_cmp(&b.own.degree));
     let mut classes = modes.chunk_by(|a, b| a.own.degree == b.own.degree);

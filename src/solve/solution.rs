@@ -2,6 +2,7 @@
 
 use faer::Col;
 
+use super::interaction::Score;
 use super::{Effort, NuEstimate, Posterior};
 use crate::Cause;
 use crate::base::statistics::Z;
@@ -18,6 +19,8 @@ pub(crate) struct Solution {
     /// The means under the pilot priors, by which solutions of different equations are compared.
     pub pilots: Vec<Col<f64>>,
     pub(super) effort: Effort,
+    /// For the test of no pair force. Pilots have none.
+    pub(super) scores: Vec<Score>,
     pub(super) allowances: Vec<(Cause, Size)>,
     /// The ν of these posteriors, and what the data say of it.
     pub nu: f64,
@@ -43,6 +46,7 @@ impl Solution {
     pub(super) fn with_estimate(mut self, estimate: NuEstimate) -> Self {
         let change = estimate.value - self.nu;
         self.pilots.iter_mut().zip(&self.groups).for_each(|(pilot, group)| *pilot += change * &group.by_nu);
+        self.scores.iter_mut().for_each(|score| score.value += change * score.by_nu);
         for posterior in self.groups.iter_mut().chain(&mut self.outside) {
             posterior.mean += change * &posterior.by_nu;
             posterior.covariance += estimate.sd.powi(2) * &posterior.by_nu * posterior.by_nu.transpose();
@@ -65,9 +69,11 @@ impl Solution {
         self.allowances.iter().map(|(_, size)| if let Size::Relative(share) = size { *share } else { 0.0 }).sum()
     }
 
-    /// Whether the band covers a choice that the data leave open.
-    pub fn has_shifts(&self) -> bool {
-        self.allowances.iter().any(|(_, size)| matches!(size, Size::Shift(_)))
+    /// How far the force would move under a choice that the data leave open, as a share of its size.
+    pub fn shift(&self, problem: &Problem, cause: Cause) -> f64 {
+        let own = self.allowances.iter().filter(|(own, _)| *own == cause);
+        let squares = own.map(|(_, size)| if let Size::Shift(shift) = size { problem.mean_square(shift) } else { 0.0 });
+        (squares.sum::<f64>() / problem.mean_square(self.means()).max(f64::MIN_POSITIVE)).sqrt()
     }
 
     /// Widens the bands, and the error of ν, to hold those of a solution that the data cannot rule out.
@@ -81,19 +87,32 @@ impl Solution {
         self.estimate.iter_mut().for_each(|estimate| estimate.sd += gap / Z);
     }
 
+    /// The same for a solution that lies so many times as far off as the `other`, and whose shape is known only roughly.
+    pub fn cover_beyond(&mut self, problem: &Problem, cause: Cause, other: &Self, times: f64) {
+        self.allow_shift(cause, other.means().zip(self.means()).map(|(theirs, ours)| times * (theirs - ours)).collect());
+        self.allow(cause, self.shift(problem, cause).min(1.0) / times / Z);
+        self.estimate.iter_mut().for_each(|estimate| estimate.sd += times * (other.nu - self.nu).abs() / Z);
+    }
+
     /// Raises the pair force by a share that is known only roughly.
     pub fn strengthen(&mut self, problem: &Problem, cause: Cause, share: f64) {
-        for (posterior, equations) in self.groups.iter_mut().zip(&problem.groups).filter(|_| share != 0.0) {
-            let pairs = equations.unknowns().layout.pairs();
-            let gain =
-                Col::from_fn(
-                    posterior.mean.nrows(),
-                    |k| if pairs.contains(&k) { share * posterior.mean[k] } else { 0.0 },
-                );
-            posterior.covariance += CORRECTION_ERROR.powi(2) * &gain * gain.transpose();
-            posterior.mean += gain;
-        }
+        self.scale(problem, share, CORRECTION_ERROR * share);
         self.allow(cause, CORRECTION_ERROR * share.abs());
+    }
+
+    /// Allows for the size of the pair force to be off by this standard deviation, and for its shape a little.
+    pub fn doubt_size(&mut self, problem: &Problem, cause: Cause, share: f64) {
+        self.scale(problem, 0.0, share);
+        self.allow(cause, CORRECTION_ERROR * share);
+    }
+
+    fn scale(&mut self, problem: &Problem, share: f64, sd: f64) {
+        for (posterior, equations) in self.groups.iter_mut().zip(&problem.groups).filter(|_| sd != 0.0) {
+            let mut pairs = posterior.mean.clone();
+            pairs.get_mut(equations.unknowns().layout.pairs().end..).fill(0.0);
+            posterior.covariance += sd * sd * &pairs * pairs.transpose();
+            posterior.mean += share * pairs;
+        }
     }
 
     /// The mean variance of the pair force over the pairs.

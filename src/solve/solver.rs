@@ -57,7 +57,10 @@ impl<'a> Solver<'a> {
         let problems = self.whiten(nu, &c, false)?;
         let (mut groups, mut outside) = (self.posteriors(&problems, Effort::Pilot, false, None)?, None);
         let pilots = groups.iter().map(|own| own.mean.clone()).collect();
+        let mut scores = Vec::new();
         if effort == Effort::Thorough {
+            let each = self.groups.par_iter().zip(&problems).map(|(group, problem)| group.scores(problem));
+            scores = each.collect::<Result<Vec<_>>>()?.concat();
             let likely =
                 if self.is_likelihood { self.groups[0].likely_outside(&problems[0], &groups[0])? } else { None };
             groups.clear();
@@ -72,7 +75,7 @@ impl<'a> Solver<'a> {
         }
         let estimate = improve(nu, &groups);
         let solution =
-            Solution { groups, outside, pilots, effort, allowances: Vec::new(), nu, estimate, estimated: false };
+            Solution { groups, outside, pilots, effort, scores, allowances: Vec::new(), nu, estimate, estimated: false };
         Ok(estimate.filter(|_| known.is_none()).into_iter().fold(solution, Solution::with_estimate))
     }
 

@@ -145,6 +145,12 @@ impl Layout {
         if self.has_tests && role == Role::Test { column + self.len } else { column }
     }
 
+    /// The mean weight that the test functions in some role give to a pair, judged by the entries of A.
+    pub fn tested_share(&self, gram: impl Fn(usize, usize) -> f64, role: Role) -> f64 {
+        let [tested, all] = [role, Role::Force].map(|role| self.pairs().map(|k| gram(self.column(k, role), k)).sum::<f64>());
+        if all > 0.0 { tested / all } else { 1.0 }
+    }
+
     /// Whether any column of the row belongs to a pair term.
     pub fn is_pair(&self, column: usize) -> bool {
         column % self.len < self.pairs

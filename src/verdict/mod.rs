@@ -1,46 +1,116 @@
 //! Whether a fit can be trusted, and what to try if not.
 //!
+//! The general question is whether independent parts of the data give the same force and ν, and leave only noise:
+//! `parts` asks it of the blocks of time and the runs, and `tracks` of single steps. The other tests name causes that
+//! are known. `advice` tries what might help before it is suggested.
+//!
 //! A finding must be both beyond chance and large enough to matter: with little noise, even the error of the time
 //! rule is beyond chance.
 
+mod advice;
+mod edges;
 mod limits;
+mod memory;
+mod parts;
+mod remedies;
 mod residuals;
+mod steps;
+mod tracks;
 mod weak;
 
 use crate::base::statistics::Z;
-use crate::choose::Found;
+use crate::choose::{Choice, Found};
 use crate::rules::Problem;
 use crate::solve::Solution;
-use crate::{Given, Kernel, Sampling, Sketch, Status, Verdict};
+use crate::{Given, Interaction, Kernel, Sampling, Sketch, Status, Verdict};
+use remedies::Remedy;
+use steps::Steps;
 
-// Every threshold of the verdict is tuned, unless it says otherwise: see `tests/fit/verdicts.rs`.
+// Every threshold of the verdict is tuned, unless it says otherwise: see `tests/fit/verdicts.rs` and
+// `benches/verdicts.py`.
 
-/// Standard deviations that count as beyond chance. Derived: among a dozen tests, chance gives them in one fit of
+/// Standard deviations that count as beyond chance. Derived: among two dozen tests, chance gives them in one fit of
 /// 10,000.
 const SURE: f64 = 4.5;
 /// Standard deviations from which a force counts as found at some distance. Derived: chance gives them in one of 400.
 const FOUND: f64 = 3.0;
 /// The share of the mean square force, or motion, that may go unexplained.
 const UNEXPLAINED: f64 = 0.02;
+/// Above this p-value no pair force was found. By convention.
+const NO_FORCE: f64 = 0.01;
 
 pub(crate) struct Case<'a> {
-    pub sketch: &'a Sketch,
-    pub problem: &'a Problem,
-    pub solution: &'a Solution,
-    pub kernels: &'a [Kernel],
-    pub given: Given,
-    pub found: &'a Found,
-    pub restless: bool,
+    sketch: &'a Sketch,
+    problem: &'a Problem,
+    solution: &'a Solution,
+    found: &'a Found,
+    kernels: &'a [Kernel],
+    given: Given,
+    /// `None` unless particles are followed at order 1.
+    steps: Option<Steps>,
 }
 
-impl Case<'_> {
+/// What speaks against a fit.
+struct Finding {
+    /// In whole sentences, like `otherwise`.
+    cause: String,
+    /// What may help, the likeliest first.
+    remedies: Vec<Remedy>,
+    /// What the user can do if none of those does.
+    otherwise: String,
+    /// Whether nearly any fault would show in this way too. It is then passed over for a finding that says more.
+    is_vague: bool,
+}
+
+impl Finding {
+    fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedies: Vec::new(), otherwise: String::new(), is_vague: false }
+    }
+
+    fn trying(self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+        Self { remedies: remedies.into_iter().collect(), ..self }
+    }
+
+    fn otherwise(self, otherwise: impl Into<String>) -> Self {
+        Self { otherwise: otherwise.into(), ..self }
+    }
+
+    fn vague(self) -> Self {
+        Self { is_vague: true, ..self }
+    }
+}
+
+impl<'a> Case<'a> {
+    pub fn new(sketch: &'a Sketch, choice: &'a Choice, kernels: &'a [Kernel], given: Given) -> Self {
+        let Choice { problem, solution, found } = choice;
+        let case = Self { sketch, problem, solution, found, kernels, given, steps: None };
+        Self { steps: case.is_moving().then(|| Steps::of(sketch, choice)).flatten(), ..case }
+    }
+
     pub fn verdict(&self) -> Verdict {
+        let (misfits, weak) = (self.advise(self.misfits()), self.weaknesses());
+        let status = match (misfits.is_empty(), weak.is_empty()) {
+            (false, _) => Status::Misfit,
+            (true, false) => Status::Weak,
+            (true, true) => Status::Good,
+        };
+        // More data would not mend a misfit, and its band may well be wide because of it.
+        Verdict { status, reasons: if misfits.is_empty() { weak } else { misfits } }
+    }
+
+    pub fn interaction(&self) -> Interaction {
+        let p_value = self.solution.p_value(self.problem.groups.iter().map(|own| own.unknowns().kernels.len()).sum());
+        let edge = |kernel| mean_square(kernel, |_, phi, sd| phi.abs() + Z * sd).sqrt();
+        Interaction { p_value, ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)) }
+    }
+
+    fn misfits(&self) -> Vec<Finding> {
         // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to
         // name.
         let timing = self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.unrelated_forces());
         let persistent = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
-        let persistent: Vec<String> = persistent.filter_map(|test| test(self)).collect();
-        let causes: Vec<String> = self.edges().into_iter().chain(self.gaps()).chain(timing).chain(persistent).collect();
+        let persistent = Vec::from_iter(persistent.filter_map(|test| test(self)));
+        let causes = Vec::from_iter([self.edges(), self.gaps(), timing].into_iter().flatten().chain(persistent));
         let tests = [
             Self::short_cutoff,
             Self::rotation,
@@ -48,20 +118,15 @@ impl Case<'_> {
             Self::trap,
             Self::memory,
             Self::other_nu,
+            Self::flicker,
             Self::unsettled,
+            |case: &Self| case.uneven_steps().or_else(|| case.uneven_blocks()),
+            Self::tails,
+            Self::long_memory,
+            Self::other_strength,
             Self::scatter,
         ];
-        let misfits = if causes.is_empty() { tests.iter().filter_map(|test| test(self)).collect() } else { causes };
-        let weak: Vec<String> = [self.entangled().or_else(|| self.vague()), self.only_ratio(), self.imprecise()]
-            .into_iter()
-            .flatten()
-            .collect();
-        let status = match (misfits.is_empty(), weak.is_empty()) {
-            (false, _) => Status::Misfit,
-            (true, false) => Status::Weak,
-            (true, true) => Status::Good,
-        };
-        Verdict { status, reasons: [misfits, weak].concat() }
+        if causes.is_empty() { tests.iter().filter_map(|test| test(self)).collect() } else { causes }
     }
 
     /// ∫ Σ |F|² dt of the fitted force.

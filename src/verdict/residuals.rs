@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use faer::{Col, Mat};
 
-use super::{Case, SURE, UNEXPLAINED};
+use super::{Case, Finding, Remedy, SURE, UNEXPLAINED};
 use crate::base::linalg::{congruent, range_whitener};
 use crate::base::rounded;
 use crate::base::statistics::deviations;
 use crate::equations::{NormalEquations, TINY};
 use crate::rules::{MOST_MEMORY, lagged};
-use crate::sketch::{Key, StepCounts};
+use crate::sketch::Key;
 use crate::{Confinement, Sampling};
 
 /// Probes that add less than this share of their variance to the others are left out. Derived from single precision.
@@ -22,13 +22,6 @@ const ENOUGH_BLOCKS: f64 = 8.0;
 const DIFFUSING: f64 = 2.5;
 const HELD: f64 = 0.7;
 const SURELY_HELD: f64 = SURE - 0.5;
-/// The correlation of successive residuals that the time rule may leave, and its standard deviation over that of
-/// independent ones.
-const CORRELATED: f64 = 0.1;
-const OVERLAPPING: f64 = 1.3;
-/// It matters once it carries this share of the motion; a negative one, once this share of the motion is noise.
-const CARRIED: f64 = 2.5 * UNEXPLAINED;
-const MOSTLY_NOISE: f64 = 0.5;
 /// A given ν is wrong if its logarithm is off by this much beyond chance, and it is off by this share of the motion.
 const OTHER_NU: f64 = 0.2;
 const OF_THE_MOTION: f64 = 0.1;
@@ -36,7 +29,7 @@ const OF_THE_MOTION: f64 = 0.1;
 const RAISED: f64 = 4.0;
 
 impl Case<'_> {
-    pub(super) fn rotation(&self) -> Option<String> {
+    pub(super) fn rotation(&self) -> Option<Finding> {
         let (estimate, all) = (self.solution.estimate.filter(|_| self.is_moving())?, || self.solution.means());
         let motion =
             self.force_squared().min(2.0 * estimate.raw * self.problem.sum(all(), |own, _| own.residuals.count));
@@ -48,12 +41,13 @@ impl Case<'_> {
             explained > SURE * SURE * 2.0 * estimate.residual && explained > UNEXPLAINED * motion
         };
         (0..self.problem.groups[0].residuals.rotations.len()).any(has_torque).then(|| {
-            "The particles circle as a whole, which no pair force or potential can drive. Take the rotation out of the positions; a rigid one leaves φ unchanged but inflates the estimate of ν, so else give --nu.".into()
+            Finding::new("The particles circle as a whole, which no pair force or potential can drive.")
+                .otherwise("Take the rotation out of the positions.")
         })
     }
 
     /// The probes as columns of the last test functions, orthonormal in A. They take in the particles of all groups.
-    fn probes(&self) -> Option<Mat<f64>> {
+    pub(super) fn probes(&self) -> Option<Mat<f64>> {
         let own = |own: &NormalEquations| {
             own.nu_ratio * own.variation.matrix.get(own.unknowns().fitted.., own.unknowns().fitted..)
         };
@@ -63,7 +57,7 @@ impl Case<'_> {
     }
 
     /// The residuals of the probes, block by block.
-    fn probed(&self, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
+    pub(super) fn probed(&self, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
         let mut residuals = BTreeMap::new();
         for (equations, c) in self.problem.groups.iter().zip(self.solution.means()) {
             for (&key, block) in &equations.blocks {
@@ -74,7 +68,7 @@ impl Case<'_> {
         residuals
     }
 
-    pub(super) fn outside_force(&self) -> Option<String> {
+    pub(super) fn outside_force(&self) -> Option<Finding> {
         let (probes, first) = (self.probes()?, &self.problem.groups[0]);
         let mut residuals = self.probed(&probes);
         let (blocks, count) = (residuals.len() as f64, probes.ncols() as f64);
@@ -99,16 +93,16 @@ impl Case<'_> {
         let chi: f64 = (0..probes.ncols()).map(|k| total[k].powi(2) / (seen(k) + fit[(k, k)]).max(TINY)).sum();
         let found = deviations(chi, count) > SURE && total.squared_norm_l2() > UNEXPLAINED * self.force_squared();
         found.then(|| {
-            let next = match self.sketch.model.confinement {
-                Confinement::None => "Try --confinement drift, radial or general",
-                _ => "Try --confinement general",
-            };
-            format!("The cloud moves or is shaped in a way that the model does not explain, as by an outside force or a rotation. {next}.")
+            let is_open = self.problem.basis().taper.is_none() && !self.sketch.census.is_periodic();
+            Finding::new("The cloud moves or is shaped in a way that the model does not explain, as by an outside force or a rotation.")
+                .trying(Remedy::OUTSIDE)
+                .otherwise(if is_open { "If the world is periodic, give its sides with --box." } else { "" })
+                .vague()
         })
     }
 
     /// Pair forces cancel in the centre of mass, which therefore diffuses freely.
-    pub(super) fn trap(&self) -> Option<String> {
+    pub(super) fn trap(&self) -> Option<Finding> {
         let (wander, data) = (&self.sketch.census.motion.wander, self.sketch.data());
         let free = matches!(self.sketch.model.confinement, Confinement::None | Confinement::Drift);
         let localisation = self.found.localisation.map_or(0.0, |own| own.value / self.problem.overall().dt);
@@ -126,63 +120,39 @@ impl Case<'_> {
         let plain = self.is_moving() && self.problem.basis().taper.is_none() && !self.sketch.model.inertial;
         let complete = data.particles.min == data.particles.max && data.lost == 0;
         (plain && free && complete && wander.iter().any(held)).then(|| {
-            let alike = if data.ids { "" } else { " Positions that are measured with error look alike; with identities, that is allowed for." };
-            format!("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it. Try --confinement radial or general.{alike}")
+            let alike = if data.ids { "" } else { "Positions that are measured with error look alike; with identities, that is allowed for." };
+            Finding::new("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it.")
+                .trying([Confinement::Radial, Confinement::General].map(Remedy::Outside))
+                .otherwise(alike)
         })
     }
 
-    /// The noise of the model has no memory.
-    pub(super) fn memory(&self) -> Option<String> {
-        let estimate = self.solution.estimate.filter(|_| self.is_moving())?;
-        let StepCounts { jerks, jerk_count, .. } = self.problem.overall().steps;
-        if self.sketch.model.inertial {
-            return self.found.persists.then(|| {
-                "Much of the acceleration is unexplained, and carries on from frame to frame, as with alignment, self-propulsion or a force that was left out. Try --confinement, or --box if there is one.".into()
-            });
-        }
-        let (correlation, count) = if jerk_count > 0.0 {
-            (1.0 - jerks / jerk_count / (2.0 * estimate.residual), jerk_count)
-        } else {
-            let residuals = self.probed(&self.probes()?);
-            let (squares, products) = lagged(&residuals);
-            (products.iter().sum::<f64>() / squares.iter().sum::<f64>(), ((residuals.len() - 1) * squares.len()) as f64)
-        };
-        let allowed = CORRELATED + estimate.feedback.powi(2) + OVERLAPPING * SURE / count.sqrt();
-        let (share, data) = (estimate.residual / estimate.raw, self.sketch.data());
-        if self.found.persists || (correlation > allowed && correlation * share > CARRIED) {
-            Some("What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion or a force that was left out. Try --order 2, or for a thermal system --equilibrium.".into())
-        } else {
-            // Where the steps have their moments, that error has been taken out.
-            (self.problem.overall().moments.is_none() && correlation < -allowed && share > MOSTLY_NOISE && (data.ids || data.particles.min == data.particles.max)).then(|| {
-                "Successive steps undo each other, as when positions are measured with error, which inflates ν. Try every few frames, with --frames ::4.".into()
-            })
-        }
-    }
-
-    pub(super) fn other_nu(&self) -> Option<String> {
+    pub(super) fn other_nu(&self) -> Option<Finding> {
         let (given, estimate) = self.given.nu.zip(self.solution.estimate.filter(|_| self.is_moving()))?;
         let (gap, data) = ((estimate.residual - given).abs(), self.sketch.data());
         let relative = estimate.sd / estimate.value;
         let differs =
             (estimate.residual / given).ln().abs() > OTHER_NU + SURE * relative && gap > OF_THE_MOTION * estimate.raw;
         (differs && (data.ids || data.particles.min == data.particles.max)).then(|| {
-            format!(
-                "The noise in the motion gives ν ≈ {}, not {}. Check --nu and --dt, or leave --nu out.",
-                rounded(estimate.residual, 2),
-                rounded(given, 4)
-            )
+            let (found, given) = (rounded(estimate.residual, 2), rounded(given, 4));
+            Finding::new(format!("The noise in the motion gives ν ≈ {found}, not {given}. Check --nu and --dt.")).trying([Remedy::UnknownNu])
         })
     }
 
-    pub(super) fn unsettled(&self) -> Option<String> {
-        (self.restless && self.found.matched.is_none()).then(|| "The pair distances keep drifting, so this is no equilibrium. Try later frames with --frames, or leave out --equilibrium.".into())
+    pub(super) fn unsettled(&self) -> Option<Finding> {
+        (self.found.restless && self.found.matched.is_none()).then(|| {
+            Finding::new("The pair distances keep drifting, so this is no equilibrium.")
+                .trying([Remedy::Sampling(Sampling::Trajectory), Remedy::LaterHalf])
+        })
     }
 
-    pub(super) fn scatter(&self) -> Option<String> {
+    pub(super) fn scatter(&self) -> Option<Finding> {
         // Stored forces may have no noise at all, and what they leave over is judged on its own.
         (self.found.matched.is_none() && self.solution.groups.iter().any(|own| own.noise > RAISED)).then(|| {
-            "No force fits the frames to within their noise. Try --confinement, check --nu, or record more often."
-                .into()
+            Finding::new("No force fits the frames to within their noise.")
+                .trying([Remedy::UnknownNu, Remedy::Outside(Confinement::General)])
+                .otherwise("Frames that are closer together may help.")
+                .vague()
         })
     }
 }

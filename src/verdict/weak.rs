@@ -1,7 +1,10 @@
 //! Fits whose band is right, but says little.
 
 use super::{Case, FOUND, mean_square};
-use crate::{Kernel, Stepping};
+use crate::base::rounded;
+use crate::choose::Choice;
+use crate::terms::Move;
+use crate::{Cause, Coupling, Kernel, Status, Verdict};
 
 /// A fit is weak if its standard deviation is more than this share of its size.
 const VAGUE: f64 = 0.3;
@@ -14,9 +17,53 @@ const UNSURE: f64 = 0.15;
 /// The whole force is well known if ∫ Σ |F|² dt is this many times ν. Derived: that is seven standard deviations.
 const WELL_KNOWN: f64 = 100.0;
 
+/// A choice that the data leave open makes a fit weak if it would move the force by this share.
+const OPEN: f64 = 0.25;
+/// Below this p-value there is a force, whether or not its band shows it.
+const INTERACTING: f64 = 1e-3;
+/// A band around zero is no finding if it has room for a force whose work is this many times the thermal energy.
+const ORDERING: f64 = 4.0;
+
 impl Case<'_> {
+    pub(super) fn weaknesses(&self) -> Vec<String> {
+        let wide = self.entangled().or_else(|| self.open_choice()).or_else(|| self.vague()).or_else(|| self.blind());
+        [wide, self.only_ratio(), self.imprecise()].into_iter().flatten().collect()
+    }
+
+    fn open_choice(&self) -> Option<String> {
+        let choices = [
+            (Cause::Stepping, "Nothing shows whether each frame is one update of a stepped model", "Give --discrete or --continuous"),
+            (Cause::Missed, "Nothing shows whether the particles that a frame lacks are missed or gone", "Record their identities"),
+        ];
+        let is_found = self.interaction().p_value < INTERACTING;
+        choices.into_iter().find_map(|(cause, doubt, next)| {
+            let share = self.solution.shift(self.problem, cause);
+            (is_found && share > OPEN).then(|| format!("{doubt}, and that changes the force by {:.0}%. {next}.", 100.0 * share))
+        })
+    }
+
+    /// No force was found, but none that matters is ruled out either.
+    fn blind(&self) -> Option<String> {
+        let (basis, group) = (self.problem.basis(), &self.problem.groups[0]);
+        let size = self.interaction().ruled_out.filter(|_| self.found.matched.is_none())?;
+        let energy = match group.unknowns().layout.of(Move::Velocity) {
+            Some(column) => group.square[(column, column)] / group.sums.moving(Move::Velocity),
+            None => self.solution.nu,
+        };
+        // The pulls of many neighbours add up at random, and act over the distance between two of them.
+        let neighbours = (basis.within * self.sketch.data().particles.max as f64).max(1.0);
+        let gain = if self.sketch.coupling() == Coupling::Sum { neighbours.powf(0.5 - 1.0 / basis.dimension as f64) } else { 1.0 };
+        (gain * size * basis.pairs.quantile(0.5) > ORDERING * energy).then(|| {
+            format!(
+                "No force was found, but the band has room for one of {}, which would be enough to order the particles. \
+                 Add frames, runs or particles.",
+                rounded(size, 2)
+            )
+        })
+    }
+
     /// The whole force is well known, but not how much of it is between the pairs.
-    pub(super) fn entangled(&self) -> Option<String> {
+    fn entangled(&self) -> Option<String> {
         let mut doubt = 0.0;
         for (equations, posterior) in self.problem.groups.iter().zip(&self.solution.groups) {
             let (unknowns, pairs) = (equations.unknowns(), equations.unknowns().layout.pairs());
@@ -27,19 +74,22 @@ impl Case<'_> {
         }
         let (whole, outside) = (self.force_squared(), self.solution.outside.is_some());
         (outside && doubt > VAGUE * VAGUE * whole && whole > WELL_KNOWN * self.solution.nu).then(|| {
-            "A pair force and the outside force can stand in for each other here. Add runs that start off centre, or give a --cutoff.".into()
+            let cutoff = if self.sketch.model.cutoff.is_none() { ", or give a --cutoff if the force has one" } else { "" };
+            format!("A pair force and the outside force can stand in for each other here. Add runs that start off centre{cutoff}.")
         })
     }
 
-    pub(super) fn vague(&self) -> Option<String> {
+    fn vague(&self) -> Option<String> {
         let (data, samples) = (self.sketch.data(), self.problem.overall().samples);
         let few = samples * (data.particles.max as f64) < FEW || (data.pairs.unwrap_or(0) as f64) < FEW;
         let unsure = self.solution.estimated
             && self.solution.estimate.is_some_and(|estimate| estimate.sd > UNSURE * estimate.value);
+        let sizes = |kernel: &Kernel| [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt());
+        // There is a force, and no kernel shows it.
+        let is_hidden = self.interaction().p_value < INTERACTING && self.kernels.iter().map(sizes).all(|[size, sd]| sd > VAGUE * size);
         let is_vague = |kernel: &&Kernel| {
-            let [size, sd] =
-                [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt());
-            let found = mean_square(kernel, |_, phi, sd| f64::from(phi.abs() > FOUND * sd)) > SOME_PAIRS;
+            let [size, sd] = sizes(kernel);
+            let found = mean_square(kernel, |_, phi, sd| f64::from(phi.abs() > FOUND * sd)) > SOME_PAIRS || is_hidden;
             let wide = if self.sketch.model.general {
                 few
             } else {
@@ -49,26 +99,37 @@ impl Case<'_> {
         };
         let which =
             self.kernels.iter().find(is_vague)?.between.as_ref().map(|[a, b]| format!(", for what {b} does to {a}"));
-        let next = match self.found.stepping {
-            _ if unsure => ", or give --nu",
-            Stepping::Either if self.solution.has_shifts() => ", or give --discrete or --continuous",
-            _ => "",
-        };
+        let next = if unsure { ", or give --nu" } else { "" };
         Some(format!(
             "The band is about as wide as the force is large{}. Add frames, runs or particles{next}.",
             which.unwrap_or_default()
         ))
     }
 
-    pub(super) fn imprecise(&self) -> Option<String> {
+    fn imprecise(&self) -> Option<String> {
         (self.found.localisation.is_some() && self.solution.relative_allowance() > VAGUE / 2.0).then(|| {
             "The error of measurement is as large as the detail of the force, which is therefore blurred. Measure the positions more precisely.".into()
         })
     }
 
-    pub(super) fn only_ratio(&self) -> Option<String> {
+    fn only_ratio(&self) -> Option<String> {
         self.found.per_nu.then(|| {
             "The frames show no change from which to tell ν, so only φ/ν is known. Give --nu for φ itself.".into()
         })
+    }
+}
+
+impl Verdict {
+    /// For the curve of another solver, which lies so far from that of the default one.
+    pub(crate) fn doubt_solver(&mut self, gap: f64, Choice { problem, solution, .. }: &Choice) {
+        let size = problem.mean_square(solution.means()).sqrt();
+        if self.status == Status::Good && gap > VAGUE * size && gap * gap > FOUND * FOUND * solution.variance(problem) {
+            self.status = Status::Weak;
+            self.reasons.push(format!(
+                "This solver's curve is {:.0}% from that of the default one, which the data determine far better. Leave out \
+                 --method and --basis.",
+                100.0 * gap / size
+            ));
+        }
     }
 }

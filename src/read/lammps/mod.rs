@@ -74,6 +74,7 @@ impl Source for Dump {
             axes,
             species: atoms.species_name(),
             stamp: *stamp,
+            is_stepped: Some(false),
             ..Layout::default()
         }
     }

@@ -195,7 +195,10 @@ impl Particles {
             Some(letters) if names::stamp(letters) == Stamp::Step => Stamp::Step,
             Some(_) => Stamp::Time,
         };
+        // Those are the columns of Mesa's collector, and of NetLogo's turtles.
+        let has = |wanted: &str| heading.keys.iter().any(|key| key == wanted);
         Layout {
+            is_stepped: ((has("step") && has("agentid")) || (has("xcor") && has("ycor"))).then_some(true),
             grid: None,
             format: heading.format,
             summary: parts.join(", ") + &unused,

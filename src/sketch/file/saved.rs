@@ -60,12 +60,17 @@ mirrors! {
     }
     Side of edges::Side { farthest: f64, mean: f64, squares: f64 }
     Edges of edges::Edges { frames: f64, sides: Vec<[Side; 2]> }
+    Gaps of crate::frame::Gaps { seen: f64, missed: f64, gaps: f64, single: f64 }
+    Roll of crate::frame::Roll { all: Gaps, interior: Gaps, flicker: f64 }
+    Observation of sketch::Observation {
+        run: u64, id: u64, index: u64, segment: usize, kind: u8, place: [f64; 3], dt: f64, step: Vec<f64>, forces: Vec<f32>,
+    }
     Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64 }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }
     Picture of sketch::Picture { time: f64, points: Vec<[f64; 2]>, species: Option<Species> }
     Previews of sketch::Previews { pictures: Vec<(u64, Picture)>, doublings: u32 }
     Ramp of terms::Ramp { axis: usize, ends: [f64; 2], rise: f64 }
-    Blocking of sketch::Blocking { length: u32, halvings: u32 }
+    Blocking of sketch::Blocking { length: u32, halvings: u32, ..Default::default() }
     Key of sketch::Key { slot: u64, lane: u64 }
     Rates of sketch::Rates { gram: Vec<Triangle>, laplacian: Matrix }
     Histograms of sketch::Histograms { by_term: Vec<Histogram>, between: Vec<Histogram> }
@@ -202,7 +207,7 @@ impl<S: Saved<L>, L> Saved<sketch::Thinned<L>> for Thinned<S> {
 
     fn live(self) -> Result<sketch::Thinned<L>> {
         let items = self.items.into_iter().map(|(rank, size, item)| Ok((rank, size, item.live()?)));
-        Ok(sketch::Thinned { items: items.collect::<Result<_>>()?, lowest: self.lowest, room: self.room })
+        Ok(sketch::Thinned::of(items.collect::<Result<_>>()?, self.lowest, self.room))
     }
 }
 
@@ -220,7 +225,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u8, u32, u64, i64, usize, f64, String, Range<u64>, Fault);
+as_they_are!(bool, u8, u32, u64, i64, usize, f32, f64, String, Range<u64>, Fault);
 as_they_are!(crate::Sampling, crate::Coupling, crate::Confinement, crate::Partners, crate::Stepping);
 
 impl<S: Saved<L>, L> Saved<Option<L>> for Option<S> {

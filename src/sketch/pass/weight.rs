@@ -100,10 +100,14 @@ impl PartnerWeight {
             both.add(histogram(pair), self.surplus);
             products(&both)
         });
-        // Those of a few missed particles are too small to pay for another pass.
-        let taper = pass.design.taper.as_ref().filter(|_| layout.has_tests() && self.same == 0.0);
-        let tapered = taper.map(|taper| (Role::Test, tapered_products(pass, taper, self.distinct - self.same)));
-        for (role, products) in [(Role::Force, plain.collect())].into_iter().chain(tapered) {
+        let plain = Vec::from_iter(plain);
+        let tapered = pass.design.taper.as_ref().filter(|_| layout.has_tests()).map(|taper| {
+            // Those of a few missed particles are too small to pay for another pass, and get the mean taper.
+            let share = |pair: usize| layout.tested_share(|k, l| sums.rates.gram[pair / kinds][(k, l)], Role::Test);
+            let rough = || plain.iter().enumerate().map(|(pair, own)| share(pair) * own).collect();
+            (Role::Test, if self.same == 0.0 { tapered_products(pass, taper, self.distinct) } else { rough() })
+        });
+        for (role, products) in [(Role::Force, plain)].into_iter().chain(tapered) {
             let first = layout.column(0, role);
             for (gram, products) in sums.rates.gram.iter_mut().zip(products.chunks(kinds)) {
                 change(gram, first, layout.pairs(), |_, _, entry| *entry *= self.distinct);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::fresh::{self, Held, PLAIN, REPLICATES, Samples};
 use super::moves::narrow;
 use super::quadrature;
+use super::queue::BATCH;
 use crate::base::stream;
 use crate::frame::{Extent, Reel, pick, squared_distance};
 use crate::sketch::Block;
@@ -69,6 +70,10 @@ impl Bulk {
         if fresh {
             return (0..=last).for_each(|k| self.kinds[k].extend_from_slice(reel.of(k..k + 1)));
         }
+        // Once more reels come, growing step by step would copy the inner frames again and again.
+        let room = if self.kinds[0].is_empty() { 0 } else { BATCH.saturating_sub(self.kinds[4].len()) };
+        self.kinds[4].reserve(room);
+        self.steps[4].reserve(room);
         for (kind, first, end) in [(0, 0, 1), (2, 1, 2), (3, 2, 3), (4, 3, last - 2), (3, last - 2, last - 1)] {
             self.add_frames(kind, reel.of(first..end), reel.of(first + 1..end + 1));
         }

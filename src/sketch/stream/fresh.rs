@@ -137,7 +137,7 @@ impl Samples {
             return last.add(&new);
         }
         // Beyond as many frames as a run may have blocks, neighbours are averaged.
-        if self.held.len() as u64 >= Blocking::holding(0, &now.task.design).blocks() {
+        if self.held.len() as u64 >= Blocking::holding(0, 0, &now.task.design).blocks() {
             let mut each = std::mem::take(&mut self.held).into_iter();
             while let Some((mut first, second)) = each.next().zip(each.next()) {
                 first.add(&second);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sketch::{Excerpt, Thinned};
 use crate::{Frame, Model, Sketch, Sketcher};
 
 /// It looks this many times as far as the cutoff, in frames of fewer than so many particles, until it has seen so
@@ -35,7 +36,7 @@ impl LongerCutoff {
             .min(frame.largest_cutoff())
             .min(model.window.map_or(f64::MAX, |window| window.narrowest() / 3.0));
         let model = Model { general: false, ..model.cutoff(reach) };
-        let sketcher = self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default())));
+        let sketcher = self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default(), Excerpt::closed())));
         // A box that has shrunk too far for this cutoff ends its work, and no more.
         let cost = frame.len().max(PARTICLES / FRAMES);
         self.allowance = sketcher.push(Arc::clone(frame)).map_or(0, |()| self.allowance.saturating_sub(cost));
@@ -46,6 +47,7 @@ impl LongerCutoff {
     }
 
     pub fn finish(self) -> Option<Box<Sketch>> {
-        self.sketcher.map(|sketcher| Box::new(Sketch { origins: Vec::new(), ..sketcher.finish() }))
+        let bare = |sketch| Sketch { origins: Vec::new(), panel: Thinned::new(0), ..sketch };
+        self.sketcher.map(|sketcher| Box::new(bare(sketcher.finish())))
     }
 }

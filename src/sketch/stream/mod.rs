@@ -13,6 +13,7 @@ mod intervals;
 pub(super) mod longer_cutoff;
 pub(super) mod measured;
 mod moves;
+mod observe;
 pub(super) mod plan;
 mod quadrature;
 pub(super) mod queue;

@@ -10,7 +10,7 @@ use crate::frame::Reel;
 use crate::{Model, Sampling};
 
 /// A batch has this many coordinates, where a frame counts as at least and at most so many.
-const BATCH: usize = 1 << 17;
+pub(super) const BATCH: usize = 1 << 17;
 const COUNTS_AS: (usize, usize) = (16, 1 << 15);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

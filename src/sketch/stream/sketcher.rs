@@ -16,7 +16,7 @@ use super::queue::Queue;
 use super::stretch::Stretch;
 use super::task::{Queued, Seen, Task};
 use crate::repair::Repairer;
-use crate::sketch::{Meter, Origin, Steps};
+use crate::sketch::{Excerpt, Meter, Origin, Steps};
 use crate::terms::{AROUND, check_frame, check_model};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
 
@@ -53,13 +53,13 @@ impl Sketcher {
     /// An empty sketcher.
     pub fn new(model: Model) -> Result<Self> {
         check_model(model)?;
-        Ok(Self::start(model, LongerCutoff::new()))
+        Ok(Self::start(model, LongerCutoff::new(), Excerpt::default()))
     }
 
-    pub(super) fn start(model: Model, longer_cutoff: LongerCutoff) -> Self {
+    pub(super) fn start(model: Model, longer_cutoff: LongerCutoff, excerpt: Excerpt) -> Self {
         let (census, repairer, queue, planner, plan, stretch) = Default::default();
         Self {
-            sketch: Sketch::new(model),
+            sketch: Sketch { excerpt, ..Sketch::new(model) },
             slice: 0..u64::MAX,
             census,
             repairer,
@@ -85,7 +85,11 @@ impl Sketcher {
     pub fn push(&mut self, frame: impl Into<Arc<Frame>>) -> Result<()> {
         let frame = frame.into();
         self.check(&frame)?;
+        let (model, starts_run) = (self.sketch.model, self.census.previous().is_none());
         self.census.count(&frame)?;
+        if self.slice.contains(&self.repairer.next_number()) {
+            self.sketch.excerpt.offer(&frame, starts_run, model.cutoff.is_some() || frame.cell().is_some());
+        }
         if self.census.frames() <= 2 {
             self.source = self.source.rotate_left(1) ^ frame.fingerprint();
         }
@@ -101,7 +105,7 @@ impl Sketcher {
     /// Takes the frames that wait to be repaired.
     fn enqueue(&mut self, ends_run: bool) {
         let (model, run, waiting) = (self.sketch.model, self.census.runs().saturating_sub(1), self.repairer.waiting());
-        let repaired = self.repairer.take(model.sampling, ends_run, &self.slice, &mut self.sketch.repairs);
+        let repaired = self.repairer.take(model, ends_run, &self.slice, &mut self.sketch.repairs);
         let margin = if model.inertial { AROUND[0] as u64 } else { 1 };
         let needed = self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2);
         let mut frames = Vec::with_capacity(repaired.len());

@@ -9,7 +9,7 @@ use super::change::change;
 use super::fresh::Samples;
 use super::measured::Measured;
 use super::task::Task;
-use super::{quadrature, residuals};
+use super::{observe, quadrature, residuals};
 use crate::frame::GAP;
 use crate::{Confinement, Frame, Sampling, Sketch};
 
@@ -123,6 +123,9 @@ impl Stretch {
         block.tally.ends +=
             ends.map(|(end, _)| end.partners.weight.powi(2) * end.sums.pair_mass * end.partners.variance).sum::<f64>();
         block.change += &change;
+        if *followed && one_step {
+            observe::offer(segment, [start, end], sketch);
+        }
         if !followed && !start.task.frame.is_density() {
             sketch.records.offer(*run, *index, || {
                 residuals::record(segment, &weighted, &change).map(|record| (record.size(), record))

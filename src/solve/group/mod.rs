@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use faer::{Col, Mat};
 
+use super::interaction::{self, Score};
 use super::marginal::{Cavities, Marginal, broad};
 use super::posterior::{self, Posterior, tolerance};
 use super::{Effort, kernels, start};
@@ -150,6 +151,13 @@ impl<'a> Group<'a> {
             (Effort::Thorough, several) => kernels::posterior(own, several),
         }?;
         Ok(marginal.lift(found).mapped(&self.coefficients))
+    }
+
+    /// Those of the test of no pair force, with the outside force free.
+    pub fn scores(&self, problem: &Whitened) -> Result<Vec<Score>> {
+        let outside = self.free(problem, [self.outside_pilot.clone()]);
+        let own = Marginal::new(problem, self.equations.unknowns().layout.pairs(), &outside)?.problem;
+        interaction::scores(&own, &self.pair_pilots(ROUGH)?[0])
     }
 
     fn free(&self, problem: &Whitened, factors: impl IntoIterator<Item = Tiles>) -> Tiles {

@@ -99,7 +99,7 @@ impl types::Sketch {
 impl<T> types::Thinned<T> {
     fn map<L>(self, live: impl Fn(T) -> Result<L>) -> Result<crate::sketch::Thinned<L>> {
         let items = self.items.into_iter().map(|(rank, size, item)| Ok((rank, size, live(item)?)));
-        Ok(crate::sketch::Thinned { items: items.collect::<Result<_>>()?, lowest: self.lowest, room: self.room })
+        Ok(crate::sketch::Thinned::of(items.collect::<Result<_>>()?, self.lowest, self.room))
     }
 }
 
@@ -109,6 +109,8 @@ impl types::Census {
             self.motion;
         Ok(Census {
             density: false,
+            corners: Default::default(),
+            attendance: Default::default(),
             data: self.data.live()?,
             previous: self.previous.map(|frame| frame.live(false).map(Arc::new)).transpose()?,
             spacings: self.spacings.live()?,

@@ -1,0 +1,124 @@
+//! How often particles that were there are not seen, species by species.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::Frame;
+
+// All of these are tuned: see `tests/fit/missed.rs`.
+
+/// The share of the width at either end of an open axis that is not interior.
+const MARGIN: f64 = 0.2;
+/// A particle that is away for more frames than this was gone, and not missed.
+const LONGEST_GAP: u32 = 32;
+/// No frame adds more flicker than this many times its count, so that one that is half empty does not set the rate.
+const MOST_FLICKER: f64 = 3.0;
+
+/// Of some particles with identities, added over the frames.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Gaps {
+    /// The positions that were seen, and those that were missed between two that were.
+    pub seen: f64,
+    pub missed: f64,
+    /// The gaps that those make, and the gaps of a single frame.
+    pub gaps: f64,
+    pub single: f64,
+}
+
+/// Of one species.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Roll {
+    pub all: Gaps,
+    /// The same away from the edges, where particles do not leave the view.
+    pub interior: Gaps,
+    /// How much of each change in the count the next change undoes. If particles are missed at random, it is the count
+    /// times the share that is missed. Births, deaths and trends add nothing to it.
+    pub flicker: f64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Attendance {
+    /// By the name of the species, which is empty for particles that have none.
+    pub rolls: BTreeMap<String, Roll>,
+    /// The count of each species in the last two frames.
+    counts: BTreeMap<String, [Option<f64>; 2]>,
+    /// For each identity that is away: for how many frames, and whether it was last seen in the interior.
+    away: BTreeMap<u64, (u32, bool)>,
+}
+
+impl Gaps {
+    pub fn add(&mut self, other: Self) {
+        (self.seen, self.missed) = (self.seen + other.seen, self.missed + other.missed);
+        (self.gaps, self.single) = (self.gaps + other.gaps, self.single + other.single);
+    }
+}
+
+impl Roll {
+    fn add(&mut self, other: Self) {
+        self.all.add(other.all);
+        self.interior.add(other.interior);
+        self.flicker += other.flicker;
+    }
+
+    fn count(&mut self, gaps: Gaps, is_interior: bool) {
+        self.add(Self { all: gaps, interior: if is_interior { gaps } else { Gaps::default() }, flicker: 0.0 });
+    }
+}
+
+impl Attendance {
+    pub fn push(&mut self, previous: Option<&Frame>, frame: &Frame) {
+        if previous.is_none() {
+            self.away.clear();
+            self.counts.values_mut().for_each(|counts| *counts = [None; 2]);
+        }
+        let unnamed = [String::new()];
+        let (names, kinds) = frame.species().map_or((&unnamed[..], &[][..]), |own| (own.names(), own.kinds()));
+        let mut rolls = vec![Roll::default(); names.len()];
+        let kind = |row: usize| kinds.get(row).map_or(0, |&kind| usize::from(kind));
+        if let Some(previous) = previous.filter(|previous| !(previous.has_ids_of(frame) && self.away.is_empty())) {
+            let (bounds, earlier) = (interior(frame), interior(previous));
+            for (row, id) in frame.ids().unwrap_or_default().iter().enumerate() {
+                rolls[kind(row)].count(Gaps { seen: 1.0, ..Gaps::default() }, is_within(frame, row, &bounds));
+                if let Some((frames, is_interior)) = self.away.remove(id) {
+                    let gap = Gaps { seen: 0.0, missed: frames.into(), gaps: 1.0, single: f64::from(frames == 1) };
+                    rolls[kind(row)].count(gap, is_interior);
+                }
+            }
+            self.away.values_mut().for_each(|(frames, _)| *frames += 1);
+            self.away.retain(|_, (frames, _)| *frames <= LONGEST_GAP);
+            let lost = previous.ids().unwrap_or_default().iter().enumerate().filter(|&(row, _)| previous.row_in(frame, row).is_none());
+            self.away.extend(lost.map(|(row, &id)| (id, (1, is_within(previous, row, &earlier)))));
+        } else {
+            let seen = |count: usize| Gaps { seen: count as f64, ..Gaps::default() };
+            kinds.iter().for_each(|&kind| rolls[usize::from(kind)].count(seen(1), true));
+            rolls[0].count(seen(frame.len() - kinds.len()), true);
+        }
+        for (name, mut roll) in names.iter().zip(rolls) {
+            let (counts, last) = (self.counts.entry(name.clone()).or_default(), roll.all.seen);
+            if let [Some(first), Some(middle)] = std::mem::replace(counts, [counts[1], Some(last)]) {
+                roll.flicker = ((middle - first) * (middle - last)).clamp(-MOST_FLICKER * first, MOST_FLICKER * first);
+            }
+            self.rolls.entry(name.clone()).or_default().add(roll);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.rolls.iter().for_each(|(name, roll)| self.rolls.entry(name.clone()).or_default().add(*roll));
+    }
+}
+
+/// Along the first three axes.
+fn interior(frame: &Frame) -> Vec<RangeInclusive<f64>> {
+    let along = |axis: usize| {
+        let (low, high) = frame.particles().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x[axis]), high.max(x[axis])));
+        let margin = if frame.is_periodic(axis) { 0.0 } else { MARGIN * (high - low) };
+        low + margin..=high - margin
+    };
+    (0..frame.dimension.min(3)).map(along).collect()
+}
+
+fn is_within(frame: &Frame, row: usize, bounds: &[RangeInclusive<f64>]) -> bool {
+    frame.position(row).iter().zip(bounds).all(|(x, own)| own.contains(x))
+}

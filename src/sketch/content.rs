@@ -1,0 +1,37 @@
+//! Whether a sketch holds anything to fit.
+
+use crate::terms::check_tracks;
+use crate::{Error, Result, Sampling, Sketch};
+
+impl Sketch {
+    pub(crate) fn check_content(&self) -> Result<()> {
+        let data = self.data();
+        let (cause, remedy) = if data.frames == 0 {
+            ("there are no frames", "Push some before solving")
+        } else if data.particles.max < 2 {
+            ("no frame has two particles, so there are no pairs", "Check with `pairlaw inspect` how the file was read")
+        } else if self.census.is_frozen() {
+            ("every frame is the same: nothing moves", "Check that a copy of the positions was saved at each step")
+        } else if data.frames == data.runs && self.model.sampling != Sampling::Equilibrium && !self.has_forces() {
+            (
+                "each run has a single frame, so there is no motion",
+                "Give more frames, or use --equilibrium if they sample one",
+            )
+        } else if let Err(untracked) = check_tracks(self.model, self.census.is_followed()) {
+            return Err(untracked);
+        } else if self.segments.is_empty() && self.model.inertial {
+            (
+                "order 2 needs six evenly spaced frames in a row, and there are none",
+                "Give longer runs, with few frames missing",
+            )
+        } else if self.segments.is_empty() {
+            (
+                "no two particles are ever seen apart in successive frames",
+                "Check with `pairlaw inspect` how the file was read, and try --no-ids",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(cause, remedy))
+    }
+}

@@ -1,0 +1,36 @@
+//! Offers the tracked particles of an interval to the sketch's panel.
+
+use super::intervals::stride;
+use super::measured::Measured;
+use crate::Sketch;
+use crate::sketch::{Observation, STRETCH};
+
+/// The two frames hold the same particles.
+pub(super) fn offer(segment: usize, [start, end]: [&Measured; 2], sketch: &mut Sketch) {
+    let (task, next) = (&start.task, &end.task.frame);
+    let (frame, design, dimension) = (&task.frame, &task.design, next.dimension);
+    let (Some(ids), all) = (frame.ids(), design.layout.forces().len()) else { return };
+    let (used, kinds) = (design.field().map_or(all, |(field, first)| first + field.forces), frame.kinds_among(&design.species));
+    for (row, forces) in (0..frame.len()).step_by(stride(task)).zip(start.sums.forces.chunks(dimension * all)) {
+        let observe = || {
+            let mut step = vec![0.0; dimension];
+            next.step(row, frame.position(row), &mut step);
+            let observation = Observation {
+                run: task.run,
+                id: ids[row],
+                index: task.index,
+                segment,
+                kind: kinds.get(row).copied().unwrap_or(0),
+                place: std::array::from_fn(|axis| frame.position(row).get(axis).copied().unwrap_or(0.0)),
+                dt: next.time - frame.time,
+                step,
+                forces: Vec::from_iter(forces.chunks(all).map(|own| &own[..used])).concat(),
+            };
+            Some((dimension * used, observation))
+        };
+        // At an edge the steps are not those of the model.
+        if design.taper.as_ref().is_none_or(|taper| taper.weight(frame, row) > 0.0) {
+            sketch.panel.offer(task.run ^ ids[row].wrapping_mul(0x9e37_79b9_7f4a_7c15), task.index / STRETCH, observe);
+        }
+    }
+}
