@@ -20,7 +20,7 @@ def trial(system: System, seed: int) -> list[float]:
     positions, found = system.run(seed), []
     r = np.concatenate([distances(x)[np.triu_indices(len(x), 1)][::50] for x in positions])
     truth = system.phi(r)
-    for given in (["--no-ids", "--nu", system.nu], ["--no-ids"]):
+    for given in (["--no-ids", "--continuous", "--nu", system.nu], ["--no-ids", "--continuous"]):
         kernel = fit(positions, "--dt", system.dt, *given)["kernels"][0]
         known = [k for k, value in enumerate(kernel["phi"]) if value is not None]
         grid = [kernel["r"][k] for k in known]

@@ -33,6 +33,8 @@ class Fluid:
     drive: Callable[[Array, Array], Array | float] = lambda x, heading: 0.0
     #: The share by which the box shrinks during the run.
     shrink: float = 0.0
+    #: So many of the first particles never move.
+    pinned: int = 0
 
     def drift(self, x: Array, sides: Array, late: float) -> Array:
         gaps = [x[:, None, axis] - x[:, axis] for axis in range(len(sides))]
@@ -59,6 +61,7 @@ class Fluid:
                 heading += 0.05 * rng.standard_normal(shape)
                 heading /= np.linalg.norm(heading, axis=1, keepdims=True)
                 kick = np.sqrt(2 * self.nu * h * self.noise(x, late)) * rng.standard_normal(shape)
+                held = x[: self.pinned]
                 first = self.drift(x, sides, late) + self.drive(x, heading)
                 if self.friction is not None:
                     v = v + h * (first - self.friction * v) + kick
@@ -68,6 +71,7 @@ class Fluid:
                 else:
                     guess = x + h * first + kick
                     x = x + h * (first + self.drift(guess, sides, late) + self.drive(guess, heading)) / 2 + kick
+                x[: self.pinned] = held
                 if self.space == "walls":
                     x = sides - np.abs(sides - np.abs(x))
             scale = (1 - self.shrink) ** (1 / self.frames) if frame >= 0 else 1

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from further import FURTHER
 from systems import run
 from zoo import DIRTY, RIGHT, WRONG, Make, Record
 
@@ -46,7 +47,9 @@ def trial(record: Record) -> Trial:
         fit = json.loads(run("fit", path, *timing, *record.options, "--json", "-"))
     scores = []
     for kernel in fit["kernels"]:
-        r, phi, low, high, rho = (np.array(kernel[name], dtype=float)[1:] for name in ("r", "phi", "low", "high", "rho"))
+        r, phi, low, high, rho = (
+            np.array(kernel[name], dtype=float)[1:] for name in ("r", "phi", "low", "high", "rho")
+        )
         truth = np.where(r < record.fluid.reach, record.fluid.phi(r), 0)
         weights = np.where(np.isfinite(phi), rho * np.gradient(r), 0)
         weights *= np.abs(truth) >= 0.3 * np.sqrt(np.average(truth**2, weights=weights * (r < record.fluid.reach)))
@@ -62,7 +65,9 @@ def show(cases: dict[str, Make], seeds: int, words: list[str], reasons: bool) ->
         if words and not any(word in name for word in words):
             continue
         own = [trial(make(seed)) for seed in range(1, seeds + 1)]
-        print(f"{name:32}", " | ".join(f"{status:6} x{scale:<5.2f} {covered:4.0%}" for status, scale, covered, _ in own))
+        print(
+            f"{name:32}", " | ".join(f"{status:6} x{scale:<5.2f} {covered:4.0%}" for status, scale, covered, _ in own)
+        )
         for reason in next((one.fit["verdict"]["reasons"] for one in own if one.status != "good" and reasons), []):
             print(f"    {reason}")
         sys.stdout.flush()
@@ -82,6 +87,9 @@ def main() -> bool:
     print(f"good fits that hold the truth: {sum(good)} of {len(good)}; the target is 95%")
     print(f"false alarms on right models: {sum(alarms)} of {len(alarms)}; the target is below 5%")
     print(f"wrong models that are called good: {sum(missed)} of {len(missed)}")
+    further = show(FURTHER, call.seeds, call.words, call.reasons)
+    fooled = [one.status == "good" and one.covered < 0.7 for one in further]
+    print(f"fits of further faults that are good and wrong: {sum(fooled)} of {len(fooled)}")
     return sum(good) >= 0.95 * len(good) and sum(alarms) <= 0.05 * len(alarms)
 
 

@@ -188,6 +188,10 @@ DIRTY: dict[str, Make] = {
     "missed, equilibrium": record(SLOW, "--equilibrium", spoil=put(np.nan, 0.15)),
     "missed, inertial": record(INERTIAL, "--order", 2, spoil=put(np.nan, 0.05)),
     "missed, walls": record(replace(ARENA, dt=0.015, substeps=2), spoil=put(np.nan, 0.1)),
+    "missed, walls, equilibrium": record(ARENA, "--equilibrium", spoil=put(np.nan, 0.1)),
+    "missed, window": record(
+        WIDE, "--window", "1:13", "--cutoff", 1.2, spoil=lambda x, rng: put(np.nan, 0.1)(in_view(x, rng), rng)
+    ),
     "one species missed": record(DISCS, spoil=put(np.nan, 0.25 * HALVES), species=HALVES),
     "one species missed, equilibrium": record(SLOW, "--equilibrium", spoil=put(np.nan, 0.25 * HALVES), species=HALVES),
 }
@@ -206,6 +210,7 @@ WRONG: dict[str, Make] = {
     "runs of two forces": two_runs(replace(DISCS, strength=lambda x, late: 0.3)),
     "runs of two forces, no ids": two_runs(replace(DISCS, strength=lambda x, late: 0.3), *ANONYMOUS),
     "two kinds without names": record(replace(DISCS, noise=lambda x, late: 1 + 3.0 * HALVES[:, None])),
+    "obstacles without a name": record(replace(DISCS, pinned=25)),
     "smoothed tracks": record(DISCS, spoil=smoothed),
     "swimmers": record(replace(DISCS, drive=lambda x, heading: 1.5 * heading)),
     "a trap": record(replace(SWARM, drive=lambda x, heading: -0.5 * x * (1, 0))),

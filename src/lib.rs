@@ -76,8 +76,8 @@ pub mod cli;
 pub use base::{Error, Formula, Result};
 pub use check::{Agreement, Check, Checker, Comparison, Stage};
 pub use fit::{
-    Allowance, Array, Cause, Diagnostics, Diffusion, Estimate, Explained, Fit, Fitted, Forces, Interaction, Kernel, Method, Norm, Norms,
-    Outside, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
+    Allowance, Array, Cause, Diagnostics, Diffusion, Estimate, Explained, Fit, Fitted, Forces, Interaction, Kernel,
+    Method, Norm, Norms, Outside, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
 };
 pub use frame::{Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
 pub use identify::{Basis, Knots, Space, Study};

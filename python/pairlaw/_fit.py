@@ -127,6 +127,16 @@ class Fit:
         return status
 
     @property
+    def interaction(self) -> dict[str, float | None] | None:
+        """`p_value`, the chance of these data without a pair force; and if none was found, the size `ruled_out`."""
+        return self.to_dict().get("interaction")
+
+    @property
+    def explained(self) -> dict[str, float] | None:
+        """With identities: the `total` share of held-out motion that the fit explains, and what the `pairs` add."""
+        return self.to_dict().get("explained")
+
+    @property
     def reasons(self) -> list[str]:
         """What speaks against the fit, and what to try."""
         return list(self._content["verdict"]["reasons"])

@@ -40,7 +40,8 @@ impl Heterogeneity {
 
     /// Joins an independent test.
     pub fn add(&mut self, other: Self) {
-        (self.chi, self.freedom, self.weight) = (self.chi + other.chi, self.freedom + other.freedom, self.weight + other.weight);
+        (self.chi, self.freedom, self.weight) =
+            (self.chi + other.chi, self.freedom + other.freedom, self.weight + other.weight);
     }
 
     /// How far their scatter is beyond chance, as a standard normal deviate.

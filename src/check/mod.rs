@@ -87,7 +87,9 @@ impl<'a> Checker<'a> {
     /// Adds the next frame of the current run.
     pub fn push(&mut self, mut frame: Frame) -> Result<()> {
         let timeless = self.fit.is_timeless();
-        if let Some(sides) = self.fit.data.sides.as_ref().filter(|sides| frame.cell.is_none() && sides.len() == frame.dimension) {
+        if let Some(sides) =
+            self.fit.data.sides.as_ref().filter(|sides| frame.cell.is_none() && sides.len() == frame.dimension)
+        {
             frame = frame.with_cell(Cell::new(sides.iter().map(|side| side.unwrap_or(f64::INFINITY)).collect())?)?;
             self.has_box_of_fit = true;
         }
@@ -123,7 +125,10 @@ impl<'a> Checker<'a> {
     fn keep(&mut self, ends_run: bool) {
         let repaired = self.repairer.take(self.model, ends_run, &(0..u64::MAX), &mut self.repairs);
         let Some(run) = self.runs.last_mut() else { return };
-        repaired.into_iter().filter(|(_, frame)| frame.len() > 1).for_each(|(_, frame)| run.push(Arc::unwrap_or_clone(frame)));
+        repaired
+            .into_iter()
+            .filter(|(_, frame)| frame.len() > 1)
+            .for_each(|(_, frame)| run.push(Arc::unwrap_or_clone(frame)));
     }
 
     /// The next frame begins another run.
@@ -187,7 +192,13 @@ impl<'a> Checker<'a> {
         Ok(self.judge(&profiler, &evidence, strength, seed))
     }
 
-    fn judge(&self, profiler: &Profiler, Evidence { data, repeats, spread, course }: &Evidence, strength: Option<Comparison>, seed: u64) -> Check {
+    fn judge(
+        &self,
+        profiler: &Profiler,
+        Evidence { data, repeats, spread, course }: &Evidence,
+        strength: Option<Comparison>,
+        seed: u64,
+    ) -> Check {
         let (length, centre) = (profiler.len(), mean(repeats));
         let count = data.len() / length;
         let share = data.chunks(length).map(|profile| profiler.share(profile)).sum::<f64>() / count as f64;

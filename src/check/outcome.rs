@@ -88,7 +88,9 @@ impl Display for Check {
         }
         writeln!(f)?;
         let strength = self.strength.map(|own| ("strength", own));
-        for (name, comparison) in [("distances", self.distance), ("free energy", self.free_energy)].into_iter().chain(strength) {
+        for (name, comparison) in
+            [("distances", self.distance), ("free energy", self.free_energy)].into_iter().chain(strength)
+        {
             let [found, typical, limit] =
                 [comparison.found, comparison.typical, comparison.limit].map(|x| rounded(x, 2));
             let finding = if comparison.agrees() { "within" } else { "BEYOND" };

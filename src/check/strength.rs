@@ -19,14 +19,16 @@ const NEGLIGIBLE: f64 = 0.03;
 const MEDIAN: f64 = 0.6745;
 
 pub(super) fn model(fit: &Fit) -> Result<Model> {
-    let (own, bounds) = (&fit.model, |ends: &Option<Vec<_>>| ends.as_deref().map(|own| Bounds::padded(own, 0.0)).transpose());
+    let (own, bounds) =
+        (&fit.model, |ends: &Option<Vec<_>>| ends.as_deref().map(|own| Bounds::padded(own, 0.0)).transpose());
     let confinement = match fit.confinement {
         None => Confinement::None,
         Some(Outside::Drift { .. }) => Confinement::Drift,
         Some(Outside::Radial { .. }) => Confinement::Radial,
         Some(Outside::General { .. }) => Confinement::General,
     };
-    let model = Model::default().sampling(own.sampling).coupling(own.coupling).cutoff(own.cutoff).confinement(confinement);
+    let model =
+        Model::default().sampling(own.sampling).coupling(own.coupling).cutoff(own.cutoff).confinement(confinement);
     let stepping = if own.is_stepped() { Stepping::Discrete } else { Stepping::Continuous };
     Ok(model.inertial(own.order == 2).stepping(stepping).walls(bounds(&own.walls)?).window(bounds(&own.window)?))
 }
@@ -35,7 +37,8 @@ pub(super) fn model(fit: &Fit) -> Result<Model> {
 pub(super) fn compare(fit: &Fit, sketch: &Sketch) -> Option<Comparison> {
     let given = Given::default().nu(fit.nu.value.filter(|_| !fit.nu.estimated)).kt(fit.model.kt);
     sketch.check_content().ok().filter(|()| !fit.model.stored_forces && !fit.model.general)?;
-    let Choice { problem, solution, found } = choose(sketch, &Selection::of(sketch), sketch.model, given, Effort::Thorough).ok()?;
+    let Choice { problem, solution, found } =
+        choose(sketch, &Selection::of(sketch), sketch.model, given, Effort::Thorough).ok()?;
     let [mut square, mut product, mut variance] = [0.0; 3];
     for (equations, posterior) in problem.groups.iter().zip(&solution.groups) {
         let (unknowns, mut theirs) = (equations.unknowns(), Col::<f64>::zeros(posterior.mean.nrows()));
@@ -56,5 +59,9 @@ pub(super) fn compare(fit: &Fit, sketch: &Sketch) -> Option<Comparison> {
     let both = 1.0 + sketch.data().frames as f64 / fit.data.frames.max(1) as f64;
     let sd = (both * variance / (square * square) + solution.relative_allowance().powi(2)).sqrt();
     let limit = (SURE * sd + solution.shift(&problem, Cause::Missed)).max(NEGLIGIBLE);
-    (square > 0.0 && found.per_nu == fit.model.per_nu).then(|| Comparison { found: (product / square - 1.0).abs(), typical: MEDIAN * sd, limit })
+    (square > 0.0 && found.per_nu == fit.model.per_nu).then(|| Comparison {
+        found: (product / square - 1.0).abs(),
+        typical: MEDIAN * sd,
+        limit,
+    })
 }

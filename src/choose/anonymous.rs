@@ -32,7 +32,8 @@ impl Chooser<'_> {
         };
         let c: Vec<Col<f64>> = solution.means().cloned().collect();
         let noisy = dt * problem.force_squared(&c) < solution.nu * problem.overall().coordinates;
-        let is_lost = |share: f64| said.is_none() && share.powi(2) * problem.mean_square(&c) < solution.variance(&problem);
+        let is_lost =
+            |share: f64| said.is_none() && share.powi(2) * problem.mean_square(&c) < solution.variance(&problem);
         if said == Some(false) || (noisy && is_lost(PER_STIFFNESS * dt * problem.stiffness(&c))) {
             return choice(problem, solution, Stepping::Continuous);
         }

@@ -128,7 +128,9 @@ impl StepRegressions {
         let (overall, counts) = (problem.overall(), problem.overall().moments?);
         let each = self.0.iter().zip(&problem.groups).zip(&solution.groups);
         let each = each.map(|((regressors, own), posterior)| {
-            Products::new(regressors, &own.sums, posterior, own.nu_ratio * solution.nu)
+            let own_sums = Products::new(regressors, &own.sums, posterior, own.nu_ratio * solution.nu)?;
+            // D acts on the noise, so a livelier species counts for more.
+            Some(Products { curvature: own.nu_ratio * own_sums.curvature, ..own_sums })
         });
         let sums = each.collect::<Option<Vec<_>>>()?.into_iter().reduce(Products::plus)?;
         let free = counts.rows - self.0.iter().map(|[start, _]| start.rank()).sum::<usize>() as f64;

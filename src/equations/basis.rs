@@ -3,7 +3,7 @@
 use crate::basis::{Grid, Histogram, PairDensity};
 use crate::sketch::Block;
 use crate::terms::{AnyTerm, Design, Move, Setting, Taper, Tracking};
-use crate::{Error, Result, Sketch};
+use crate::{Coupling, Error, Result, Sketch};
 
 /// A segment's design, and the sum of its blocks.
 pub(super) type Total<'a> = (&'a Design, &'a Block);
@@ -14,6 +14,7 @@ pub(crate) struct CommonBasis {
     pub tracking: Tracking,
     pub setting: Setting,
     pub cutoff: Option<f64>,
+    pub coupling: Coupling,
     pub taper: Option<Taper>,
     pub dimension: usize,
     /// ρ̄_T of all pairs, and the share of them that lie within the span.
@@ -65,6 +66,7 @@ impl CommonBasis {
             tracking: richest.tracking,
             setting: Setting { tracked: sketch.is_tracked(), tapered: usual.layout.has_tests() },
             cutoff: designs().filter_map(|design| design.cutoff).reduce(f64::max),
+            coupling: sketch.coupling(),
             taper: usual.taper.clone(),
             dimension: sketch.data().dimension,
             pairs,

@@ -38,12 +38,18 @@ impl Missed {
             return None;
         }
         let gaps = |roll: &Roll| match (is_sure, model.window) {
-            (false, _) => Gaps { seen: roll.all.seen, missed: roll.flicker.max(0.0) / (1.0 - MOST).max(1.0 - roll.flicker / roll.all.seen), ..Gaps::default() },
+            (false, _) => Gaps {
+                seen: roll.all.seen,
+                missed: roll.flicker.max(0.0) / (1.0 - MOST).max(1.0 - roll.flicker / roll.all.seen),
+                ..Gaps::default()
+            },
             (true, None) => roll.all,
             (true, Some(_)) => roll.interior,
         };
         let each = Vec::from_iter(sketch.census.attendance.rolls.iter().map(|(name, roll)| (name, gaps(roll))));
-        let sum = |part: &dyn Fn(Gaps) -> f64| each.iter().filter(|(_, own)| own.seen > 0.0).map(|(_, own)| part(*own)).sum::<f64>();
+        let sum = |part: &dyn Fn(Gaps) -> f64| {
+            each.iter().filter(|(_, own)| own.seen > 0.0).map(|(_, own)| part(*own)).sum::<f64>()
+        };
         let is_scaled = sketch.is_tracked() && !sketch.has_forces();
         // An interval of order 1 holds the particles that both of its frames have.
         let held = |own: Gaps| own.seen - if is_scaled && !model.inertial { own.gaps } else { 0.0 };
@@ -53,9 +59,13 @@ impl Missed {
             (Coupling::Mean, ..) => sum(&held) / all,
             (_, false, _) => 1.0,
             (_, true, false) => (sum(&held) / seen).powi(2),
-            (_, true, true) => (1.0 + sum(&|own| own.single) / sum(&|own| (own.seen - own.gaps).powi(2) / own.seen)).recip(),
+            (_, true, true) => {
+                (1.0 + sum(&|own| own.single) / sum(&|own| (own.seen - own.gaps).powi(2) / own.seen)).recip()
+            }
         };
-        let factor = |&(name, own): &(&String, Gaps)| (held(own) > 0.0).then(|| (name.clone(), assumed * (own.seen + own.missed) / held(own)));
+        let factor = |&(name, own): &(&String, Gaps)| {
+            (held(own) > 0.0).then(|| (name.clone(), assumed * (own.seen + own.missed) / held(own)))
+        };
         let contained = match (is_scaled, model.inertial) {
             (false, _) => 1.0,
             (true, false) => (sum(&held) / seen).powi(2),
@@ -76,27 +86,34 @@ impl Missed {
         }
     }
 
+    /// The share of the mean square change of a force over one step that comes from which partners the step lacks.
+    pub(super) fn scatter_of_changes(&self) -> f64 {
+        1.0 - self.shared[0]
+    }
+
     /// Corrects A of one receiver in a block, as `[test function, force]`.
     pub(super) fn correct(&self, gram: &mut Mat<f64>, design: &Design, block: &Block, receiver: usize, tests: Role) {
-        let (layout, tapered) = (&design.layout, design.layout.tested_share(|k, l| gram[(k, l)], tests));
+        let layout = &design.layout;
         for (source, own) in shared_terms(design, block, receiver).enumerate() {
+            let own = layout.tested(&own, |k, l| gram[(k, l)], source, tests);
             let factor = *self.factors.get(design.species.get(source).map_or("", |own| own)).unwrap_or(&1.0);
             let (all, first) = (layout.source(source), layout.source(source).start);
             let mut forces = gram.subcols_mut(first, all.len());
             forces *= factor;
             let mut splines = gram.submatrix_mut(layout.column(first, tests), first, own.nrows(), own.ncols());
-            splines -= tapered * (factor * self.shared[0] - self.shared[1]) * own;
+            splines -= (factor * self.shared[0] - self.shared[1]) * own;
         }
     }
 
     /// The pass has made A that of all particles. But the noise goes with the test functions as they are, which scatter
     /// more. This adds that to A between those.
     pub(super) fn add_noise(&self, gram: &mut Mat<f64>, design: &Design, block: &Block, receiver: usize, tests: Role) {
-        let (layout, tapered) = (&design.layout, design.layout.tested_share(|k, l| gram[(k, l)], tests));
+        let layout = &design.layout;
         for (source, own) in shared_terms(design, block, receiver).enumerate() {
+            let own = layout.tested(&own, |k, l| gram[(k, l)], source, tests);
             let first = layout.column(layout.source(source).start, tests);
             let mut splines = gram.submatrix_mut(first, first, own.nrows(), own.ncols());
-            splines += tapered * (1.0 - self.shared[0]) * own;
+            splines += (1.0 - self.shared[0]) * own;
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use super::Missed;
 use super::settle::first_settled;
-use crate::sketch::{ALIKE, Block, Key, Segment};
+use crate::sketch::{ALIKE, Block, Key, Segment, StepLayout};
 use crate::terms::Tracking;
 use crate::{Sampling, Sketch};
 
 /// An interval this many times the usual one is a pause between bursts, unless some lie between the two. No time rule
-/// bridges it. Tuned: see `tests/fit/repairs.rs`.
+/// bridges it, unless the particles keep their course, and so spread this many times as fast as within a burst. Both are
+/// tuned: see `tests/fit/repairs.rs`.
 const PAUSE: f64 = 6.0;
+const ON_COURSE: f64 = 3.0;
 
 /// The blocks of a segment that are used, and the weight of their equations.
 pub(crate) struct Part<'a> {
@@ -69,11 +71,18 @@ impl<'a> Selection<'a> {
 
         // A long gap is seen only at its ends, so it tells no more than a usual interval does.
         let usual = median_pace(&sketch.segments);
-        let is_pause = |segment: &Segment| segment.pace > PAUSE * usual && sketch.model.sampling == Sampling::Trajectory;
+        let is_pause =
+            |segment: &Segment| segment.pace > PAUSE * usual && sketch.model.sampling == Sampling::Trajectory;
         let pauses: f64 = sketch.segments.iter().filter(|own| is_pause(own)).map(samples).sum();
-        let in_bursts = pauses > 0.0 && sketch.segments.iter().all(|own| is_pause(own) || own.pace <= ALIKE * usual);
+        let [during, within] =
+            [true, false].map(|is| spreading(sketch.segments.iter().filter(|own| is_pause(own) == is)));
+        let is_bridged = during > ON_COURSE * within;
+        let in_bursts =
+            pauses > 0.0 && !is_bridged && sketch.segments.iter().all(|own| is_pause(own) || own.pace <= ALIKE * usual);
         if in_bursts {
-            warnings.push(format!("the frames come in bursts: left out the {pauses} of {all} intervals that lie between those"));
+            warnings.push(format!(
+                "the frames come in bursts: left out the {pauses} of {all} intervals that lie between those"
+            ));
         }
         let part = |(number, segment): (usize, &'a Segment)| Part {
             number,
@@ -110,6 +119,17 @@ impl<'a> Selection<'a> {
 
 fn samples(segment: &Segment) -> f64 {
     segment.blocks.values().map(|block| block.tally.samples).sum()
+}
+
+/// The mean square of a step over its time, or zero if none was followed.
+fn spreading<'a>(segments: impl Iterator<Item = &'a Segment>) -> f64 {
+    let (mut squares, mut count) = (0.0, 0.0);
+    for Segment { design, steps, .. } in segments.filter(|own| own.design.tracking == Tracking::Steps) {
+        let step = StepLayout::of(&design.layout).step();
+        squares += steps.products.iter().map(|own| own[(step, step)]).sum::<f64>();
+        count += steps.counts.free;
+    }
+    squares / f64::max(count, 1.0)
 }
 
 fn median_pace(segments: &[Segment]) -> f64 {

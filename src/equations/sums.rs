@@ -136,6 +136,11 @@ impl Sums {
         }
         let mut pairs = steps.submatrix_mut(0, 0, z.forces().end, z.forces().end);
         pairs -= overall.steps.scatter * unknowns.mass().corner(z.forces().end, z.forces().end).to_dense();
+        // That was the scatter of the force in one frame. The mean of two frames has less, by a quarter of its change.
+        if let Some(((missed, (products, _)), counts)) = missed.zip(moments.as_ref()).zip(overall.moments) {
+            let changes = products.submatrix(z.change(0), z.change(0), pairs.nrows(), pairs.ncols());
+            pairs += missed.scatter_of_changes() / 4.0 * overall.steps.free / counts.rows.max(1.0) * changes;
+        }
 
         let moving = unknowns.layout.moves().first().filter(|_| unknowns.receiver.is_some());
         let share = moving.map_or(1.0, |&(_, column)| laplacian[column] / overall.moving.max(f64::MIN_POSITIVE));
@@ -200,7 +205,13 @@ impl Sums {
 }
 
 /// What one block of a segment says, given its A of each receiver and its D in some view.
-fn equations(maps: &[Map], gram: impl Fn(usize) -> Mat<f64>, laplacian: &Mat<f64>, block: &Block, [rows, columns]: [usize; 2]) -> Equations {
+fn equations(
+    maps: &[Map],
+    gram: impl Fn(usize) -> Mat<f64>,
+    laplacian: &Mat<f64>,
+    block: &Block,
+    [rows, columns]: [usize; 2],
+) -> Equations {
     let of_species = |map: &Map| Equations {
         gram: Arc::new(map.test.between(gram(map.receiver).as_ref(), &map.trial)),
         laplacian: map.test.project(laplacian.col(map.receiver)),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Missed, Unknowns};
 use super::map::Projections;
 use super::select::Part;
 use super::sums::{Overall, Sums};
+use super::{Missed, Unknowns};
 use crate::frame::GAP;
 use crate::sketch::{Block, Key, Rates};
 use crate::terms::{Design, Move, Role, Tracking};
@@ -109,8 +109,14 @@ impl<'a> Views<'a> {
         let coupling = if sketch.model.counts_matter() { time / particles } else { 1.0 };
         let project =
             |own: &Viewed<'a>| (own.part, Projections::new(&own.part.segment.design, &groups[0].basis, coupling));
-        let views =
-            Self { sketch, parts: viewed.iter().map(project).collect(), groups, missed, coupling, made: Default::default() };
+        let views = Self {
+            sketch,
+            parts: viewed.iter().map(project).collect(),
+            groups,
+            missed,
+            coupling,
+            made: Default::default(),
+        };
         let all = Vec::from_iter(viewed.iter().zip(views.parts.iter().map(|(_, projections)| projections)));
         let _ = views.made[View::Integrals as usize].set(Self::gather(&views, &all, View::Integrals)?);
         Ok(views)
@@ -149,9 +155,9 @@ impl<'a> Views<'a> {
     }
 
     fn gather(&self, all: &[(&Viewed, &Projections)], view: View) -> Result<Vec<Arc<Sums>>> {
-        let overall =
-            Arc::new(Overall::new(all.iter().map(|(own, _)| *own), self.groups[0].basis.dimension, self.coupling));
-        let missed = self.missed;
+        let mut overall = Overall::new(all.iter().map(|(own, _)| *own), self.groups[0].basis.dimension, self.coupling);
+        overall.windows.join(&self.sketch.seams);
+        let (overall, missed) = (Arc::new(overall), self.missed);
         self.groups.par_iter().map(|unknowns| Sums::new(unknowns, &overall, all, view, missed).map(Arc::new)).collect()
     }
 }

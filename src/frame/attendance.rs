@@ -88,7 +88,12 @@ impl Attendance {
             }
             self.away.values_mut().for_each(|(frames, _)| *frames += 1);
             self.away.retain(|_, (frames, _)| *frames <= LONGEST_GAP);
-            let lost = previous.ids().unwrap_or_default().iter().enumerate().filter(|&(row, _)| previous.row_in(frame, row).is_none());
+            let lost = previous
+                .ids()
+                .unwrap_or_default()
+                .iter()
+                .enumerate()
+                .filter(|&(row, _)| previous.row_in(frame, row).is_none());
             self.away.extend(lost.map(|(row, &id)| (id, (1, is_within(previous, row, &earlier)))));
         } else {
             let seen = |count: usize| Gaps { seen: count as f64, ..Gaps::default() };
@@ -112,7 +117,8 @@ impl Attendance {
 /// Along the first three axes.
 fn interior(frame: &Frame) -> Vec<RangeInclusive<f64>> {
     let along = |axis: usize| {
-        let (low, high) = frame.particles().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x[axis]), high.max(x[axis])));
+        let (low, high) =
+            frame.particles().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x[axis]), high.max(x[axis])));
         let margin = if frame.is_periodic(axis) { 0.0 } else { MARGIN * (high - low) };
         low + margin..=high - margin
     };

@@ -39,7 +39,8 @@ pub(crate) struct Edges {
 
 impl Edges {
     pub fn push(&mut self, frame: &Frame) {
-        let sides: [_; AXES] = std::array::from_fn(|axis| outermost(frame.particles().filter_map(|x| x.get(axis).copied())));
+        let sides: [_; AXES] =
+            std::array::from_fn(|axis| outermost(frame.particles().filter_map(|x| x.get(axis).copied())));
         self.add(&sides[..frame.dimension.min(AXES)], f64::from(!frame.is_empty()));
     }
 
@@ -103,7 +104,9 @@ impl Edges {
     /// its `corners`. That shows a box whose edges are soft, because it is wrapped only now and then.
     pub fn is_rectangle(&self, corners: &Self, particles: usize, diffused: f64) -> bool {
         let width = |[low, high]: &[Side; 2]| low.mean + high.mean;
-        let Some(sides) = self.sides.get(..2).filter(|_| particles >= CORNERED.0 && corners.frames > 0.0) else { return false };
+        let Some(sides) = self.sides.get(..2).filter(|_| particles >= CORNERED.0 && corners.frames > 0.0) else {
+            return false;
+        };
         let (narrow, wide) = (width(&sides[0]).min(width(&sides[1])), width(&sides[0]).max(width(&sides[1])));
         // An ellipse reaches only to the hypotenuse.
         let filled = |own: &[Side; 2]| width(own) > narrow.hypot(wide) + FILLED * (narrow + wide - narrow.hypot(wide));
@@ -119,6 +122,8 @@ impl Edges {
 
 fn outermost(along: impl Iterator<Item = f64>) -> [Side; 2] {
     // Plain comparisons are faster than `max`, which looks for NaN.
-    let ends = along.fold([f64::NEG_INFINITY; 2], |[low, high], x| [if -x > low { -x } else { low }, if x > high { x } else { high }]);
+    let ends = along.fold([f64::NEG_INFINITY; 2], |[low, high], x| {
+        [if -x > low { -x } else { low }, if x > high { x } else { high }]
+    });
     ends.map(|farthest| Side { farthest, mean: farthest, squares: 0.0 })
 }

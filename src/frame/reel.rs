@@ -22,7 +22,9 @@ impl Reel {
 
     /// Whether a frame is tiny, lies in open space, and has nothing but its positions to tell it from the next.
     pub fn suits(frame: &Frame) -> bool {
-        (2 * frame.dimension..=Self::TINY).contains(&frame.positions.len()) && frame.cell.is_none() && frame.attributes.iter().next().is_none()
+        (2 * frame.dimension..=Self::TINY).contains(&frame.positions.len())
+            && frame.cell.is_none()
+            && frame.attributes.iter().next().is_none()
     }
 
     /// Whether a frame can follow another on a reel of this spacing.

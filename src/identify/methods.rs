@@ -68,7 +68,8 @@ pub(super) fn solve(groups: &[Restricted], study: &Study) -> Result<(Vec<Col<f64
     // The noise of the weakest modes is most of the residual's, and would hide that a strong one is cut.
     let fits = |parameter: f64| {
         let variance = |mode: &Mode| mode.noise.max(0.0) + (SYSTEMATIC * mode.projection).powi(2) + f64::MIN_POSITIVE;
-        sum(&|k, mode| ((1.0 - filter(parameter, k)) * mode.projection).powi(2) / variance(mode)) <= FITTING * FITTING * modes.len() as f64
+        sum(&|k, mode| ((1.0 - filter(parameter, k)) * mode.projection).powi(2) / variance(mode))
+            <= FITTING * FITTING * modes.len() as f64
     };
     let parameter = given.unwrap_or_else(|| corner(&l_curve, sum(&|_, mode| mode.noise / mode.value), fits));
     let mut coefficients = Vec::from_iter(groups.iter().map(|own| Col::<f64>::zeros(own.space.fine.ncols())));

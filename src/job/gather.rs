@@ -104,6 +104,8 @@ impl Gather {
         let label = format!(" {:?} {as_slice}", options.frames);
         if as_slice {
             let (frames, slice) = options.frames.as_slice();
+            // The windows of time of fresh samples span the whole run.
+            let frames = if model.sampling == Sampling::Independent { frames.without_end() } else { frames };
             (options.frames, sketcher) = (frames, sketcher.slice(slice));
         }
         let open = |path| Checkpoint::open(path, model, label, &mut sketcher, observer);

@@ -145,7 +145,12 @@ fn produce_aside(
 }
 
 /// Ends early once `send` gives false.
-fn produce(inputs: &[Input], options: &ReadOptions, most: usize, mut send: impl FnMut(Event) -> Result<bool>) -> Result<()> {
+fn produce(
+    inputs: &[Input],
+    options: &ReadOptions,
+    most: usize,
+    mut send: impl FnMut(Event) -> Result<bool>,
+) -> Result<()> {
     for input in inputs {
         // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
         let piped = input.is_pipe();

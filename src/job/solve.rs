@@ -7,8 +7,8 @@ use crate::rules::Problem;
 use crate::solve::{Effort, explained, tables};
 use crate::verdict::Case;
 use crate::{
-    Allowance, Array, Bounds, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch,
-    SpeciesDiffusion, Study, identify,
+    Allowance, Array, Bounds, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch, SpeciesDiffusion, Study,
+    identify,
 };
 
 impl Sketch {
@@ -32,7 +32,8 @@ impl Sketch {
         self.check_content()?;
         study.check(self)?;
         let selection = Selection::of(self);
-        let choice @ Choice { problem, solution, found } = &choose(self, &selection, self.model, given, Effort::Thorough)?;
+        let choice @ Choice { problem, solution, found } =
+            &choose(self, &selection, self.model, given, Effort::Thorough)?;
 
         let mut kernels = tables::kernels(problem, solution)?;
         let case = Case::new(self, choice, &kernels, given);

@@ -181,7 +181,7 @@ mod tests {
             ..Pushed::default()
         };
         let mut feed = Feed::new(ReadOptions::default());
-        assert_eq!(feed.push(pushed(&[1.0])).unwrap_err().cause, "1 charges were given for 2 particles");
+        assert_eq!(feed.push(pushed(&[1.0])).err().unwrap().cause, "1 charges were given for 2 particles");
         let frame = feed.push(pushed(&[-0.5, 7.0])).unwrap().unwrap().frame;
         assert_eq!(frame.attribute(Charge), Some(&[7.0, -0.5][..]));
     }

@@ -209,7 +209,8 @@ pub(super) fn read_into(input: &mut impl Read, count: u64, bytes: &mut Vec<u8>) 
     // A length that a file states is believed only so far.
     if count <= 1 << 20 {
         bytes.resize(count as usize, 0);
-        let failed = |error: io::Error| if error.kind() == ErrorKind::UnexpectedEof { cut_short() } else { unreadable(error) };
+        let failed =
+            |error: io::Error| if error.kind() == ErrorKind::UnexpectedEof { cut_short() } else { unreadable(error) };
         return input.read_exact(bytes).map_err(failed);
     }
     bytes.clear();

@@ -56,8 +56,8 @@ pub use clock::Timing;
 pub(crate) use folder::files_in;
 pub(crate) use input::unreadable;
 pub use limits::MAX_LINE_BYTES;
-pub(crate) use seams::PERIODIC_WORLD;
 pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
+pub(crate) use seams::PERIODIC_WORLD;
 
 use crate::{Error, Frame, Result};
 use axes::Axes;
@@ -207,7 +207,8 @@ impl Reader {
             options.sides.as_ref().map_or(ahead[0].region.is_none(), |sides| sides.iter().any(|side| side.is_finite()));
         let summary = [&layout.summary, identities.remark(), axes.remark(), roster.remark()].concat();
         // Every step of an integrator is a stepped model too, and every few updates of a model are neither.
-        let is_stepped = layout.is_stepped.filter(|&own| own == (clock.has_every_step() && !options.frames.skips_frames()));
+        let is_stepped =
+            layout.is_stepped.filter(|&own| own == (clock.has_every_step() && !options.frames.skips_frames()));
         Ok(Self {
             name: name.into(),
             description: Description { format: layout.format, layout: summary, timing: clock.timing(), is_stepped },
@@ -305,7 +306,8 @@ impl Iterator for Reader {
         if self.ended {
             return None;
         }
-        let worded = |Snapshot::<Place> { frame, starts_run, place }| Snapshot { frame, starts_run, place: place.to_string() };
+        let worded =
+            |Snapshot::<Place> { frame, starts_run, place }| Snapshot { frame, starts_run, place: place.to_string() };
         let item = self.next_snapshot().transpose().map(|item| item.map(worded));
         self.ended = !matches!(item, Some(Ok(_)));
         item

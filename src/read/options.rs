@@ -109,6 +109,10 @@ impl Selection {
         (Self { start, end, step: self.step }, self.start / self.step..last)
     }
 
+    pub(crate) fn without_end(self) -> Self {
+        Self { end: u64::MAX, ..self }
+    }
+
     pub(super) fn skips_frames(&self) -> bool {
         self.step > 1
     }

@@ -48,7 +48,8 @@ impl Seams {
         }
         self.before = Some(frame.clone());
         let Some(before) = before else { return };
-        (self.watched, self.cost) = (self.watched + frame.positions().len(), self.cost + frame.positions().len().max(SMALLEST));
+        (self.watched, self.cost) =
+            (self.watched + frame.positions().len(), self.cost + frame.positions().len().max(SMALLEST));
         for (axis, [low, high]) in self.reached.iter_mut().enumerate().take(frame.dimension()) {
             let side = frame.cell().map(|cell| cell.sides()[axis]);
             if side.is_some() {

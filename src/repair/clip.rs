@@ -11,6 +11,8 @@ pub(super) struct Clip {
     pub numbers: Vec<u64>,
     /// What has been mended, by the number of its frame.
     pub faults: Vec<(u64, (Fault, u64))>,
+    /// Where the particles that never move are.
+    pub spots: Vec<Vec<f64>>,
 }
 
 /// A position that is to be left out.
@@ -23,7 +25,7 @@ pub(super) struct Found {
 
 impl Clip {
     pub fn new(first: u64, frames: Vec<Arc<Frame>>) -> Self {
-        Self { numbers: (first..).take(frames.len()).collect(), frames, faults: Vec::new() }
+        Self { numbers: (first..).take(frames.len()).collect(), frames, faults: Vec::new(), spots: Vec::new() }
     }
 
     pub fn dimension(&self) -> usize {

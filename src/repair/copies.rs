@@ -7,6 +7,8 @@ use crate::Frame;
 
 /// Frames in a row in which two particles must coincide as they move. Derived: on pixels, chance gives one or two.
 const TOGETHER: usize = 3;
+/// More particles than this on one spot were put there.
+const MOST_LISTED: usize = 4;
 
 /// Particles also coincide when they reach a consensus, or start on one spot. But noise would part them again, and
 /// without noise only those count that are together from the start. On a line, that is common too.
@@ -19,11 +21,18 @@ pub(super) fn are_listed(clip: &Clip, is_noisy: bool, has_grid: bool) -> bool {
     let lasts = |frames: &[Arc<Frame>]| {
         let first = &frames[0];
         let goes_on = |[a, b]: [usize; 2], later: &Frame| match first.row_in(later, a).zip(first.row_in(later, b)) {
-            Some((one, other)) => later.position(one) == later.position(other) && later.position(one) != first.position(a),
+            Some((one, other)) => {
+                later.position(one) == later.position(other) && later.position(one) != first.position(a)
+            }
             // Without identities, any two will do.
-            None => first.ids.is_none() && !has_grid && coinciding(later).iter().any(|own| later.position(own[0]) != first.position(a)),
+            None => {
+                first.ids.is_none()
+                    && !has_grid
+                    && coinciding(later).iter().any(|own| later.position(own[0]) != first.position(a))
+            }
         };
-        first.weights().is_none() && coinciding(first).into_iter().any(|pair| frames[1..].iter().all(|later| goes_on(pair, later)))
+        first.weights().is_none()
+            && coinciding(first).into_iter().any(|pair| frames[1..].iter().all(|later| goes_on(pair, later)))
     };
     clip.frames[..watched].windows(TOGETHER).any(lasts)
 }
@@ -45,6 +54,7 @@ fn coinciding(frame: &Frame) -> Vec<[usize; 2]> {
     }
     let mut rows = Vec::from_iter(frame.particles().map(crate::frame::hash).zip(0..));
     rows.sort_unstable();
-    let alike = rows.windows(2).map(|pair| [pair[0].1, pair[1].1]);
+    let few = rows.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() <= MOST_LISTED);
+    let alike = few.flat_map(|alike| alike.windows(2)).map(|pair| [pair[0].1, pair[1].1]);
     alike.filter(|&[a, b]| frame.position(a) == frame.position(b)).collect()
 }

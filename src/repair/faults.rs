@@ -27,6 +27,8 @@ pub(crate) struct Repairs {
     pub counts: BTreeMap<Fault, [u64; 2]>,
     /// The width of the pixels that positions were spread over, or zero.
     pub pixel: f64,
+    /// Where some of the particles that never moved are, all of one run.
+    pub spots: Vec<Vec<f64>>,
 }
 
 impl Repairs {
@@ -38,6 +40,13 @@ impl Repairs {
     pub fn merge(&mut self, other: &Self) {
         other.counts.iter().for_each(|(&fault, &counts)| self.count(fault, counts));
         self.pixel = self.pixel.max(other.pixel);
+        self.keep_spots(other.spots.clone());
+    }
+
+    pub(super) fn keep_spots(&mut self, spots: Vec<Vec<f64>>) {
+        if self.spots.is_empty() {
+            self.spots = spots;
+        }
     }
 
     fn count(&mut self, fault: Fault, [all, most]: [u64; 2]) {

@@ -43,5 +43,8 @@ pub(super) fn drop_frames(clip: &mut Clip, found: &mut Vec<Found>) {
     let limit = MOSTLY + 2.0 * quantile(&mut shares.clone(), 0.2);
     let kept = Vec::from_iter((0..shares.len()).filter(|&frame| shares[frame] <= limit));
     found.retain_mut(|own| kept.binary_search(&own.frame).map(|frame| own.frame = frame).is_ok());
-    (0..shares.len()).rev().filter(|&frame| shares[frame] > limit).for_each(|frame| clip.drop_frame(frame, Fault::FilledFrame));
+    (0..shares.len())
+        .rev()
+        .filter(|&frame| shares[frame] > limit)
+        .for_each(|frame| clip.drop_frame(frame, Fault::FilledFrame));
 }

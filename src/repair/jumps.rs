@@ -15,9 +15,13 @@ const WILD: [f64; 2] = [3.7, 3.0];
 const OWN: f64 = 5.0;
 const STRAIGHT: f64 = 0.9;
 const GOING_ON: f64 = 0.25;
+/// No particle runs this many times as fast as it usually moves.
+const BURST: f64 = 20.0;
 /// A step along one axis over about the width of the frame may be through the seam of a box that was not declared. It
 /// is kept, for the verdict to name.
 const ACROSS: std::ops::Range<f64> = 0.8..1.25;
+/// In so many first frames, all particles may be faster than later on. Each is then judged by its own median step.
+const RELAXING: u64 = 8;
 /// Coordinates that are screened at once.
 const CHUNK: usize = 32;
 /// Among more jumps in one frame, swaps are not told from the others.
@@ -31,8 +35,11 @@ pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
     // Smooth motion may start with a few violent steps, as the forces undo a random start.
     let mut last = 0..0;
     for frame in usize::from(clip.starts_run() && !steps.is_noisy())..clip.frames.len() - 1 {
-        let wild = usual * (clip.interval(frame) / steps.dt).max(1.0);
+        let mut wild = usual * (clip.interval(frame) / steps.dt).max(1.0);
         screen(clip, frame, wild / (dimension as f64).sqrt(), &mut rows);
+        if clip.numbers[frame] < RELAXING && !rows.is_empty() {
+            wild = wild.max(usual * median_step(clip, frame) / steps.median);
+        }
         // A step from a position that was left out is gone already.
         rows.retain(|row| found[last.clone()].binary_search_by_key(row, |own| own.row).is_err());
         let (mut jumps, mut widths) = (Vec::new(), None);
@@ -64,6 +71,13 @@ pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
     found
 }
 
+fn median_step(clip: &Clip, frame: usize) -> f64 {
+    let (count, mut step) = (clip.frames[frame].len(), vec![0.0; clip.dimension()]);
+    let square = |row: usize| clip.step_after(frame, row, &mut step).map(|_| dot(&step, &step));
+    let mut squares = Vec::from_iter((0..count).step_by(count.div_ceil(COMPARED)).filter_map(square));
+    if squares.is_empty() { 0.0 } else { quantile(&mut squares, 0.5).sqrt() }
+}
+
 /// The rows of a frame in which some coordinate may change by more than the `limit`, in ascending order.
 fn screen(clip: &Clip, frame: usize, limit: f64, rows: &mut Vec<usize>) {
     let (now, next) = (&clip.frames[frame], &clip.frames[frame + 1]);
@@ -83,7 +97,8 @@ fn screen(clip: &Clip, frame: usize, limit: f64, rows: &mut Vec<usize>) {
 /// What kind of fault a wild step is, if it is one. It goes from a row of a frame to a row of the next.
 fn judge(clip: &Clip, [frame, row, later]: [usize; 3], step: &[f64]) -> Option<Fault> {
     let (square, mut other) = (dot(step, step), step.to_vec());
-    let continues = |other: &[f64]| dot(step, other) > (GOING_ON * square).max(STRAIGHT * (square * dot(other, other)).sqrt());
+    let continues =
+        |other: &[f64]| dot(step, other) > (GOING_ON * square).max(STRAIGHT * (square * dot(other, other)).sqrt());
     let went_on = clip.step_before(frame, row, &mut other).is_some() && continues(&other);
     let after = clip.step_after(frame + 1, later, &mut other);
     let goes_on = went_on || (after.is_some() && continues(&other));
@@ -95,8 +110,10 @@ fn judge(clip: &Clip, [frame, row, later]: [usize; 3], step: &[f64]) -> Option<F
         let row = clip.frames[frame].row_in(&clip.frames[k], row);
         own.extend(row.and_then(|row| clip.step_after(k, row, &mut other)).map(|_| dot(&other, &other)));
     }
-    let is_fast = !own.is_empty() && square < OWN * OWN * quantile(&mut own, 0.499);
-    (!is_fast && (is_undone || !goes_on)).then_some(if is_undone { Fault::Stray } else { Fault::Jump })
+    let times = (!own.is_empty()).then(|| (square / quantile(&mut own, 0.499)).sqrt());
+    let is_fast = times.is_some_and(|times| times < OWN);
+    let is_a_run = goes_on && !is_undone && times.is_none_or(|times| times < BURST);
+    (!is_fast && !is_a_run).then_some(if is_undone { Fault::Stray } else { Fault::Jump })
 }
 
 /// How far the particles of a frame spread along its first axes; without end along a periodic one.
@@ -104,7 +121,11 @@ fn open_widths(clip: &Clip, frame: usize) -> Vec<f64> {
     let frame = &clip.frames[frame];
     let width = |axis: usize| {
         let along = || frame.particles().map(|x| x[axis]);
-        if frame.is_periodic(axis) { f64::INFINITY } else { along().fold(f64::MIN, f64::max) - along().fold(f64::MAX, f64::min) }
+        if frame.is_periodic(axis) {
+            f64::INFINITY
+        } else {
+            along().fold(f64::MIN, f64::max) - along().fold(f64::MAX, f64::min)
+        }
     };
     (0..frame.dimension.min(3)).map(width).collect()
 }

@@ -67,7 +67,7 @@ impl Repairer {
 
     /// Whether a frame of so many coordinates would only be held.
     pub fn has_room(&self, coordinates: usize) -> bool {
-        let waiting = self.waiting();
+        let waiting = self.waiting().len();
         waiting < FRAMES.0 || (waiting < FRAMES.1 && waiting * coordinates < COORDINATES)
     }
 
@@ -76,8 +76,8 @@ impl Repairer {
         self.first + self.held.len() as u64
     }
 
-    pub fn waiting(&self) -> usize {
-        self.held.len() - self.passed
+    pub fn waiting(&self) -> &[Arc<Frame>] {
+        &self.held[self.passed..]
     }
 
     /// The frames that wait, all but the last unless the run ends. Repairs of the `counted` ones are added up.
@@ -90,13 +90,15 @@ impl Repairer {
             self.mend(&mut clip, model);
             let counted = new.start.max(counted.start)..new.end.min(counted.end);
             sum.add(clip.faults.iter().filter(|(number, _)| counted.contains(number)).copied());
+            sum.keep_spots(std::mem::take(&mut clip.spots));
             sum.pixel = sum.pixel.max(self.pixels.as_ref().map_or(0.0, Pixels::coarse));
         }
         if ends_run {
             (self.passed, self.first, self.has_copies) = (0, 0, false);
         } else {
             // A clip that was cut short is seen again, as a part of the next.
-            let is_whole = end >= FRAMES.1 || end * self.held.first().map_or(0, |own| own.positions.len()) >= COORDINATES;
+            let is_whole =
+                end >= FRAMES.1 || end * self.held.first().map_or(0, |own| own.positions.len()) >= COORDINATES;
             let dropped = if is_whole { end.saturating_sub(OVERLAP) } else { 0 };
             self.held.drain(..dropped);
             (self.passed, self.first) = (end - dropped, self.first + dropped as u64);
@@ -131,6 +133,7 @@ impl Repairer {
                 clip.leave_out(unseen::find(clip, &self.unseen));
                 found = by_steps(clip, Steps::of(clip, SAMPLES[1]));
             }
+            clip.spots = still::places(clip, &found);
             filled::drop_frames(clip, &mut found);
             clip.leave_out(found);
         }

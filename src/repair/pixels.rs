@@ -37,7 +37,8 @@ impl Pixels {
             values.sort_by(f64::total_cmp);
             let extent = values.get(values.len() * 99 / 100)? - values[values.len() / 100];
             // Wrapping a position into a box changes its last digits.
-            let gaps = Vec::from_iter(values.windows(2).map(|ends| ends[1] - ends[0]).filter(|&gap| gap > 1e-6 * extent));
+            let gaps =
+                Vec::from_iter(values.windows(2).map(|ends| ends[1] - ends[0]).filter(|&gap| gap > 1e-6 * extent));
             let least = gaps.iter().copied().reduce(f64::min)?;
             let near = Vec::from_iter(gaps.iter().map(|gap| gap / least).filter(|&gap| gap < NEAR));
             let unit = near.iter().sum::<f64>() / near.iter().map(|gap| gap.round()).sum::<f64>();

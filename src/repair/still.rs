@@ -13,6 +13,7 @@ const OF_THE_OTHERS: f64 = 0.2;
 /// About the chance that a particle that diffuses stays that close. It narrows the limit for short tracks.
 const CHANCE: f64 = 1e-12;
 const FEWEST_STEPS: usize = 3;
+const MOST_PLACES: usize = 256;
 
 pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
     if !steps.is_noisy() {
@@ -59,9 +60,18 @@ pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
     rows.map(|(frame, row, _)| Found { frame, row, fault: Fault::Still }).collect()
 }
 
+/// The places of the spots that were found in the first frame that has any, up to a limit.
+pub(super) fn places(clip: &Clip, found: &[Found]) -> Vec<Vec<f64>> {
+    let spots = || found.iter().filter(|own| own.fault == Fault::Still);
+    let first = spots().map(|own| own.frame).min();
+    let place = |own: &Found| clip.frames[own.frame].position(own.row).to_vec();
+    spots().filter(|own| Some(own.frame) == first).take(MOST_PLACES).map(place).collect()
+}
+
 /// The frame and the row at which each track is first seen. A small sample of the steps asks for only some of them.
 fn starts(clip: &Clip, sample: usize) -> Vec<(usize, usize)> {
-    let every = if sample < super::SAMPLES[1] / 8 { clip.frames[0].len().div_ceil(super::SAMPLES[1]).max(1) } else { 1 };
+    let every =
+        if sample < super::SAMPLES[1] / 8 { clip.frames[0].len().div_ceil(super::SAMPLES[1]).max(1) } else { 1 };
     if clip.is_closed() {
         return (0..clip.frames[0].len()).step_by(every).map(|row| (0, row)).collect();
     }

@@ -23,7 +23,8 @@ pub(super) fn learn(clip: &Clip, known: &mut Vec<Vec<f64>>) {
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     let (Some(top), next) = (groups.first(), groups.get(1).map_or(0, |group| group.len())) else { return };
     // One particle that is always there is pinned. And walls that stop particles hold more of them than their corner.
-    let is_pinned = frames.iter().all(|frame| frame.particles().filter(|x| x[0] == top[0] && is_diagonal(x)).count() == 1);
+    let is_pinned =
+        frames.iter().all(|frame| frame.particles().filter(|x| x[0] == top[0] && is_diagonal(x)).count() == 1);
     let on_edge = positions().filter(|x| x[0] == top[0]).count() - top.len();
     if top.len() >= OFTEN.max(OUTSTANDING * next).max(on_edge) && !is_pinned {
         known.push(vec![top[0]; dimension]);
@@ -41,7 +42,8 @@ pub(super) fn among_jumps(clip: &Clip, found: &[Found]) -> Option<Vec<f64>> {
 
 pub(super) fn find(clip: &Clip, known: &[Vec<f64>]) -> Vec<Found> {
     let mut found = Vec::new();
-    for (spot, (frame, own)) in known.iter().flat_map(|spot| clip.frames.iter().enumerate().map(move |own| (spot, own))) {
+    for (spot, (frame, own)) in known.iter().flat_map(|spot| clip.frames.iter().enumerate().map(move |own| (spot, own)))
+    {
         let rows = own.particles().enumerate().filter(|(_, x)| x == spot);
         found.extend(rows.map(|(row, _)| Found { frame, row, fault: Fault::Unseen }));
     }

@@ -2,7 +2,8 @@
 
 use super::rounded;
 use crate::{
-    Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Fitted, Interaction, Kernel, Outside, Sampling, Solved, Stepping, Tested, Vector,
+    Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Fitted, Interaction, Kernel, Outside, Sampling, Solved,
+    Stepping, Tested, Vector,
 };
 
 /// A label of up to eleven characters, and what is known of it.
@@ -176,7 +177,12 @@ impl Data {
 impl Interaction {
     fn fact(self) -> Fact {
         let p = if self.p_value < 1e-6 { "p < 1e-6".into() } else { format!("p = {}", rounded(self.p_value, 2)) };
-        let none = |size| format!("none found ({p}); a force above {}, as a root mean square over the pairs, is ruled out", rounded(size, 2));
+        let none = |size| {
+            format!(
+                "none found ({p}); a force above {}, as a root mean square over the pairs, is ruled out",
+                rounded(size, 2)
+            )
+        };
         ("interaction", self.ruled_out.map_or_else(|| format!("found ({p} if there were none)"), none))
     }
 }

@@ -9,7 +9,7 @@ use faer::{Col, Mat, MatRef};
 
 use super::{Covariance, Rule, Whitener, scatter};
 use crate::Result;
-use crate::base::linalg::{Cholesky, side_by_side, whitener};
+use crate::base::linalg::{Cholesky, range_whitener, side_by_side, whitener};
 use crate::equations::{Equations, NormalEquations, Sums, TINY, Whitened};
 use crate::sketch::Key;
 
@@ -19,6 +19,8 @@ const DRAWS: f64 = 2.0;
 const RIDGES: [f64; 2] = [0.05, 1e-6];
 /// No equation has less than this share of the usual variance, for its size. Derived from single precision.
 const FINEST: f64 = 1e-10;
+/// A window that adds less than this share of its variance to the others is left out. Derived likewise.
+const DEPENDENT: f64 = 1e-8;
 
 pub(crate) struct FreshSamples {
     /// Otherwise the population is taken to be at rest.
@@ -91,6 +93,12 @@ impl Replicates {
         );
         let tests = side_by_side(unknowns.rows.len(), &Vec::from_iter(tests.iter().map(Mat::as_ref)));
         let last = equations.blocks.keys().next_back().copied().unwrap_or(Key { slot: 0, lane: 0 });
+        // A short slice of a run has fewer intervals than that has windows.
+        let are_independent = |count: &u64| {
+            let size = *count as usize;
+            range_whitener(windows.change.submatrix(1, 1, size, size), DEPENDENT).is_ok_and(|own| own.ncols() == size)
+        };
+        let last = Key { slot: (2..=last.slot).take_while(are_independent).last().unwrap_or(last.slot.min(1)), ..last };
         let window = |slot, lane| equations.blocks[&Key { slot, lane }].tested(|own| tests.transpose() * own);
         let lanes = (0..=last.lane).map(|lane| (1..=last.slot).map(|slot| window(slot, lane)).collect()).collect();
         let used = |windows: &Mat<f64>| windows.submatrix(1, 1, last.slot as usize, last.slot as usize).to_owned();

@@ -88,7 +88,20 @@ impl Motion {
         let (now, stride, longest) = (State { frame, force }, (3.0 * STRIDE * range).min(bound), longest.min(dt));
         let is_fitted = system.kernels.iter().any(|(_, law)| law.is_fitted());
         let most_steps = if is_fitted { FITTED_STEPS } else { MOST_STEPS };
-        Ok(Self { forces, walls, nu_factors, now, rng, update: dt, longest, stride, negligible, most_steps, bound, rate: None })
+        Ok(Self {
+            forces,
+            walls,
+            nu_factors,
+            now,
+            rng,
+            update: dt,
+            longest,
+            stride,
+            negligible,
+            most_steps,
+            bound,
+            rate: None,
+        })
     }
 
     /// Its positions are not wrapped into the cell.
@@ -277,7 +290,9 @@ impl Motion {
             format!("the frame after time {} needs more than {} steps", self.now.frame.time, self.most_steps.0),
             match self.most_steps == FITTED_STEPS {
                 true => "The fitted force is far too stiff for its frames: see its verdict, or start without overlaps",
-                false => "Soften a singular force, as in 1/max(r, 0.05)^2; start without overlaps; or give a shorter --dt",
+                false => {
+                    "Soften a singular force, as in 1/max(r, 0.05)^2; start without overlaps; or give a shorter --dt"
+                }
             },
         )
     }

@@ -33,7 +33,8 @@ impl Excerpt {
             return;
         }
         let pairs = frame.len() * if is_local { NEIGHBOURS.min(frame.len() / 2) } else { frame.len() / 2 };
-        self.taken += (frame.positions.len().max(SMALLEST) as f64 / COORDINATES as f64).max(pairs as f64 / PAIRS as f64);
+        self.taken +=
+            (frame.positions.len().max(SMALLEST) as f64 / COORDINATES as f64).max(pairs as f64 / PAIRS as f64);
         if self.taken <= 1.0 {
             self.runs.extend((starts_run || self.runs.is_empty()).then(Vec::new));
             self.runs.last_mut().into_iter().for_each(|run| run.push(Arc::clone(frame)));

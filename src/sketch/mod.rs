@@ -15,6 +15,7 @@ mod panel;
 mod pass;
 mod previews;
 mod records;
+mod seams;
 mod segment;
 mod steps;
 mod stream;
@@ -34,6 +35,7 @@ use origin::Origin;
 pub(crate) use panel::{Observation, STRETCH};
 pub(crate) use previews::{Picture, Previews};
 pub(crate) use records::{Coefficients, Record, Residual};
+pub(crate) use seams::Seam;
 pub(crate) use segment::{ALIKE, Segment, Windows};
 pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
 pub use stream::sketcher::Sketcher;
@@ -63,6 +65,7 @@ pub struct Sketch {
     pub(crate) census: Census,
     pub(crate) repairs: Repairs,
     pub(crate) segments: Vec<Segment>,
+    pub(crate) seams: Vec<Seam>,
     pub(crate) blocking: Blocking,
     pub(crate) records: Thinned<Record>,
     pub(crate) panel: Thinned<Observation>,
@@ -89,6 +92,7 @@ impl Sketch {
             is_stepped: None,
             census: Census::default(),
             repairs: Repairs::default(),
+            seams: Vec::new(),
             segments: Vec::new(),
             blocking: Blocking::default(),
             records: Thinned::new(RECORDED_ROWS),
@@ -168,6 +172,7 @@ impl Sketch {
         self.recognised |= other.recognised;
         other.notes.iter().for_each(|note| self.note(note));
         self.repairs.merge(&other.repairs);
+        self.seams.extend_from_slice(&other.seams);
         self.pairs += other.pairs;
         self.bulks += other.bulks;
         self.reblock(self.blocking.and(other.blocking).and(Blocking::for_runs(self.census.runs())));
@@ -181,7 +186,11 @@ impl Sketch {
             numbers.push(at);
         }
         self.records.merge(&other.records, |record| Record { segment: numbers[record.segment], ..record.clone() });
-        let renumber = |own: &Observation| Observation { segment: numbers[own.segment], run: own.run + earlier_runs, ..own.clone() };
+        let renumber = |own: &Observation| Observation {
+            segment: numbers[own.segment],
+            run: own.run + earlier_runs,
+            ..own.clone()
+        };
         self.panel.merge(&other.panel, renumber);
         self.places.merge(&other.places, Clone::clone);
         self.displacements.merge(&other.displacements, Clone::clone);

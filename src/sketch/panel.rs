@@ -21,6 +21,8 @@ pub(crate) struct Observation {
     pub kind: u8,
     /// Its first three coordinates.
     pub place: [f64; 3],
+    /// Whether it is so far from any edge that its step is that of the model.
+    pub is_clear: bool,
     /// The time to the next frame, and its step there.
     pub dt: f64,
     pub step: Vec<f64>,

@@ -31,12 +31,18 @@ fn squares(equations: &NormalEquations, posterior: &Posterior, localisation: f64
     let c = posterior.mean.subrows(0, forces);
     // The products of the force columns and, last, the motion; and what they lack of the true residual.
     let (products, spurious) = if own.is_regression() {
-        let map = Mat::from_fn(layout.len(), forces + 1, |k, l| if l < forces { f64::from(k == l) } else { own.response[k] });
+        let map =
+            Mat::from_fn(layout.len(), forces + 1, |k, l| if l < forces { f64::from(k == l) } else { own.response[k] });
         (congruent(Mat::as_ref(&own.products), map.as_ref()), 0.0)
     } else {
         let Some((moments, laplacian)) = &sums.moments else { return Ok(None) };
         let at_start = |k: usize, l: usize| f64::from(k == l) - f64::from(k == z.change(l)) / 2.0;
-        let map = Mat::from_fn(z.width(), forces + 1, |k, l| if l < forces { at_start(k, l) } else { f64::from(k == z.step()) });
+        let map =
+            Mat::from_fn(
+                z.width(),
+                forces + 1,
+                |k, l| if l < forces { at_start(k, l) } else { f64::from(k == z.step()) },
+            );
         // The error of a position is in the force there, and with the other sign in the step from there.
         let blurred = 2.0 * localisation / sums.overall.dt * (laplacian.transpose() * c);
         // A force from only some of the partners scatters, which that of all would not.

@@ -37,7 +37,11 @@ pub(super) fn scores(problem: &Whitened, prior: &Tiles) -> Result<Vec<Score>> {
     let [values, by_nu] = [&problem.data, &problem.by_nu].map(|own| vectors.transpose() * (seen.transpose() * own));
     let least = FAINTEST * strengths.last().copied().unwrap_or(0.0);
     let score = |(k, strength): (usize, f64)| {
-        (strength > least).then(|| Score { strength, value: values[k] / strength.sqrt(), by_nu: by_nu[k] / strength.sqrt() })
+        (strength > least).then(|| Score {
+            strength,
+            value: values[k] / strength.sqrt(),
+            by_nu: by_nu[k] / strength.sqrt(),
+        })
     };
     Ok(strengths.iter().copied().enumerate().filter_map(score).collect())
 }
@@ -50,10 +54,15 @@ impl Solution {
         let sd = self.estimate.filter(|_| self.estimated).map_or(0.0, |own| own.sd);
         let chance = |count: usize| {
             let some = &scores[..scores.len().min(count * kernels)];
-            let [values, doubt] = [|own: &Score| own.value, |own: &Score| own.by_nu].map(|part| Col::from_iter(some.iter().map(part)));
+            let [values, doubt] =
+                [|own: &Score| own.value, |own: &Score| own.by_nu].map(|part| Col::from_iter(some.iter().map(part)));
             // An error in ν moves all modes together.
             let shared = (sd * (values.transpose() * &doubt)).powi(2) / (1.0 + sd * sd * doubt.squared_norm_l2());
-            if some.is_empty() { 1.0 } else { beyond(deviations((values.squared_norm_l2() - shared).max(0.0), some.len() as f64)) }
+            if some.is_empty() {
+                1.0
+            } else {
+                beyond(deviations((values.squared_norm_l2() - shared).max(0.0), some.len() as f64))
+            }
         };
         -(INDEPENDENT * (-COUNTS.map(chance).into_iter().fold(1.0, f64::min)).ln_1p()).exp_m1()
     }

@@ -134,7 +134,13 @@ fn of_modes(nu: f64, mut modes: Vec<Mode>, localisation: f64) -> NuEstimate {
         let kept = chosen.iter().filter(|mode| mode.residual.powi(2) < CLIPPED * variance);
         let feedback = kept.map(|mode| mode.residual * mode.by_nu).sum::<f64>() / count;
         let raw = chosen.iter().map(|mode| mode.own.change.powi(2)).sum::<f64>() / (2.0 * count);
-        NuEstimate::newton(nu, (variance / 2.0 - localisation).max(variance / 20.0), raw, feedback, CLIPPED_EFFICIENCY * count)
+        NuEstimate::newton(
+            nu,
+            (variance / 2.0 - localisation).max(variance / 20.0),
+            raw,
+            feedback,
+            CLIPPED_EFFICIENCY * count,
+        )
     };
     modes.sort_by(|a, b| a.own.degree.total_cmp(&b.own.degree));
     let mut classes = modes.chunk_by(|a, b| a.own.degree == b.own.degree);

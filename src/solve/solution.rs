@@ -89,7 +89,10 @@ impl Solution {
 
     /// The same for a solution that lies so many times as far off as the `other`, and whose shape is known only roughly.
     pub fn cover_beyond(&mut self, problem: &Problem, cause: Cause, other: &Self, times: f64) {
-        self.allow_shift(cause, other.means().zip(self.means()).map(|(theirs, ours)| times * (theirs - ours)).collect());
+        self.allow_shift(
+            cause,
+            other.means().zip(self.means()).map(|(theirs, ours)| times * (theirs - ours)).collect(),
+        );
         self.allow(cause, self.shift(problem, cause).min(1.0) / times / Z);
         self.estimate.iter_mut().for_each(|estimate| estimate.sd += times * (other.nu - self.nu).abs() / Z);
     }

@@ -74,8 +74,17 @@ impl<'a> Solver<'a> {
             ));
         }
         let estimate = improve(nu, &groups);
-        let solution =
-            Solution { groups, outside, pilots, effort, scores, allowances: Vec::new(), nu, estimate, estimated: false };
+        let solution = Solution {
+            groups,
+            outside,
+            pilots,
+            effort,
+            scores,
+            allowances: Vec::new(),
+            nu,
+            estimate,
+            estimated: false,
+        };
         Ok(estimate.filter(|_| known.is_none()).into_iter().fold(solution, Solution::with_estimate))
     }
 

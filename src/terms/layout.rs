@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use faer::Mat;
+
 use serde::{Deserialize, Serialize};
 
 use super::{AnyTerm, Move};
@@ -145,10 +147,23 @@ impl Layout {
         if self.has_tests && role == Role::Test { column + self.len } else { column }
     }
 
-    /// The mean weight that the test functions in some role give to a pair, judged by the entries of A.
-    pub fn tested_share(&self, gram: impl Fn(usize, usize) -> f64, role: Role) -> f64 {
-        let [tested, all] = [role, Role::Force].map(|role| self.pairs().map(|k| gram(self.column(k, role), k)).sum::<f64>());
-        if all > 0.0 { tested / all } else { 1.0 }
+    /// For each of some columns, the mean weight that its test function in some role gives to a pair, judged by the
+    /// entries of A. Close pairs share their weight, and so have more than distant ones.
+    pub fn tested_shares(&self, gram: impl Fn(usize, usize) -> f64, columns: Range<usize>, role: Role) -> Vec<f64> {
+        let share = |k: usize| if gram(k, k) > 0.0 { gram(self.column(k, role), k) / gram(k, k) } else { 1.0 };
+        columns.map(|k| share(k).clamp(0.0, 1.0)).collect()
+    }
+
+    /// Products of the splines of one source, with the first of each made a test function in some role.
+    pub fn tested(
+        &self,
+        products: &Mat<f64>,
+        gram: impl Fn(usize, usize) -> f64,
+        source: usize,
+        role: Role,
+    ) -> Mat<f64> {
+        let shares = self.tested_shares(gram, self.term(0, source), role);
+        Mat::from_fn(products.nrows(), products.ncols(), |k, l| (shares[k] * shares[l]).sqrt() * products[(k, l)])
     }
 
     /// Whether any column of the row belongs to a pair term.

@@ -66,7 +66,7 @@ impl Term for Radial {
 
     fn add_priors<'a>(&'a self, beliefs: Beliefs<'a>, columns: Range<usize>, parts: &mut Vec<Part<'a>>) {
         let distances = beliefs.support.distances;
-        let smooth = Smooth::new(&self.0, distances, beliefs.cutoff, beliefs.cores);
+        let smooth = Smooth::new(&self.0, distances, beliefs.cutoff, beliefs.cores).adding_up(beliefs.adds_up);
         parts.push(Part { columns, priors: Box::new(Curves { splines: &self.0, distances, smooth }) });
     }
 

@@ -24,6 +24,7 @@ impl Case<'_> {
     pub(super) fn advise(&self, mut findings: Vec<Finding>) -> Vec<String> {
         let (model, given, excerpt) = (self.sketch.model, self.given, &self.sketch.excerpt);
         findings.iter_mut().for_each(|finding| finding.remedies.retain(|remedy| self.allows(remedy)));
+        findings.sort_by_key(|finding| finding.is_vague);
         let call = Call { model, given, runs: excerpt.runs.clone() };
         let is_whole = excerpt.frames() as u64 >= self.sketch.data().frames;
         // If the misfit does not show in these frames, anything would seem to mend it.
@@ -54,8 +55,15 @@ impl Case<'_> {
             let all = Vec::from_iter(remedies.iter().map(|remedy| remedy.words(model, given))).join("; ");
             let eased = remedies.iter().find(|remedy| tried.contains(&(remedy, Outcome::Eased)));
             let advice = match eased {
-                Some(remedy) => return format!("{cause} Try {}: this misfit then goes, but another shows.", remedy.words(model, given)),
-                None if !can_try && !remedies.is_empty() => format!(" There are too few frames at hand to try what may help: {all}."),
+                Some(remedy) => {
+                    return format!(
+                        "{cause} Try {}: this misfit then goes, but another shows.",
+                        remedy.words(model, given)
+                    );
+                }
+                None if !can_try && !remedies.is_empty() => {
+                    format!(" There are too few frames at hand to try what may help: {all}.")
+                }
                 None if !remedies.is_empty() => format!(" Nothing that pairlaw offers helps; it tried {all}."),
                 None if otherwise.is_empty() => " Nothing that pairlaw offers helps.".into(),
                 None => String::new(),

@@ -26,15 +26,22 @@ impl Case<'_> {
         };
         let side = |axis: usize| data.sides.as_ref().and_then(|sides| sides[axis]);
         let taper = self.problem.basis().taper.as_ref();
-        let known = |axis: usize| taper.is_some_and(|taper| census.edges.reached(axis).iter().all(|&x| taper.excludes(axis, x)));
+        let known = |axis: usize| {
+            taper.is_some_and(|taper| census.edges.reached(axis).iter().all(|&x| taper.excludes(axis, x)))
+        };
         // What a particle does while it is out of view does not matter.
         let is_in_view = |axis: usize| !(known(axis) && self.sketch.model.window.is_some());
-        let jumps = |&(axis, width): &(usize, f64)| data.ids && is_in_view(axis) && census.motion.jumps_across(axis, width);
+        // Between frames that are far apart, a particle may also cross a narrow arena.
+        let may_cross = |axis: usize| known(axis) && self.sketch.model.sampling == Sampling::Equilibrium;
+        let jumps = |&(axis, width): &(usize, f64)| {
+            data.ids && is_in_view(axis) && !may_cross(axis) && census.motion.jumps_across(axis, width)
+        };
         // An outside force of any shape could hold the corners, and fresh samples do not say how far they diffuse.
         let is_rectangle = self.sketch.model.confinement != Confinement::General
             && self.sketch.model.sampling != Sampling::Independent
             && census.edges.is_rectangle(&census.corners, data.particles.max, diffused);
-        let is_hard = |axis: usize| !known(axis) && (is_rectangle || census.edges.is_hard(axis, data.particles.max, diffused));
+        let is_hard =
+            |axis: usize| !known(axis) && (is_rectangle || census.edges.is_hard(axis, data.particles.max, diffused));
         let open = census.edges.widths().enumerate().filter(|&(axis, _)| side(axis).is_none());
         let hard = Vec::from_iter(open.filter(|edge| jumps(edge) || is_hard(edge.0)));
         let width = |axis: usize| hard.iter().find(|edge| edge.0 == axis || (axis >= 3 && hard.len() == 3));
@@ -54,7 +61,10 @@ impl Case<'_> {
         };
         let ends = Vec::from_iter((0..if data.dimension > 3 { 1 } else { data.dimension }).map(ends));
         // A periodic fit is tried first, because walls would pass for a box too, while a box does not pass for walls.
-        let remedies = (!data.ids || mixed).then_some(periodic).into_iter().chain([Remedy::Walls(ends.clone()), Remedy::Window(ends)]);
+        let remedies = (!data.ids || mixed)
+            .then_some(periodic)
+            .into_iter()
+            .chain([Remedy::Walls(ends.clone()), Remedy::Window(ends)]);
         Some(Finding::new("Particles never pass certain edges, which reads as a false attraction.").trying(remedies))
     }
 
@@ -63,7 +73,8 @@ impl Case<'_> {
     fn period(&self, (axis, width): (usize, f64)) -> f64 {
         let mut jumps = Vec::new();
         for ends in self.sketch.excerpt.runs.iter().flat_map(|run| run.windows(2)) {
-            let step = |row: usize| Some(ends[1].position(ends[0].row_in(&ends[1], row)?)[axis] - ends[0].position(row)[axis]);
+            let step =
+                |row: usize| Some(ends[1].position(ends[0].row_in(&ends[1], row)?)[axis] - ends[0].position(row)[axis]);
             jumps.extend((0..ends[0].len()).filter_map(step).map(f64::abs).filter(|&step| step > ACROSS * width));
         }
         let is_wrapped = jumps.iter().all(|&jump| jump <= width) && jumps.iter().any(|&jump| jump > 0.99 * width);

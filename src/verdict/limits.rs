@@ -34,11 +34,15 @@ impl Case<'_> {
 
     /// Without identities, a particle that is missed looks like one that has jumped.
     pub(super) fn flicker(&self) -> Option<Finding> {
-        (self.found.missed > 0.0 && self.is_moving() && self.solution.estimated && !self.sketch.is_tracked()).then(|| {
-            Finding::new("Particles are missed at random, which without identities passes for noise, and inflates ν.")
+        (self.found.missed > 0.0 && self.is_moving() && self.solution.estimated && !self.sketch.is_tracked()).then(
+            || {
+                Finding::new(
+                    "Particles are missed at random, which without identities passes for noise, and inflates ν.",
+                )
                 .trying([Remedy::Sampling(Sampling::Equilibrium)])
                 .otherwise("Give --nu.")
-        })
+            },
+        )
     }
 
     pub(super) fn short_cutoff(&self) -> Option<Finding> {
@@ -60,11 +64,14 @@ impl Case<'_> {
             }),
         };
         let sides = self.sketch.data().sides.into_iter().flatten().flatten().map(|side| side / 2.0);
-        let longest = sides.chain(self.sketch.model.window.map(|own| own.narrowest() / 3.0)).fold(f64::INFINITY, f64::min);
+        let longest =
+            sides.chain(self.sketch.model.window.map(|own| own.narrowest() / 3.0)).fold(f64::INFINITY, f64::min);
         let mut longer = Vec::from([2.0, 4.0, 16.0].map(|times| tidy((times * cutoff).min(0.99 * longest), 3)));
         longer.dedup();
         let longer = longer.into_iter().filter(|&own| own > BEYOND * cutoff).map(Remedy::Cutoff);
-        short.then(|| Finding::new(format!("The force reaches beyond the cutoff of {}.", rounded(cutoff, 4))).trying(longer))
+        short.then(|| {
+            Finding::new(format!("The force reaches beyond the cutoff of {}.", rounded(cutoff, 4))).trying(longer)
+        })
     }
 
     fn kernels_of(&self, longer: &Sketch) -> Result<Vec<Kernel>> {
@@ -85,11 +92,12 @@ impl Case<'_> {
             let remedies = [Remedy::Inertia(false), Remedy::Sampling(Sampling::Equilibrium)];
             return Some(Finding::new(cause).trying(remedies).otherwise("Record more often."));
         }
-        (self.problem.stiffness(self.solution.means()) * dt * dt > STIFF && !self.found.stepping.is_stepped(false)).then(|| {
-            Finding::new("The forces change too much within a frame to give accelerations.")
-                .trying([Remedy::Sampling(Sampling::Equilibrium)])
-                .otherwise("Record more often.")
-        })
+        (self.problem.stiffness(self.solution.means()) * dt * dt > STIFF && !self.found.stepping.is_stepped(false))
+            .then(|| {
+                Finding::new("The forces change too much within a frame to give accelerations.")
+                    .trying([Remedy::Sampling(Sampling::Equilibrium)])
+                    .otherwise("Record more often.")
+            })
     }
 
     pub(super) fn unrelated_forces(&self) -> Option<Finding> {

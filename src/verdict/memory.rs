@@ -1,6 +1,10 @@
 //! The noise of the model has no memory, from one frame to the next or over many.
 
+use std::ops::Range;
+
+use super::residuals::unfitted;
 use super::{Case, Finding, Remedy, SURE, UNEXPLAINED};
+use crate::equations::Unknowns;
 use crate::rules::lagged;
 use crate::sketch::{STRETCH, StepCounts};
 use crate::{Confinement, Sampling};
@@ -18,6 +22,20 @@ const EXPOSED: f64 = 0.33;
 const LASTING: f64 = 0.15;
 /// The sum of the correlations at longer lags from which the particles spread 40% faster or slower than ν says.
 const LONG_MEMORY: f64 = 0.2;
+/// A general outside force takes the place of the probes. So many of its own test functions then serve.
+const SLOWEST: usize = 9;
+
+fn slowest_outside(unknowns: &Unknowns) -> Range<usize> {
+    let rows = unknowns.rows_of(&unknowns.layout.outside());
+    rows.start..rows.end.min(rows.start + SLOWEST)
+}
+
+impl Finding {
+    pub(super) fn imprecise() -> Self {
+        Self::new("Successive steps undo each other, as when positions are measured with error, which inflates ν.")
+            .trying([Remedy::Every(4), Remedy::Sampling(Sampling::Equilibrium)])
+    }
+}
 
 impl Case<'_> {
     pub(super) fn memory(&self) -> Option<Finding> {
@@ -31,7 +49,8 @@ impl Case<'_> {
         let (correlation, count, usual) = if jerk_count > 0.0 {
             (1.0 - jerks / jerk_count / (2.0 * estimate.residual), jerk_count, CORRELATED[0])
         } else {
-            let residuals = self.probed(&self.probes()?);
+            let rows = if self.sketch.model.confinement == Confinement::General { slowest_outside } else { unfitted };
+            let residuals = self.probed(rows, &self.probes(rows)?);
             let (squares, products) = lagged(&residuals);
             let count = ((residuals.len() - 1) * squares.len()) as f64;
             (products.iter().sum::<f64>() / squares.iter().sum::<f64>(), count, CORRELATED[1])
@@ -39,17 +58,20 @@ impl Case<'_> {
         let chance = estimate.feedback.powi(2) + OVERLAPPING * SURE / count.sqrt();
         let (share, data) = (estimate.residual / estimate.raw, self.sketch.data());
         if self.found.persists || (correlation > usual + chance && correlation * share > CARRIED) {
-            let cause = "What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion, \
-                         smoothed tracks or a force that was left out.";
-            let remedies = [Remedy::Inertia(true), Remedy::Outside(Confinement::General), Remedy::Sampling(Sampling::Equilibrium)];
+            // With identities, a rotation has a test of its own.
+            let other = if data.ids { "smoothed tracks" } else { "a rotation" };
+            let cause = format!(
+                "What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion, {other} or a \
+                 force that was left out."
+            );
+            let remedies =
+                [Remedy::Inertia(true), Remedy::Outside(Confinement::General), Remedy::Sampling(Sampling::Equilibrium)];
             return self.exposure().or_else(|| Some(Finding::new(cause).trying(remedies)));
         }
         // Where the steps have their moments, that error has been taken out.
-        let is_unknown = self.problem.overall().moments.is_none() && (data.ids || data.particles.min == data.particles.max);
-        (is_unknown && correlation < -CORRELATED[1] - chance && share > MOSTLY_NOISE).then(|| {
-            Finding::new("Successive steps undo each other, as when positions are measured with error, which inflates ν.")
-                .trying([Remedy::Every(4), Remedy::Sampling(Sampling::Equilibrium)])
-        })
+        let is_unknown =
+            self.problem.overall().moments.is_none() && (data.ids || data.particles.min == data.particles.max);
+        (is_unknown && correlation < -CORRELATED[1] - chance && share > MOSTLY_NOISE).then(Finding::imprecise)
     }
 
     fn exposure(&self) -> Option<Finding> {
@@ -66,7 +88,8 @@ impl Case<'_> {
     pub(super) fn long_memory(&self) -> Option<Finding> {
         let steps = self.steps.as_ref()?;
         let lags = (2..=STRETCH as usize / 2).map(|lag| steps.correlation(lag)).filter(|&(_, count)| count > 30.0);
-        let (sum, variance) = lags.fold((0.0, 0.0), |(sum, variance), (own, count)| (sum + own, variance + count.recip()));
+        let (sum, variance) =
+            lags.fold((0.0, 0.0), |(sum, variance), (own, count)| (sum + own, variance + count.recip()));
         (sum.abs() > LONG_MEMORY.max(SURE * f64::sqrt(variance)) && sum.abs().min(1.0) * steps.share > 2.0 * CARRIED).then(|| {
             let cause = match sum > 0.0 {
                 true => "Over many frames, particles keep going the way that the fit leaves over, as in a flow or with a drive of their own.",

@@ -11,6 +11,7 @@ mod advice;
 mod edges;
 mod limits;
 mod memory;
+mod obstacles;
 mod parts;
 mod remedies;
 mod residuals;
@@ -101,17 +102,23 @@ impl<'a> Case<'a> {
     pub fn interaction(&self) -> Interaction {
         let p_value = self.solution.p_value(self.problem.groups.iter().map(|own| own.unknowns().kernels.len()).sum());
         let edge = |kernel| mean_square(kernel, |_, phi, sd| phi.abs() + Z * sd).sqrt();
-        Interaction { p_value, ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)) }
+        Interaction {
+            p_value,
+            ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)),
+        }
     }
 
     fn misfits(&self) -> Vec<Finding> {
         // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to
         // name.
         let timing = self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.unrelated_forces());
-        let persistent = [Self::memory, Self::rotation].into_iter().filter(|_| self.found.persists && timing.is_none());
-        let persistent = Vec::from_iter(persistent.filter_map(|test| test(self)));
-        let causes = Vec::from_iter([self.edges(), self.gaps(), timing].into_iter().flatten().chain(persistent));
+        let rigid = || self.rigid_rotation().map(|own| vec![own]);
+        let persistent = || [Self::memory, Self::rotation].iter().filter_map(|test| test(self)).collect();
+        let carrying_on = timing.is_none().then(|| rigid().or_else(|| self.found.persists.then(persistent))).flatten();
+        let causes = [self.edges(), self.gaps(), timing].into_iter().flatten().chain(carrying_on.unwrap_or_default());
+        let causes = Vec::from_iter(causes);
         let tests = [
+            Self::obstacles,
             Self::short_cutoff,
             Self::rotation,
             Self::outside_force,

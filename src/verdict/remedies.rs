@@ -67,7 +67,9 @@ impl Remedy {
             Self::Every(step) => runs.iter_mut().for_each(|run| *run = run.iter().step_by(step).cloned().collect()),
             Self::LaterHalf => runs.iter_mut().for_each(|run| drop(run.drain(..run.len() / 2))),
             Self::UnknownNu => given = given.nu(None),
-            Self::NoForces => frames.for_each(|frame| drop(Arc::make_mut(frame).attributes.remove(crate::Attribute::Force))),
+            Self::NoForces => {
+                frames.for_each(|frame| drop(Arc::make_mut(frame).attributes.remove(crate::Attribute::Force)))
+            }
         }
         Ok(Call { model, given, runs })
     }
@@ -75,15 +77,19 @@ impl Remedy {
     /// What to type, for a call with this model and these constants.
     pub fn words(&self, model: Model, given: Given) -> String {
         let number = |x: f64, digits| if x.is_finite() { rounded(x, digits) } else { String::new() };
-        let rectangle = |ends: &[[f64; 2]]| Vec::from_iter(ends.iter().map(|ends| ends.map(|end| number(end, 12)).join(":"))).join(",");
+        let rectangle = |ends: &[[f64; 2]]| {
+            Vec::from_iter(ends.iter().map(|ends| ends.map(|end| number(end, 12)).join(":"))).join(",")
+        };
         match self {
             Self::Periodic(sides) => {
-                let mut sides = Vec::from_iter(sides.iter().map(|&side| if side.is_finite() { rounded(side, 6) } else { "inf".into() }));
+                let mut sides = Vec::from_iter(
+                    sides.iter().map(|&side| if side.is_finite() { rounded(side, 6) } else { "inf".into() }),
+                );
                 sides.truncate(if sides.iter().all(|side| *side == sides[0]) { 1 } else { sides.len() });
                 format!("--box {}, or the exact sides", sides.join(","))
             }
             Self::Walls(ends) => format!("--walls {}", rectangle(ends)),
-            Self::Window(ends) => format!("--window {}, if those are the edges of the view", rectangle(ends)),
+            Self::Window(ends) => format!("--window {}, as for the edges of a view or a round arena", rectangle(ends)),
             Self::Cutoff(cutoff) => format!("a longer --cutoff, such as {}", rounded(*cutoff, 6)),
             Self::Inertia(true) => "--order 2".into(),
             Self::Inertia(false) => "leaving out --order 2".into(),
@@ -97,8 +103,10 @@ impl Remedy {
                     (model.stepping == Some(crate::Stepping::Discrete), "--discrete"),
                     (given.nu.is_some() && is_equilibrium, "--nu"),
                 ];
-                let refused = Vec::from_iter(refused.into_iter().filter_map(|(is_given, option)| is_given.then_some(option)));
-                let without = if refused.is_empty() { String::new() } else { format!(" in place of {}", refused.join(" and ")) };
+                let refused =
+                    Vec::from_iter(refused.into_iter().filter_map(|(is_given, option)| is_given.then_some(option)));
+                let without =
+                    if refused.is_empty() { String::new() } else { format!(" in place of {}", refused.join(" and ")) };
                 match is_equilibrium {
                     true => format!("--equilibrium{without}, if the system is thermal"),
                     false => format!("--independent{without}, if each frame is a fresh sample"),

@@ -1,14 +1,16 @@
 //! Misfits that show in what the fit leaves over.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use faer::{Col, Mat};
 
+use super::steps::PINNED;
 use super::{Case, Finding, Remedy, SURE, UNEXPLAINED};
 use crate::base::linalg::{congruent, range_whitener};
 use crate::base::rounded;
 use crate::base::statistics::deviations;
-use crate::equations::{NormalEquations, TINY};
+use crate::equations::{NormalEquations, TINY, Unknowns};
 use crate::rules::{MOST_MEMORY, lagged};
 use crate::sketch::Key;
 use crate::{Confinement, Sampling};
@@ -28,8 +30,24 @@ const OF_THE_MOTION: f64 = 0.1;
 /// No force fits if the variance of the noise had to be raised by this factor.
 const RAISED: f64 = 4.0;
 
+/// The test functions of a group that serve as probes.
+pub(super) type Rows = fn(&Unknowns) -> Range<usize>;
+
+pub(super) fn unfitted(unknowns: &Unknowns) -> Range<usize> {
+    unknowns.fitted..unknowns.rows.len()
+}
+
 impl Case<'_> {
     pub(super) fn rotation(&self) -> Option<Finding> {
+        self.rotation_beyond(0.0)
+    }
+
+    /// One that is most of what the fit leaves over. With inertia and a spring it would be explained, and wrongly.
+    pub(super) fn rigid_rotation(&self) -> Option<Finding> {
+        self.rotation_beyond(0.5)
+    }
+
+    fn rotation_beyond(&self, share_of_residual: f64) -> Option<Finding> {
         let (estimate, all) = (self.solution.estimate.filter(|_| self.is_moving())?, || self.solution.means());
         let motion =
             self.force_squared().min(2.0 * estimate.raw * self.problem.sum(all(), |own, _| own.residuals.count));
@@ -38,7 +56,8 @@ impl Case<'_> {
             let torque = self.problem.sum(all(), |own, c| own.residuals.of(c)[row(own)]);
             let explained =
                 torque * torque / self.problem.sum(all(), |own, _| own.residuals.products[(row(own), row(own))]);
-            explained > SURE * SURE * 2.0 * estimate.residual && explained > UNEXPLAINED * motion
+            let left = self.problem.sum(all(), |own, c| own.residuals.squares(c));
+            explained > (SURE * SURE * 2.0 * estimate.residual).max(UNEXPLAINED * motion).max(share_of_residual * left)
         };
         (0..self.problem.groups[0].residuals.rotations.len()).any(has_torque).then(|| {
             Finding::new("The particles circle as a whole, which no pair force or potential can drive.")
@@ -46,31 +65,30 @@ impl Case<'_> {
         })
     }
 
-    /// The probes as columns of the last test functions, orthonormal in A. They take in the particles of all groups.
-    pub(super) fn probes(&self) -> Option<Mat<f64>> {
-        let own = |own: &NormalEquations| {
-            own.nu_ratio * own.variation.matrix.get(own.unknowns().fitted.., own.unknowns().fitted..)
-        };
+    /// The probes as columns of some test functions, orthonormal in A. They take in the particles of all groups.
+    pub(super) fn probes(&self, rows: Rows) -> Option<Mat<f64>> {
+        let own =
+            |own: &NormalEquations| own.nu_ratio * own.variation.matrix.get(rows(own.unknowns()), rows(own.unknowns()));
         let variation = self.problem.groups.iter().map(own).reduce(|sum, own| sum + own)?;
         let usable = self.sketch.model.sampling != Sampling::Independent;
         range_whitener(variation.as_ref(), DEPENDENT).ok().filter(|probes| usable && probes.ncols() > 0)
     }
 
     /// The residuals of the probes, block by block.
-    pub(super) fn probed(&self, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
+    pub(super) fn probed(&self, rows: Rows, probes: &Mat<f64>) -> BTreeMap<Key, Col<f64>> {
         let mut residuals = BTreeMap::new();
         for (equations, c) in self.problem.groups.iter().zip(self.solution.means()) {
             for (&key, block) in &equations.blocks {
                 *residuals.entry(key).or_insert_with(|| Col::<f64>::zeros(probes.ncols())) +=
-                    probes.transpose() * block.residual(self.solution.nu, c).get(equations.unknowns().fitted..);
+                    probes.transpose() * block.residual(self.solution.nu, c).get(rows(equations.unknowns()));
             }
         }
         residuals
     }
 
     pub(super) fn outside_force(&self) -> Option<Finding> {
-        let (probes, first) = (self.probes()?, &self.problem.groups[0]);
-        let mut residuals = self.probed(&probes);
+        let (probes, first) = (self.probes(unfitted)?, &self.problem.groups[0]);
+        let mut residuals = self.probed(unfitted, &probes);
         let (blocks, count) = (residuals.len() as f64, probes.ncols() as f64);
         let total = residuals.values().fold(Col::<f64>::zeros(probes.ncols()), |sum, residual| sum + residual);
         residuals.iter_mut().for_each(|(key, own)| *own -= first.blocks[key].samples / first.total.samples * &total);
@@ -115,16 +133,25 @@ impl Case<'_> {
             .first()
             .map(|&first| rate(first))
             .filter(|rate| (DIFFUSING.recip()..DIFFUSING).contains(&(rate / self.solution.nu)))?;
-        let held =
-            |&lag: &[f64; 2]| rate(lag) < HELD * first && deviations(lag[1] * rate(lag) / first, lag[1]) < -SURELY_HELD;
+        let falls_below = |level: f64, lags: &[[f64; 2]]| {
+            let is_held = |&lag: &[f64; 2]| {
+                rate(lag) < HELD * level && deviations(lag[1] * rate(lag) / level, lag[1]) < -SURELY_HELD
+            };
+            lags.iter().any(is_held)
+        };
         let plain = self.is_moving() && self.problem.basis().taper.is_none() && !self.sketch.model.inertial;
         let complete = data.particles.min == data.particles.max && data.lost == 0;
-        (plain && free && complete && wander.iter().any(held)).then(|| {
-            let alike = if data.ids { "" } else { "Positions that are measured with error look alike; with identities, that is allowed for." };
-            Finding::new("The centre of mass does not wander as it would under pair forces alone, so an outside force holds it.")
-                .trying([Confinement::Radial, Confinement::General].map(Remedy::Outside))
-                .otherwise(alike)
-        })
+        if !(plain && free && complete && falls_below(first, &wander)) {
+            return None;
+        }
+        // An error in the positions adds the same square at every lag, and leaves the particles to diffuse at this rate.
+        let beneath = 2.0 * rate(wander[1]) - first;
+        if !data.ids && beneath < HELD * first && !falls_below(beneath.max(0.0), &wander[2..]) {
+            return Some(Finding::imprecise());
+        }
+        let cause =
+            "The centre of mass does not wander as it would under pair forces alone, so an outside force holds it.";
+        Some(Finding::new(cause).trying([Confinement::Radial, Confinement::General].map(Remedy::Outside)))
     }
 
     pub(super) fn other_nu(&self) -> Option<Finding> {
@@ -135,7 +162,8 @@ impl Case<'_> {
             (estimate.residual / given).ln().abs() > OTHER_NU + SURE * relative && gap > OF_THE_MOTION * estimate.raw;
         (differs && (data.ids || data.particles.min == data.particles.max)).then(|| {
             let (found, given) = (rounded(estimate.residual, 2), rounded(given, 4));
-            Finding::new(format!("The noise in the motion gives ν ≈ {found}, not {given}. Check --nu and --dt.")).trying([Remedy::UnknownNu])
+            Finding::new(format!("The noise in the motion gives ν ≈ {found}, not {given}. Check --nu and --dt."))
+                .trying([Remedy::UnknownNu])
         })
     }
 
@@ -148,11 +176,14 @@ impl Case<'_> {
 
     pub(super) fn scatter(&self) -> Option<Finding> {
         // Stored forces may have no noise at all, and what they leave over is judged on its own.
-        (self.found.matched.is_none() && self.solution.groups.iter().any(|own| own.noise > RAISED)).then(|| {
-            Finding::new("No force fits the frames to within their noise.")
-                .trying([Remedy::UnknownNu, Remedy::Outside(Confinement::General)])
-                .otherwise("Frames that are closer together may help.")
-                .vague()
-        })
+        let mut groups = self.problem.groups.iter().zip(&self.solution.groups);
+        (self.found.matched.is_none() && groups.any(|(group, own)| group.nu_ratio > PINNED && own.noise > RAISED)).then(
+            || {
+                Finding::new("No force fits the frames to within their noise.")
+                    .trying([Remedy::UnknownNu, Remedy::Outside(Confinement::General)])
+                    .otherwise("Frames that are closer together may help.")
+                    .vague()
+            },
+        )
     }
 }

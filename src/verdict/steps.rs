@@ -10,6 +10,8 @@ use crate::sketch::{Observation, STRETCH};
 
 /// Fewer steps than this test nothing.
 const FEWEST: usize = 100;
+/// A species with less than this share of the mean ν has no noise to test.
+pub(super) const PINNED: f64 = 0.05;
 
 /// Along one axis, over the root of its time, so that the noise has the same variance in all.
 #[derive(Clone, Copy)]
@@ -42,8 +44,10 @@ impl Steps {
     pub fn of(sketch: &Sketch, Choice { problem, solution, found }: &Choice) -> Option<Self> {
         // For each segment and species, its coefficients and its ν over the mean.
         let mut forces = BTreeMap::new();
-        for (group, c) in problem.groups.iter().zip(solution.means()).filter(|(group, _)| group.nu_ratio > 0.0) {
-            for (&segment, map) in group.sums.maps.iter().flat_map(|(segment, maps)| maps.iter().map(move |map| (segment, map))) {
+        for (group, c) in problem.groups.iter().zip(solution.means()).filter(|(group, _)| group.nu_ratio > PINNED) {
+            for (&segment, map) in
+                group.sums.maps.iter().flat_map(|(segment, maps)| maps.iter().map(move |map| (segment, map)))
+            {
                 forces.insert((segment, map.receiver), (map.trial.apply(c.as_ref()), group.nu_ratio));
             }
         }
@@ -54,22 +58,44 @@ impl Steps {
         let is_stepped = found.stepping.is_stepped(sketch.model.is_averaged());
 
         let mut all = Vec::with_capacity(seen.len() * problem.basis().dimension);
-        for (track, some) in (0..).zip(seen.chunk_by(|a, b| (a.run, a.id, a.index / STRETCH) == (b.run, b.id, b.index / STRETCH))) {
+        for (track, some) in
+            (0..).zip(seen.chunk_by(|a, b| (a.run, a.id, a.index / STRETCH) == (b.run, b.id, b.index / STRETCH)))
+        {
             for axis in 0..problem.basis().dimension {
                 let force = Vec::from_iter(some.iter().map(|own| of(own).map_or(0.0, |(c, _)| along(own, axis, c))));
-                for (k, own) in some.iter().enumerate() {
-                    let neighbour = |other: usize, index: u64| some.get(other).filter(|own| own.index == index).map(|_| force[other]);
-                    let Some(end) = (if is_stepped { Some(force[k]) } else { neighbour(k + 1, own.index + 1) }) else { continue };
+                for (k, own) in some.iter().enumerate().filter(|(_, own)| own.is_clear) {
+                    let neighbour = |other: usize, index: u64| {
+                        some.get(other).filter(|own| own.index == index).map(|_| force[other])
+                    };
+                    let Some(end) = (if is_stepped { Some(force[k]) } else { neighbour(k + 1, own.index + 1) }) else {
+                        continue;
+                    };
                     let before = neighbour(k.wrapping_sub(1), own.index.wrapping_sub(1)).unwrap_or(0.0);
                     let scale = (own.dt * of(own).map_or(1.0, |(_, ratio)| *ratio)).sqrt().recip();
-                    let [drift, start, earlier] = [force[k].midpoint(end), force[k], before].map(|force| scale * own.dt * force);
+                    let [drift, start, earlier] =
+                        [force[k].midpoint(end), force[k], before].map(|force| scale * own.dt * force);
                     let Observation { run, index, place, .. } = **own;
-                    all.push(Step { run, track, index, axis, place, noise: scale * own.step[axis] - drift, drift, start, earlier });
+                    all.push(Step {
+                        run,
+                        track,
+                        index,
+                        axis,
+                        place,
+                        noise: scale * own.step[axis] - drift,
+                        drift,
+                        start,
+                        earlier,
+                    });
                 }
             }
         }
-        let [noise, motion] = [0.0, 1.0].map(|part| all.iter().map(|own| (own.noise + part * own.drift).powi(2)).sum::<f64>());
-        (all.len() >= FEWEST && noise > 0.0).then(|| Self { variance: noise / all.len() as f64, share: (noise / motion).min(1.0), all })
+        let [noise, motion] =
+            [0.0, 1.0].map(|part| all.iter().map(|own| (own.noise + part * own.drift).powi(2)).sum::<f64>());
+        (all.len() >= FEWEST && noise > 0.0).then(|| Self {
+            variance: noise / all.len() as f64,
+            share: (noise / motion).min(1.0),
+            all,
+        })
     }
 
     /// The correlation of the noise with itself so many frames later, and how many products it rests on.
@@ -84,5 +110,9 @@ impl Steps {
 /// The fitted force on a particle along one axis.
 fn along(observation: &Observation, axis: usize, c: &Col<f64>) -> f64 {
     let columns = observation.forces.len() / observation.step.len();
-    -observation.forces[axis * columns..][..columns].iter().zip(c.iter()).map(|(&column, c)| f64::from(column) * c).sum::<f64>()
+    -observation.forces[axis * columns..][..columns]
+        .iter()
+        .zip(c.iter())
+        .map(|(&column, c)| f64::from(column) * c)
+        .sum::<f64>()
 }

@@ -22,7 +22,7 @@ const OPEN: f64 = 0.25;
 /// Below this p-value there is a force, whether or not its band shows it.
 const INTERACTING: f64 = 1e-3;
 /// A band around zero is no finding if it has room for a force whose work is this many times the thermal energy.
-const ORDERING: f64 = 4.0;
+const ORDERING: f64 = 8.0;
 
 impl Case<'_> {
     pub(super) fn weaknesses(&self) -> Vec<String> {
@@ -32,13 +32,22 @@ impl Case<'_> {
 
     fn open_choice(&self) -> Option<String> {
         let choices = [
-            (Cause::Stepping, "Nothing shows whether each frame is one update of a stepped model", "Give --discrete or --continuous"),
-            (Cause::Missed, "Nothing shows whether the particles that a frame lacks are missed or gone", "Record their identities"),
+            (
+                Cause::Stepping,
+                "Nothing shows whether each frame is one update of a stepped model",
+                "Give --discrete or --continuous",
+            ),
+            (
+                Cause::Missed,
+                "Nothing shows whether the particles that a frame lacks are missed or gone",
+                "Record their identities",
+            ),
         ];
         let is_found = self.interaction().p_value < INTERACTING;
         choices.into_iter().find_map(|(cause, doubt, next)| {
             let share = self.solution.shift(self.problem, cause);
-            (is_found && share > OPEN).then(|| format!("{doubt}, and that changes the force by {:.0}%. {next}.", 100.0 * share))
+            (is_found && share > OPEN)
+                .then(|| format!("{doubt}, and that changes the force by {:.0}%. {next}.", 100.0 * share))
         })
     }
 
@@ -52,7 +61,11 @@ impl Case<'_> {
         };
         // The pulls of many neighbours add up at random, and act over the distance between two of them.
         let neighbours = (basis.within * self.sketch.data().particles.max as f64).max(1.0);
-        let gain = if self.sketch.coupling() == Coupling::Sum { neighbours.powf(0.5 - 1.0 / basis.dimension as f64) } else { 1.0 };
+        let gain = if self.sketch.coupling() == Coupling::Sum {
+            neighbours.powf(0.5 - 1.0 / basis.dimension as f64)
+        } else {
+            1.0
+        };
         (gain * size * basis.pairs.quantile(0.5) > ORDERING * energy).then(|| {
             format!(
                 "No force was found, but the band has room for one of {}, which would be enough to order the particles. \
@@ -84,9 +97,12 @@ impl Case<'_> {
         let few = samples * (data.particles.max as f64) < FEW || (data.pairs.unwrap_or(0) as f64) < FEW;
         let unsure = self.solution.estimated
             && self.solution.estimate.is_some_and(|estimate| estimate.sd > UNSURE * estimate.value);
-        let sizes = |kernel: &Kernel| [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt());
+        let sizes = |kernel: &Kernel| {
+            [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt())
+        };
         // There is a force, and no kernel shows it.
-        let is_hidden = self.interaction().p_value < INTERACTING && self.kernels.iter().map(sizes).all(|[size, sd]| sd > VAGUE * size);
+        let is_hidden = self.interaction().p_value < INTERACTING
+            && self.kernels.iter().map(sizes).all(|[size, sd]| sd > VAGUE * size);
         let is_vague = |kernel: &&Kernel| {
             let [size, sd] = sizes(kernel);
             let found = mean_square(kernel, |_, phi, sd| f64::from(phi.abs() > FOUND * sd)) > SOME_PAIRS || is_hidden;

@@ -2,9 +2,9 @@
 
 use pairlaw::{Agreement, Cell, Checker, Coupling, Estimate, Fit, Frame, Given, Model, Sampling, Simulation, Stepping};
 
-use crate::command::Folder;
+use crate::command::{Folder, table};
 use crate::simulation::{frames, typed};
-use crate::world::{fit, sketch};
+use crate::world::{self, DISCS, World, fit, sketch};
 
 fn verdict(fit: &Fit, frames: &[Frame]) -> Agreement {
     let mut checker = Checker::new(fit).unwrap();
@@ -111,10 +111,39 @@ fn the_command_gives_a_verdict_and_refuses_other_data() {
         [1, 2].map(|threads| folder.json(&format!("check fit.json data.csv --dt 0.1 --threads {threads}")));
     assert!(one == two && one["verdict"] == "differs" && one["warnings"].to_string().contains("check --dt"));
     folder.refuses("check fit.json LIQUID", 1, &["3 coordinates", "same options"]);
-    folder.refuses("check fit.json data.csv --box 30", 1, &["same --box"]);
+    folder.refuses("check fit.json data.csv --box 30", 1, &["periodic box", "--box inf"]);
     folder.refuses("check fit.json data.csv --frames :1", 1, &["too few frames"]);
     folder.refuses("check fit.json data.csv --json fit.json", 1, &["would overwrite"]);
     folder.refuses("check data.csv fit.json", 1, &["not a fit"]);
+}
+
+#[test]
+fn a_force_that_is_a_tenth_off_differs_where_the_data_can_tell() {
+    let data = World { frames: 1500, ..DISCS }.run(1);
+    let found = sketch(Model::default().cutoff(1.0), std::slice::from_ref(&data)).solve(Given::default()).unwrap();
+    let scaled =
+        [0.9, 1.0, 1.1].map(|scale| verdict(&with_force(found.clone(), |r| scale * world::force(&found)(r)), &data));
+    assert_eq!(scaled, [Agreement::Differs, Agreement::Agrees, Agreement::Differs]);
+}
+
+#[test]
+fn the_box_comes_from_the_fit_and_a_damaged_fit_is_refused() {
+    let folder = Folder::new();
+    folder.write("data.csv", &table(&World { frames: 60, ..DISCS }.run(1)));
+    let fit = folder.json("fit data.csv --box 6 --cutoff 1");
+    let write = |fit: &serde_json::Value| folder.write("fit.json", &fit.to_string());
+    write(&fit);
+    assert_eq!(folder.json("check fit.json data.csv --repeats 8")["verdict"], "agrees");
+    let damages =
+        [("/model/cutoff", -1.0, "model.cutoff"), ("/nu/value", -0.1, "nu"), ("/data/box/0", 0.0, "data.box")];
+    for (pointer, value, field) in damages {
+        let mut damaged = fit.clone();
+        *damaged.pointer_mut(pointer).unwrap() = value.into();
+        write(&damaged);
+        for call in ["check fit.json data.csv", "simulate fit.json"] {
+            folder.refuses(call, 1, &["damaged", field]);
+        }
+    }
 }
 
 #[test]
@@ -122,6 +151,7 @@ fn simulated_models_go_through_the_fit_and_the_check() {
     let discs = "--phi -12*r*(1-r) --cutoff 1 --particles 60 --frames 40";
     let cases = [
         ("chase --species hunter=1,prey=40 --box 7 --frames 60".into(), "--cutoff 2"),
+        (format!("{discs} --box 7 --coupling neighbours"), "--cutoff 1 --coupling neighbours"),
         ("confidence --particles 80 --counts-self --frames 12".into(), "--cutoff 1 --coupling neighbours"),
         (format!("{discs} --walls 0:7 --drift 0,-1"), "--cutoff 1 --walls 0:7 --confinement drift"),
         (format!("{discs} --box 7 --order 2"), "--cutoff 1 --order 2"),

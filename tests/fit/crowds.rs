@@ -156,7 +156,7 @@ fn a_stratified_sample_has_the_information_of_all_particles() {
 fn a_million_tracks_keep_a_narrow_band() {
     let crowd = Crowd { particles: 1_000_000, dimension: 3, frames: 16, dt: 0.03, ..RING };
     let fit = fit(crowd.run(2), Given::default());
-    assert_eq!(fit.verdict.status, Status::Good);
+    assert_eq!(fit.verdict.status, Status::Good, "{:?}", fit.verdict);
     assert_below(width(&fit, crowd.phi()), 0.15);
 }
 

@@ -1,6 +1,6 @@
 //! Walls, and a field of view.
 
-use pairlaw::{Bounds, Confinement, Fit, Given, Model, Outside, Sampling, Sketcher, Status};
+use pairlaw::{Bounds, Confinement, Fit, Given, Model, Outside, Sampling, Sketcher, Status, Stepping};
 
 use crate::society::*;
 use crate::world::*;
@@ -16,7 +16,11 @@ fn every_way(observer: Observer, model: Model, society: Society) -> [Fit; 3] {
     let runs = society.runs(1);
     let still = model.sampling(Sampling::Equilibrium).window(observer.window.map(|ends| Bounds::new(&[ends]).unwrap()));
     let still = sketch(still, &observer.records(&runs)).solve(Given::default().kt(society.nu)).unwrap();
-    [observer.fit(model, &runs), Observer { ids: false, ..observer }.fit(model, &runs), still]
+    [
+        observer.fit(model, &runs),
+        Observer { ids: false, ..observer }.fit(model.stepping(Stepping::Continuous), &runs),
+        still,
+    ]
 }
 
 #[test]

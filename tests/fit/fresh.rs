@@ -1,6 +1,7 @@
 //! A fresh sample in every frame, drawn from the exact mean-field solution of φ(r) = r.
 
 use pairlaw::{Confinement, Fit, Frame, Given, Model, Outside, Sampling, Status};
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use crate::verdicts::assert_verdict;
@@ -103,4 +104,27 @@ fn many_runs_of_tiny_samples() {
     let all: Vec<[f64; 2]> = (0..12).into_par_iter().map(one).collect();
     assert_below(all.iter().map(|own| own[0]).sum::<f64>() / 12.0, 0.06);
     assert_below(0.88, all.iter().map(|own| own[1]).sum::<f64>() / 12.0);
+}
+
+#[test]
+fn slices_merge_into_the_whole_and_each_can_be_fitted_alone() {
+    let (crowd, mut rng) =
+        (crate::crowds::Crowd { particles: 6000, frames: 12, dt: 0.1, ..crate::crowds::RING }, rng(1));
+    let mut sample = |frame: &Frame| {
+        let rows = Vec::from_iter(frame.positions().chunks(2));
+        anonymous(frame, rows.sample(&mut rng, 400).flat_map(|row| row.to_vec()).collect())
+    };
+    let (frames, model) =
+        (Vec::from_iter(crowd.run(1).iter().map(&mut sample)), Model::default().sampling(Sampling::Independent));
+    let [mut merged, middle, late] = [0..4, 4..5, 5..u64::MAX].map(|slice| {
+        let mut sketcher = pairlaw::Sketcher::new(model).unwrap().slice(slice);
+        frames.iter().for_each(|frame| sketcher.push(frame.clone()).unwrap());
+        sketcher.finish()
+    });
+    let given = Given::default().nu(crowd.nu);
+    for alone in [&merged, &middle, &late] {
+        assert_below(0.8, coverage(&alone.solve(given).unwrap(), crowd.phi()));
+    }
+    [middle, late].iter().for_each(|own| merged.merge(own).unwrap());
+    assert_below(error(&merged.solve(given).unwrap(), force(&sketch(model, &[frames]).solve(given).unwrap())), 0.03);
 }

@@ -59,7 +59,7 @@ fn each_order_names_the_other() {
     assert!(inertial.status == Status::Misfit && inertial.reasons[0].contains("Try --order 2"), "{inertial:?}");
     let overdamped = TRACKER.fit(LIQUID.model().inertial(true), &Society { frames: 100, ..LIQUID }.runs(1)).verdict;
     assert!(
-        overdamped.status == Status::Misfit && overdamped.reasons[0].contains("Leave out --order 2"),
+        overdamped.status == Status::Misfit && overdamped.reasons[0].contains("Try leaving out --order 2"),
         "{overdamped:?}"
     );
 }

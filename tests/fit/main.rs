@@ -1,9 +1,12 @@
 //! The estimator against answers from outside it, through the library and the command.
 
+mod advice;
 mod bands;
+mod calibration;
 mod checks;
 mod combinations;
 mod command;
+mod cross_checks;
 mod crowds;
 mod dirty;
 mod edges;
@@ -16,9 +19,11 @@ mod inertia;
 mod invariance;
 mod jobs;
 mod lammps;
+mod missed;
 mod outputs;
 mod outside;
 mod refusals;
+mod repairs;
 mod report;
 mod scale;
 mod simulation;

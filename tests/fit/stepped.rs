@@ -50,14 +50,15 @@ fn the_band_covers_both_where_nothing_can_tell() {
 }
 
 #[test]
-fn without_identities_steps_are_corrected_for_on_request() {
+fn without_identities_steps_are_corrected_for_or_covered() {
     let society = Society { substeps: 1, frames: 1500, ..LIQUID };
     let runs = society.runs(1);
-    let [assumed, asked] =
-        [None, Some(Stepping::Discrete)].map(|stepping| ANONYMOUS.fit(society.model().stepping(stepping), &runs));
-    assert!(assumed.to_string().contains("taken to go on between frames"));
-    assert_below(error(&asked, DISCS.phi), 0.7 * error(&assumed, DISCS.phi));
+    let [continuous, asked, open] = [Some(Stepping::Continuous), Some(Stepping::Discrete), None]
+        .map(|stepping| ANONYMOUS.fit(society.model().stepping(stepping), &runs));
+    assert_below(error(&asked, DISCS.phi), 0.7 * error(&continuous, DISCS.phi));
     assert_below(0.9, coverage(&asked, DISCS.phi));
+    assert_eq!(open.model.stepping, Stepping::Either);
+    assert_below(0.9, coverage(&open, DISCS.phi));
 }
 
 #[test]
@@ -86,7 +87,7 @@ fn the_band_holds_agents_that_move_one_after_another() {
         frame
     });
     let fit = TRACKER.fit(society.model(), &[frames.collect()]);
-    assert_eq!(fit.model.stepping, Stepping::Either);
+    assert_eq!(fit.model.stepping, Stepping::Either, "{fit}");
     society.assert_found(&fit, 0.15);
 }
 

@@ -1,6 +1,6 @@
 //! Positions with errors, missed detections, and all the models together.
 
-use pairlaw::{Cause, Coupling, Given, Status, Study};
+use pairlaw::{Cause, Coupling, Given, Status, Stepping, Study};
 
 use crate::edges::{MICROSCOPE, WIDE};
 use crate::inertia::GAS;
@@ -49,7 +49,8 @@ fn without_identities_the_band_allows_for_missed_detections() {
 #[test]
 fn points_have_the_band_of_the_curve_and_the_fit_says_what_it_allows_for() {
     let frames = Observer { missing: 0.1, ..ANONYMOUS }.records(&LIQUID.runs(1));
-    let (sketch, given) = (sketch(LIQUID.model(), &frames), Given::default().nu(LIQUID.nu));
+    let (sketch, given) =
+        (sketch(LIQUID.model().stepping(Stepping::Continuous), &frames), Given::default().nu(LIQUID.nu));
     let curve = sketch.solve(given).unwrap().kernels.remove(0);
     let rows = Vec::from_iter((0..curve.r.len()).filter(|&row| (0.2..0.95).contains(&curve.r[row])));
     let at = Some(rows.iter().flat_map(|&row| [curve.r[row], 0.0]).collect());

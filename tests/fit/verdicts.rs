@@ -86,8 +86,9 @@ fn walls_flat_and_round() {
             x.iter_mut().for_each(|x| *x *= ((r + 1.0).rem_euclid(2.0) - 1.0).abs() / r);
         }
     };
-    for frames in [FREE.run_with(1, square), FREE.run_with(1, disc)] {
-        misfit(Model::default(), &frames[1..], FREE.nu, "--walls -");
+    // The walls of a square would not mend the fit of a disc, but a window leaves out the rim.
+    for (frames, words) in [(FREE.run_with(1, square), "--walls -"), (FREE.run_with(1, disc), "--window -")] {
+        misfit(Model::default(), &frames[1..], FREE.nu, words);
     }
 }
 

@@ -173,6 +173,11 @@ pub fn error(fit: &Fit, truth: impl Fn(f64) -> f64) -> f64 {
     .sqrt()
 }
 
+/// The fitted force over the true one.
+pub fn strength(fit: &Fit, truth: impl Fn(f64) -> f64) -> f64 {
+    mean_over_pairs(fit, |r, phi, _, _| phi * truth(r)) / mean_over_pairs(fit, |r, _, _, _| truth(r).powi(2))
+}
+
 /// The share of the pairs at whose distance the band holds the truth.
 pub fn coverage(fit: &Fit, truth: impl Fn(f64) -> f64) -> f64 {
     mean_over_pairs(fit, |r, _, low, high| f64::from((low..=high).contains(&truth(r))))

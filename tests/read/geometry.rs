@@ -87,7 +87,7 @@ fn coordinates_may_be_in_the_millions() {
 #[test]
 fn no_pair_is_lost_on_a_lattice_or_on_one_spot() {
     let lattice: Vec<[f64; 2]> = (0..49).map(|k| [k / 7, k % 7].map(|k| 0.75 * f64::from(k))).collect();
-    for start in [lattice, scattered(40).chain([[20.0, 20.0]; 100]).collect()] {
+    for start in [lattice, scattered(40).chain([[20.0, 21.0]; 100]).collect()] {
         let text = dump(start, OPEN, |_, x| x);
         let near = |x: &[f64]| {
             let pairs = x.chunks(2).enumerate().flat_map(|(i, a)| x.chunks(2).take(i).map(move |b| (a, b)));

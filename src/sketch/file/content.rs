@@ -59,6 +59,7 @@ sections! {
     "census.attendance": census.attendance.rolls as Vec<(String, saved::Roll)>,
     "is_stepped": is_stepped as Option<bool>,
     "repairs": repairs as saved::Repairs,
+    "seams": seams as Vec<saved::Seam>,
     "recognised": recognised as bool,
     "periodic": periodic as bool,
     "pairs": pairs as u64,

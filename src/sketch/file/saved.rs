@@ -14,8 +14,8 @@ use super::damaged;
 use crate::base::Symmetric;
 use crate::base::dense::Dense;
 use crate::frame::{edges, motion};
-use crate::terms::{AnyTerm, Move, Tracking};
 use crate::repair::{self, Fault};
+use crate::terms::{AnyTerm, Move, Tracking};
 use crate::{Result, basis, sketch, terms};
 
 /// The saved form of a type that the program works with.
@@ -63,9 +63,11 @@ mirrors! {
     Gaps of crate::frame::Gaps { seen: f64, missed: f64, gaps: f64, single: f64 }
     Roll of crate::frame::Roll { all: Gaps, interior: Gaps, flicker: f64 }
     Observation of sketch::Observation {
-        run: u64, id: u64, index: u64, segment: usize, kind: u8, place: [f64; 3], dt: f64, step: Vec<f64>, forces: Vec<f32>,
+        run: u64, id: u64, index: u64, segment: usize, kind: u8, place: [f64; 3], is_clear: bool, dt: f64,
+        step: Vec<f64>, forces: Vec<f32>,
     }
-    Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64 }
+    Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64, spots: Vec<Vec<f64>> }
+    Seam of sketch::Seam { fingerprint: u64, is_last: bool, change: [f64; 4], integral: [f64; 4] }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }
     Picture of sketch::Picture { time: f64, points: Vec<[f64; 2]>, species: Option<Species> }
     Previews of sketch::Previews { pictures: Vec<(u64, Picture)>, doublings: u32 }

@@ -103,8 +103,10 @@ impl PartnerWeight {
         let plain = Vec::from_iter(plain);
         let tapered = pass.design.taper.as_ref().filter(|_| layout.has_tests()).map(|taper| {
             // Those of a few missed particles are too small to pay for another pass, and get the mean taper.
-            let share = |pair: usize| layout.tested_share(|k, l| sums.rates.gram[pair / kinds][(k, l)], Role::Test);
-            let rough = || plain.iter().enumerate().map(|(pair, own)| share(pair) * own).collect();
+            let tested = |(pair, own): (usize, _)| {
+                layout.tested(own, |k, l| sums.rates.gram[pair / kinds][(k, l)], pair % kinds, Role::Test)
+            };
+            let rough = || plain.iter().enumerate().map(tested).collect();
             (Role::Test, if self.same == 0.0 { tapered_products(pass, taper, self.distinct) } else { rough() })
         });
         for (role, products) in [(Role::Force, plain)].into_iter().chain(tapered) {

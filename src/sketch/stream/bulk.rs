@@ -62,7 +62,16 @@ pub(super) enum Measured {
 impl Bulk {
     pub fn new(with_probes: Arc<Design>, like: Arc<Frame>, dt: f64, kinds: usize, run: u64) -> Self {
         let design = Arc::new(Design::clone(&with_probes).without_probes());
-        Self { with_probes, design, like, dt, kinds: vec![Vec::new(); kinds], steps: vec![Vec::new(); kinds], repeated: 0, run }
+        Self {
+            with_probes,
+            design,
+            like,
+            dt,
+            kinds: vec![Vec::new(); kinds],
+            steps: vec![Vec::new(); kinds],
+            repeated: 0,
+            run,
+        }
     }
 
     pub fn add(&mut self, reel: &Reel, fresh: bool) {
@@ -183,7 +192,7 @@ impl Bulk {
                 let segment = sketch.segment(&self.design, 1.0, false);
                 sketch.segments[segment].block(PLAIN).add(&counts);
                 sketch.pairs += pairs;
-                Samples { held, segment }.close(sketch);
+                Samples { held, segment, ..Samples::default() }.close(sketch);
             }
         }
     }

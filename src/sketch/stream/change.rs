@@ -43,7 +43,13 @@ pub(super) fn change(start: &Measured, end: &Measured, turnover: bool) -> Mat<f6
 /// a share ε changes E by ε times the virial w Σ r·B(r).
 fn take_off_strain(change: &mut Mat<f64>, ends: [&Measured; 2]) {
     let log_volume = |frame: &Frame| {
-        frame.cell().iter().flat_map(|cell| cell.sides()).filter(|side| side.is_finite()).map(|side| side.ln()).sum::<f64>()
+        frame
+            .cell()
+            .iter()
+            .flat_map(|cell| cell.sides())
+            .filter(|side| side.is_finite())
+            .map(|side| side.ln())
+            .sum::<f64>()
     };
     let [first, last] = ends.map(|end| &*end.task.frame);
     if first.cell == last.cell {
@@ -51,12 +57,16 @@ fn take_off_strain(change: &mut Mat<f64>, ends: [&Measured; 2]) {
     }
     let (design, strain) = (&ends[0].task.design, (log_volume(last) - log_volume(first)) / first.dimension as f64);
     let (layout, splines, kinds) = (&design.layout, design.splines(), design.kinds());
-    for (Measured { sums, partners, .. }, pair) in ends.into_iter().flat_map(|end| (0..kinds * kinds).map(move |pair| (end, pair))) {
+    for (Measured { sums, partners, .. }, pair) in
+        ends.into_iter().flat_map(|end| (0..kinds * kinds).map(move |pair| (end, pair)))
+    {
         let (receiver, first) = (pair / kinds, layout.column(layout.source(pair % kinds).start, Role::Test));
-        let tapered = layout.tested_share(|k, l| sums.rates.gram[receiver][(k, l)], Role::Test);
+        let tapered =
+            layout.tested_shares(|k, l| sums.rates.gram[receiver][(k, l)], layout.term(0, pair % kinds), Role::Test);
         for node in sums.histograms.between.get(pair).unwrap_or(sums.histograms.pairs()).nodes(splines.grid) {
-            let ((cell, values), work) = (splines.values(node.r), strain / 2.0 * tapered * partners.weight * node.weight * node.r);
-            (0..4).for_each(|m| change[(first + cell + m, receiver)] -= work * values[m]);
+            let ((cell, values), work) =
+                (splines.values(node.r), strain / 2.0 * partners.weight * node.weight * node.r);
+            (0..4).for_each(|m| change[(first + cell + m, receiver)] -= work * tapered[cell + m] * values[m]);
         }
     }
 }

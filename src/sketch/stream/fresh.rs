@@ -5,6 +5,7 @@
 //! sine-shaped *windows* of time, which is least squares on E(t) = E₀ + ∫(νD − Ac) without the unknown E₀. Random
 //! halves of each sample go the same way, as *replicates* of the sampling error.
 
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use faer::Mat;
@@ -17,7 +18,7 @@ use super::quadrature;
 use crate::base::stream;
 use crate::frame::{Extent, Masses, Reel};
 use crate::sketch::pass::{FrameSums, PartnerWeight, Pass};
-use crate::sketch::{Block, Blocking, Key, Windows};
+use crate::sketch::{Block, Blocking, Key, Seam, Windows};
 use crate::{Coupling, Frame, Model, Sketch};
 
 /// Tuned: see `tests/fit/fresh.rs`.
@@ -109,6 +110,31 @@ impl Held {
 pub(in crate::sketch) struct Samples {
     pub held: Vec<Held>,
     pub segment: usize,
+    /// Its run, and the fingerprints of its first and last frames.
+    pub run: u64,
+    pub ends: [u64; 2],
+    /// For a slice, the whole runs. Slices that take their windows from those add up to the whole.
+    pub spans: BTreeMap<u64, Span>,
+}
+
+/// The first two times of a run and the last two, and how many it has.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(in crate::sketch) struct Span {
+    times: [f64; 4],
+    frames: usize,
+}
+
+impl Span {
+    pub fn push(&mut self, time: f64) {
+        self.times[self.frames.min(2)..2].fill(time);
+        (self.times[2], self.times[3], self.frames) = (self.times[3], time, self.frames + 1);
+    }
+
+    /// Half an interval before the first frame, and after the last.
+    fn ends(self) -> [f64; 2] {
+        let [first, second, before, last] = self.times;
+        [first - (second - first) / 2.0, last + (last - before) / 2.0]
+    }
 }
 
 impl Samples {
@@ -122,9 +148,12 @@ impl Samples {
             None => {
                 self.close(sketch);
                 self.segment = sketch.segment(&now.task.design, 1.0, false);
+                (self.run, self.ends[0]) = (now.task.run, now.task.frame.fingerprint());
+                self.spans = self.spans.split_off(&self.run);
             }
         }
         let frame = &now.task.frame;
+        self.ends[1] = frame.fingerprint();
         let [count, total] = frame.effective_count();
         let new = Held {
             frames: 1.0,
@@ -151,8 +180,13 @@ impl Samples {
         let held = std::mem::take(&mut self.held);
         let times: Vec<f64> = held.iter().map(|held| held.time / held.frames).collect();
         let lengths: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        let (Some(first), Some(last)) = (lengths.first(), lengths.last()) else { return };
-        let (start, end) = (times[0] - first / 2.0, times[lengths.len()] + last / 2.0);
+        if lengths.is_empty() {
+            return;
+        }
+        let (mut own, whole) = (Span::default(), self.spans.get(&self.run).copied());
+        times.iter().for_each(|&time| own.push(time));
+        let span = whole.unwrap_or(own);
+        let [start, end] = span.ends();
         // Runs count in proportion to their sample size, which plain sums do by themselves.
         let size =
             held.iter().map(|held| held.frames).sum::<f64>() / held.iter().map(|held| held.variance).sum::<f64>();
@@ -161,7 +195,7 @@ impl Samples {
         // What each held frame's E, and its A and D, add to each window.
         let (mut change, mut integral) =
             (Mat::<f64>::zeros(Windows::COUNT, held.len()), Mat::<f64>::zeros(Windows::COUNT, held.len()));
-        let windows = Windows::COUNT.min(lengths.len() + 1);
+        let windows = Windows::COUNT.min(span.frames);
         for (window, k) in (0..windows).flat_map(|window| (0..lengths.len()).map(move |k| (window, k))) {
             let phase = window as f64 * PI * (times[k].midpoint(times[k + 1]) - start) / (end - start);
             let height = size * if window == 0 { 1.0 } else { phase.sin() };
@@ -183,6 +217,12 @@ impl Samples {
                 block.integrals.add(&sums.integrals, integral[(window, frame)]);
                 block.change += change[(window, frame)] * &sums.change;
             }
+        }
+        for (k, is_last) in [(0, false), (lengths.len(), true)].into_iter().filter(|_| whole.is_some()) {
+            let [change, integral] = [&change, &integral]
+                .map(|weights| std::array::from_fn(|window| weights[(window, k)] * held[k].variance.sqrt()));
+            let seam = Seam { fingerprint: self.ends[usize::from(is_last)], is_last, change, integral };
+            sketch.seams.extend((held[k].frames == 1.0).then_some(seam));
         }
         let variances: faer::Col<f64> = held.iter().map(|held| held.variance).collect();
         let [change, integral] =

@@ -36,7 +36,8 @@ impl LongerCutoff {
             .min(frame.largest_cutoff())
             .min(model.window.map_or(f64::MAX, |window| window.narrowest() / 3.0));
         let model = Model { general: false, ..model.cutoff(reach) };
-        let sketcher = self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default(), Excerpt::closed())));
+        let sketcher =
+            self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default(), Excerpt::closed())));
         // A box that has shrunk too far for this cutoff ends its work, and no more.
         let cost = frame.len().max(PARTICLES / FRAMES);
         self.allowance = sketcher.push(Arc::clone(frame)).map_or(0, |()| self.allowance.saturating_sub(cost));

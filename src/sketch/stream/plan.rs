@@ -195,7 +195,8 @@ impl Planner {
             self.bulks.len() - 1
         });
         self.bulks[at].add(reel, fresh);
-        self.bulks[at].repeated += u64::from(self.reached.replace((last.run, last.index)) == Some((first.run, first.index)));
+        self.bulks[at].repeated +=
+            u64::from(self.reached.replace((last.run, last.index)) == Some((first.run, first.index)));
         self.intervals[1] += reel.len() as u64 - 1;
         self.last = None;
         true

@@ -59,7 +59,9 @@ impl Queue {
 fn even_stretch(first: &Queued, rest: &[Queued]) -> usize {
     let dt = rest[0].frame.time - first.frame.time;
     let links = |(before, now): &(&Queued, &Queued)| {
-        now.counted && (before.run, before.index + 1) == (now.run, now.index) && Reel::links(&before.frame, &now.frame, dt)
+        now.counted
+            && (before.run, before.index + 1) == (now.run, now.index)
+            && Reel::links(&before.frame, &now.frame, dt)
     };
     [first].into_iter().chain(rest).zip(rest).take_while(links).count()
 }

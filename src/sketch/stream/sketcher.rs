@@ -75,7 +75,8 @@ impl Sketcher {
     }
 
     /// Makes it gather only these frames of each run, with the interval after each, so that the sketches of adjoining
-    /// slices merge into that of the whole. Push every run from its start, and up to two frames past the slice.
+    /// slices merge into that of the whole. Push every run from its start, and up to two frames past the slice; fresh
+    /// samples to their end.
     #[must_use]
     pub fn slice(self, frames: Range<u64>) -> Self {
         Self { slice: frames, ..self }
@@ -93,6 +94,9 @@ impl Sketcher {
         if self.census.frames() <= 2 {
             self.source = self.source.rotate_left(1) ^ frame.fingerprint();
         }
+        if self.meter.of(&frame).is_none() {
+            self.meter.add(1.0);
+        }
         if self.repairer.push(frame) {
             self.enqueue(false);
         }
@@ -104,7 +108,7 @@ impl Sketcher {
 
     /// Takes the frames that wait to be repaired.
     fn enqueue(&mut self, ends_run: bool) {
-        let (model, run, waiting) = (self.sketch.model, self.census.runs().saturating_sub(1), self.repairer.waiting());
+        let (model, run, waiting) = (self.sketch.model, self.census.runs().saturating_sub(1), self.large_waiting());
         let repaired = self.repairer.take(model, ends_run, &self.slice, &mut self.sketch.repairs);
         let margin = if model.inertial { AROUND[0] as u64 } else { 1 };
         let needed = self.slice.start.saturating_sub(margin)..self.slice.end.saturating_add(2);
@@ -112,6 +116,9 @@ impl Sketcher {
         for (number, frame) in repaired {
             let (index, counted) = (self.index, self.slice.contains(&number));
             self.index += 1;
+            if model.sampling == Sampling::Independent && self.slice != (0..u64::MAX) {
+                self.stretch.samples.spans.entry(run).or_default().push(frame.time);
+            }
             if counted {
                 self.longer_cutoff.push(model, &frame);
             }
@@ -123,8 +130,13 @@ impl Sketcher {
             }
         }
         let metered = frames.iter().filter(|own| self.meter.of(&own.frame).is_some()).count();
-        self.meter.add((waiting - self.repairer.waiting() - metered) as f64);
+        self.meter.add((waiting - self.large_waiting() - metered) as f64);
         self.queue.extend(model, frames, ends_run);
+    }
+
+    /// The frames before the repairs that the meter has yet to count.
+    fn large_waiting(&self) -> usize {
+        self.repairer.waiting().iter().filter(|frame| self.meter.of(frame).is_some()).count()
     }
 
     /// Whether a frame of so many coordinates would only wait, so that pushing it is quick.
@@ -243,7 +255,8 @@ fn is_fresh(model: Model, census: &Census) -> bool {
 fn measure(plan: Plan, coupling: Coupling, stretch: &mut Stretch, sketch: &mut Sketch, meter: &Meter) {
     let (model, fresh) = (sketch.model, sketch.model.sampling == Sampling::Independent);
     sketch.periodic = plan.tasks.first().map_or(sketch.periodic, |task| task.frame.cell().is_some());
-    let bulks = || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling, fresh.then_some(model.seed))).collect::<Vec<_>>();
+    let bulks =
+        || plan.bulks.par_iter().map(|bulk| bulk.measure(coupling, fresh.then_some(model.seed))).collect::<Vec<_>>();
     let detail = || {
         let copies = if fresh { fresh::REPLICATES + 2 } else { 1 };
         let entries = plan.tasks.iter().map(|task| copies * task.design.entries()).max().unwrap_or(1);

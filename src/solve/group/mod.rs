@@ -17,7 +17,7 @@ use crate::equations::{Equations, NormalEquations, TINY, Whitened};
 use crate::rules::{Rule, Whitener};
 use crate::terms::Span;
 use crate::terms::priors::{Beliefs, Evidence, Part};
-use crate::{Model, Result, Sampling};
+use crate::{Coupling, Model, Result, Sampling};
 
 /// The variance that a pilot prior leaves out. Derived: it is below what any data can see.
 const EXACT: f64 = 1e-9;
@@ -57,6 +57,7 @@ impl<'a> Group<'a> {
                 splines: unknowns.basis.splines(),
                 cutoff: model.cutoff,
                 cores: may_have_core(equations, model, span),
+                adds_up: unknowns.basis.coupling == Coupling::Sum,
                 size: (equations.square[(first, first)].abs().max(TINY) / moving).sqrt(),
             };
             unknowns.term(span).add_priors(beliefs, span.columns.clone(), &mut pairs);

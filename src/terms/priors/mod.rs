@@ -41,6 +41,8 @@ pub(crate) struct Beliefs<'a> {
     pub cutoff: Option<f64>,
     /// Whether the data could show a force that diverges at zero.
     pub cores: bool,
+    /// Whether the coupling is `sum`.
+    pub adds_up: bool,
     /// The root mean square of its first column.
     pub size: f64,
 }

@@ -31,6 +31,8 @@ const SMOOTHNESS: [Smoothness; 5] = [
 const FLOOR: f64 = 0.01;
 /// A force may fade towards a cutoff that is within this factor of the distances seen.
 const FELT: f64 = 1.5;
+/// Where the force may be short, half of the priors are those for distances that end at a share between these.
+const SHORT: (f64, f64) = (0.04, 0.7);
 
 #[derive(Clone, Copy)]
 enum Smoothness {
@@ -65,6 +67,7 @@ enum Tail {
     Tapered(f64, i32),
 }
 
+#[derive(Clone)]
 pub(in crate::terms) struct Smooth<'a> {
     density: &'a PairDensity,
     sites: Vec<f64>,
@@ -75,6 +78,8 @@ pub(in crate::terms) struct Smooth<'a> {
     cutoff: Option<f64>,
     /// Whether the force may diverge at zero.
     cores: bool,
+    /// Whether it may well end at a small share of the distances seen.
+    is_short: bool,
 }
 
 impl<'a> Smooth<'a> {
@@ -89,7 +94,13 @@ impl<'a> Smooth<'a> {
             far,
             cutoff: cutoff.filter(|&cutoff| cutoff < FELT * far),
             cores,
+            is_short: false,
         }
+    }
+
+    /// For forces that add up over the partners, which they can only do if few are in range.
+    pub fn adding_up(self, adds_up: bool) -> Self {
+        Self { is_short: adds_up && self.cutoff.is_none(), ..self }
     }
 
     /// One flexible prior without a steep core, and one with.
@@ -115,16 +126,22 @@ impl<'a> Smooth<'a> {
     /// `count` correlations, each with several envelopes. What a factor leaves out is below `tolerance`.
     pub fn family(&self, count: usize, tolerance: f64) -> impl ParallelIterator<Item = Prior> {
         (0..count).into_par_iter().flat_map_iter(move |number| {
+            let range = (self.far * spread(SHORT.0, SHORT.1, even(number, 2))).max(2.0 * self.near);
+            let is_short = self.is_short && number % 2 == 1 && range < self.far;
+            let own = if is_short { Self { far: range, cutoff: Some(range), ..self.clone() } } else { self.clone() };
             let correlation = Correlation {
                 smoothness: SMOOTHNESS[number % SMOOTHNESS.len()],
-                offset: self.far * spread(0.03, 10.0, even(number, 0)),
+                offset: own.far * spread(0.03, 10.0, even(number, 0)),
                 length: spread(0.04, 5.0, (number as f64 + 0.5) / count as f64),
             };
-            let factor = self.factor(correlation, tolerance);
+            let factor = own.factor(correlation, tolerance);
             (number * ENVELOPES..(number + 1) * ENVELOPES).map(move |number| {
-                let (envelope, weight) = self.envelope(number);
+                let (mut envelope, weight) = own.envelope(number);
+                if is_short && matches!(envelope.tail, Tail::Level) {
+                    envelope.tail = Tail::Gaussian(range / 2.0);
+                }
                 Prior {
-                    factor: self.deviations(envelope).as_diagonal() * &factor,
+                    factor: own.deviations(envelope).as_diagonal() * &factor,
                     weight: weight / (count * ENVELOPES) as f64,
                 }
             })

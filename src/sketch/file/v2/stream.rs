@@ -29,7 +29,7 @@ impl types::Sketcher {
             let blocks = each(old.blocks, |block| columns.block(block))?;
             Ok(Held { frames: old.frames, time: old.time, variance: old.variance, blocks })
         };
-        let samples = Samples { held: each(self.held, held)?, segment: self.held_segment };
+        let samples = Samples { held: each(self.held, held)?, segment: self.held_segment, ..Samples::default() };
         let longer = self.longer_cutoff.map(|longer| longer.live().map(Box::new)).transpose()?;
         Ok(Sketcher {
             slice: self.slice,

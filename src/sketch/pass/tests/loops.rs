@@ -131,8 +131,8 @@ fn tiny_frames_in_bulk_give_the_sums_of_single_frames() {
             known: Vec::new(),
         };
         let pass = |k: usize| Pass { level, ..Pass::new(&frames[k], &extents[k], &design, 0.1) };
-        let bulk =
-            Pass { moves: Some(&moves(&frames)), ..pass(0) }.run_over(&Vec::from_iter(frames.iter().flat_map(Frame::positions).copied()));
+        let bulk = Pass { moves: Some(&moves(&frames)), ..pass(0) }
+            .run_over(&Vec::from_iter(frames.iter().flat_map(Frame::positions).copied()));
         let parts = |sums: &FrameSums| [stacked(&sums.rates.gram), sums.rates.laplacian.clone(), sums.energy.clone()];
         let (whole, mut left) = (parts(&bulk), parts(&bulk));
         for k in 0..frames.len() {
