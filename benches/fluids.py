@@ -40,7 +40,7 @@ class Fluid:
         gaps = [x[:, None, axis] - x[:, axis] for axis in range(len(sides))]
         if self.space == "periodic":
             gaps = [gap - side * np.rint(gap / side) for gap, side in zip(gaps, sides, strict=True)]
-        squares = sum(gap * gap for gap in gaps)
+        squares = np.sum([gap * gap for gap in gaps], axis=0)
         i, j = np.nonzero((squares > 0) & (squares < self.reach**2))
         r, strength = np.sqrt(squares[i, j]), self.strength(x, late)
         pulls = self.phi(r) / r * (np.broadcast_to(strength, squares.shape)[i, j] if np.ndim(strength) else strength)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 from systems import Array
-from zoo import ANONYMOUS, DISCS, HALVES, STICKY, SWARM, Make, Rng, record
+from zoo import ANONYMOUS, DISCS, HALVES, STICKY, SWARM, AnyArray, Make, Rng, record
 
 
-def close_pairs(x: Array, within: float) -> tuple[Array, ...]:
+def close_pairs(x: Array, within: float) -> tuple[AnyArray, ...]:
     gaps = (x[:, None] - x + 4.5) % 9 - 4.5
     return tuple(np.nonzero(np.triu(np.linalg.norm(gaps, axis=2) < within, 1)))
 

@@ -42,7 +42,7 @@ def trial(record: Record) -> Trial:
         if "box" in record.arrays:
             write_dump(path := Path(folder) / "data.lammpstrj", record)
         else:
-            np.savez(path := Path(folder) / "data.npz", positions=record.positions, **record.arrays)
+            np.savez(path := Path(folder) / "data.npz", allow_pickle=False, positions=record.positions, **record.arrays)
         timing = [] if "times" in record.arrays else ["--dt", record.fluid.dt]
         fit = json.loads(run("fit", path, *timing, *record.options, "--json", "-"))
     scores = []

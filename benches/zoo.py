@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from fluids import Fluid
+from numpy.typing import NDArray
 from systems import Array
 
 Rng = np.random.Generator
+AnyArray = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Record:
     fluid: Fluid
     positions: Array
     options: list[object] = field(default_factory=list)
-    arrays: dict[str, Array] = field(default_factory=dict)
+    arrays: dict[str, AnyArray] = field(default_factory=dict)
 
 
 Make = Callable[[int], Record]
@@ -40,7 +43,7 @@ WIDE = replace(SLOW, sides=(14, 14), particles=290, frames=250)
 HALVES = np.arange(DISCS.particles) % 2
 
 
-def record(fluid: Fluid, *options: object, spoil: Spoil = lambda x, rng: x, **arrays: Array) -> Make:
+def record(fluid: Fluid, *options: object, spoil: Spoil = lambda x, rng: x, **arrays: AnyArray) -> Make:
     """The box or the walls are declared, and an equilibrium has its kT."""
     sides = ",".join(f"0:{side}" if fluid.space == "walls" else str(side) for side in fluid.sides)
     worlds = {"periodic": ["--box", sides], "walls": ["--walls", sides, "--coupling", "sum"], "open": []}
@@ -57,7 +60,7 @@ def record(fluid: Fluid, *options: object, spoil: Spoil = lambda x, rng: x, **ar
     return make
 
 
-def put(value: float | tuple[float, ...], share: float | Array) -> Spoil:
+def put(value: float | tuple[float, ...], share: float | AnyArray) -> Spoil:
     """Replaces a share of the positions."""
     return lambda x, rng: np.where((rng.random(x.shape[:2]) < share)[..., None], value, x)
 
@@ -148,6 +151,8 @@ RIGHT: dict[str, Make] = {
     "discs, two runs": two_runs(DISCS),
     "discs, two runs, no ids": two_runs(DISCS, *ANONYMOUS),
     "discs, four frames": record(DISCS, spoil=lambda x, rng: x[:4]),
+    "discs, equilibrium, one frame": record(WIDE, "--equilibrium", spoil=lambda x, rng: x[-1:]),
+    "discs, equilibrium, two frames": record(WIDE, "--equilibrium", spoil=lambda x, rng: x[::125]),
     "discs, a shrinking box": shrinking,
     "sticky spheres": record(STICKY),
     "sticky spheres, no ids": record(STICKY, *ANONYMOUS),

@@ -20,6 +20,8 @@ const BURST: f64 = 20.0;
 /// A step along one axis over about the width of the frame may be through the seam of a box that was not declared. It
 /// is kept, for the verdict to name.
 const ACROSS: std::ops::Range<f64> = 0.8..1.25;
+/// So many particles span their box in every frame. Fewer often span no more than a jump from one to another does.
+const FILLING: usize = 20;
 /// In so many first frames, all particles may be faster than later on. Each is then judged by its own median step.
 const RELAXING: u64 = 8;
 /// Coordinates that are screened at once.
@@ -49,7 +51,8 @@ pub(super) fn find(clip: &Clip, steps: &Steps) -> Vec<Found> {
             };
             let widths = widths.get_or_insert_with(|| open_widths(clip, frame));
             let is_seam = |(along, width): (&f64, &f64)| {
-                ACROSS.contains(&(along.abs() / width)) && dot(&step, &step) - along * along < wild * wild
+                let is_exact = clip.frames[frame].len() >= FILLING || along.abs() > width - wild / 2.0;
+                ACROSS.contains(&(along.abs() / width)) && is_exact && dot(&step, &step) - along * along < wild * wild
             };
             if !step.iter().zip(&*widths).any(is_seam) {
                 jumps.extend(judge(clip, [frame, row, later], &step).map(|fault| (row, later, fault)));
@@ -116,16 +119,18 @@ fn judge(clip: &Clip, [frame, row, later]: [usize; 3], step: &[f64]) -> Option<F
     (!is_fast && !is_a_run).then_some(if is_undone { Fault::Stray } else { Fault::Jump })
 }
 
-/// How far the particles of a frame spread along its first axes; without end along a periodic one.
+/// How far the particles spread along the first axes; without end along a periodic one. A few particles fill their box
+/// only in the course of time, so for those the whole clip counts.
 fn open_widths(clip: &Clip, frame: usize) -> Vec<f64> {
-    let frame = &clip.frames[frame];
+    let (own, all) = (&clip.frames[frame], &clip.frames[..]);
+    let frames = if own.len() < FILLING { all } else { &all[frame..=frame] };
     let width = |axis: usize| {
-        let along = || frame.particles().map(|x| x[axis]);
-        if frame.is_periodic(axis) {
+        let along = || frames.iter().flat_map(|frame| frame.particles().map(|x| x[axis]));
+        if own.is_periodic(axis) {
             f64::INFINITY
         } else {
             along().fold(f64::MIN, f64::max) - along().fold(f64::MAX, f64::min)
         }
     };
-    (0..frame.dimension.min(3)).map(width).collect()
+    (0..own.dimension.min(3)).map(width).collect()
 }

@@ -1,6 +1,6 @@
 //! Fits whose band is right, but says little.
 
-use super::{Case, FOUND, mean_square};
+use super::{Case, FOUND, NO_FORCE, mean_square};
 use crate::base::rounded;
 use crate::choose::Choice;
 use crate::terms::Move;
@@ -19,10 +19,8 @@ const WELL_KNOWN: f64 = 100.0;
 
 /// A choice that the data leave open makes a fit weak if it would move the force by this share.
 const OPEN: f64 = 0.25;
-/// Below this p-value there is a force, whether or not its band shows it.
-const INTERACTING: f64 = 1e-3;
 /// A band around zero is no finding if it has room for a force whose work is this many times the thermal energy.
-const ORDERING: f64 = 8.0;
+const ORDERING: f64 = 3.0;
 
 impl Case<'_> {
     pub(super) fn weaknesses(&self) -> Vec<String> {
@@ -43,7 +41,7 @@ impl Case<'_> {
                 "Record their identities",
             ),
         ];
-        let is_found = self.interaction().p_value < INTERACTING;
+        let is_found = self.interaction().p_value <= NO_FORCE;
         choices.into_iter().find_map(|(cause, doubt, next)| {
             let share = self.solution.shift(self.problem, cause);
             (is_found && share > OPEN)
@@ -101,7 +99,7 @@ impl Case<'_> {
             [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt())
         };
         // There is a force, and no kernel shows it.
-        let is_hidden = self.interaction().p_value < INTERACTING
+        let is_hidden = self.interaction().p_value <= NO_FORCE
             && self.kernels.iter().map(sizes).all(|[size, sd]| sd > VAGUE * size);
         let is_vague = |kernel: &&Kernel| {
             let [size, sd] = sizes(kernel);

@@ -25,7 +25,7 @@ fn every_way(observer: Observer, model: Model, society: Society) -> [Fit; 3] {
 
 #[test]
 fn free_particles_in_a_closed_box_give_zero() {
-    let free = Society { phi: |_, _, _| 0.0, cutoff: f64::INFINITY, dt: 0.05, substeps: 1, frames: 1000, ..ARENA };
+    let free = Society { phi: |_, _, _| 0.0, cutoff: f64::INFINITY, dt: 0.05, substeps: 1, frames: 4000, ..ARENA };
     let size = |fit: &Fit| mean_over_pairs(fit, |_, phi, _, _| phi * phi).sqrt();
     for model in [free.model(), free.model().cutoff(2.0)] {
         let ignored = TRACKER.fit(model.walls(None), &free.runs(1));

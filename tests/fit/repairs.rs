@@ -71,6 +71,18 @@ fn each_fault_is_mended_and_counted() {
 }
 
 #[test]
+fn nu_is_that_of_the_ordinary_steps_when_a_few_animals_are_mistaken_for_each_other() {
+    let world = World { phi: |_| 0.0, particles: 5, nu: 0.002, frames: 2000, substeps: 1, ..SWARM };
+    let (mut x, mut rng) = (tracks(&world.run(1)), rng(2));
+    for k in (20..1980).step_by(20) {
+        let (one, other) = (rng.random_range(..5usize), rng.random_range(1..5usize));
+        (k..k + 3).for_each(|k| x[k][one] = x[k][(one + other) % 5].map(|x| x + 0.01 * normal(&mut rng)));
+    }
+    let frames = x.iter().enumerate().map(|(k, x)| world.frame(k as f64 * world.dt, x.as_flattened()));
+    assert_near(fit(frames.collect(), Given::default()).nu.value.unwrap(), world.nu, 0.1);
+}
+
+#[test]
 fn the_pauses_between_bursts_are_left_out() {
     let frames = World { frames: 900, ..DISCS }.run(1);
     let bursts = Vec::from_iter(frames.chunks(30).map(|some| some[..10].to_vec()));

@@ -54,10 +54,20 @@ fn right_models_raise_no_alarm() {
 
 #[test]
 fn free_particles_are_good_and_near_zero() {
-    for world in [FREE, World { side: Some(8.0), ..FREE }] {
+    for world in [World { nu: 0.5, frames: 600, substeps: 1, ..FREE }, World { side: Some(8.0), ..FREE }] {
         let fits: Vec<Fit> = (0..4).flat_map(|seed| every_way(Model::default(), &world.run(seed), world.nu)).collect();
         fits.iter().for_each(|fit| assert_verdict(fit, Status::Good, ""));
         assert_below(0.9, fits.iter().map(|fit| coverage(fit, |_| 0.0)).sum::<f64>() / fits.len() as f64);
+    }
+}
+
+/// The cloud hardly spreads in this time, so a force that would hold it together cannot be told from none.
+#[test]
+fn a_band_around_zero_that_has_room_for_a_strong_force_is_weak() {
+    for world in [World { frames: 50, ..FREE }, World { nu: 1.0, dt: 0.01, frames: 20, ..SWARM }] {
+        for fit in every_way(Model::default(), &world.run(1), world.nu) {
+            assert_verdict(&fit, Status::Weak, "Add frames");
+        }
     }
 }
 
