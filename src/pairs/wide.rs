@@ -32,8 +32,9 @@ const CLOSE: usize = 8;
 
 pub(super) struct WidePairs<'a> {
     all: AllPairs<'a>,
-    /// The same points, row by row: each in so many lines, and four more axes, which may spare a line.
-    rows: Vec<Line>,
+    /// The same points, row by row: each in so many lines, and four more axes, which may spare a line. The lines of each
+    /// pass lie together, and there is room for a tile beyond the last, which spares the bounds checks.
+    rows: Vec<Vec<Line>>,
     width: usize,
     tails: Vec<[f32; 4]>,
     /// Each one's distance from the centre, as the only axis.
@@ -56,15 +57,18 @@ struct Sorted {
 impl<'a> WidePairs<'a> {
     pub fn new(all: AllPairs<'a>) -> Self {
         let (width, count) = ((all.cloud.frame.dimension - 4).div_ceil(LANES), all.order.len());
-        let (mut rows, mut tails, mut x) = (Vec::new(), Vec::new(), vec![0.0; width * LANES + 4]);
+        let (mut rows, mut tails, mut x) =
+            (vec![Vec::new(); width.div_ceil(PASS)], Vec::new(), vec![0.0; width * LANES + 4]);
         let mut norms = Points::with_capacity(1, count);
         for particle in 0..count {
             all.points.get(particle, &mut x[..all.cloud.frame.dimension]);
             norms.set(particle, &[x.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt()], &[0.0], 1.0);
             let (lines, tail) = x.as_chunks::<LANES>();
-            rows.extend(lines.iter().copied().map(Line));
+            rows.iter_mut().zip(lines.chunks(PASS)).for_each(|(rows, own)| rows.extend(own.iter().copied().map(Line)));
             tails.extend(tail.first_chunk::<4>());
         }
+        rows.iter_mut().for_each(|rows| rows.resize(rows.len() / count * (count + TILE), Line([0.0; LANES])));
+        tails.resize(count + TILE, [0.0; 4]);
         Self { all, rows, width, tails, norms }
     }
 
@@ -127,10 +131,9 @@ impl<'a> WidePairs<'a> {
         first: usize,
     ) {
         let (simd, groups, zero) = (moments.simd, moments.groups, f32x16::splat(moments.simd, 0.0));
-        let (own, rows) = (
-            &self.rows[particle * self.width + first..][..N],
-            (&self.rows[tile * self.width + first..], self.width, &self.tails[tile..]),
-        );
+        let (all, _) = self.rows[first / PASS].as_chunks::<N>();
+        let (own, rows) = (&all[particle], all[tile..].first_chunk().zip(self.tails[tile..].first_chunk()));
+        let rows = rows.expect("there is room for a tile");
         let own_tail = splat(simd, &self.tails[particle]);
         let own: [f32x16<S>; N] = std::array::from_fn(
             #[inline(always)]
@@ -222,14 +225,14 @@ impl Sorted {
     fn add<S: Simd, const N: usize>(
         &self,
         partners: &[u16],
-        (rows, width, tails): (&[Line], usize, &[[f32; 4]]),
+        (rows, tails): (&[[Line; N]; TILE], &[[f32; 4]; TILE]),
         origin: Option<([f32x16<S>; N], f32x16<S>)>,
         zero: f32x16<S>,
     ) -> ([[f32x16<S>; 4]; N], [f32x16<S>; 2]) {
         let (simd, mut sums, mut tail, mut scalars) = (zero.simd, [[zero; 4]; N], zero, zero);
         let spread = u8x64::from_fn(simd, |byte| (byte / 16 * 4 + byte % 4) as u8);
-        for partner in partners.iter().map(|&partner| usize::from(partner)) {
-            let (row, weights) = (&rows[partner * width..][..N], &self.staged[0][partner % TILE]);
+        for partner in partners.iter().map(|&partner| usize::from(partner) % TILE) {
+            let (row, weights) = (&rows[partner], &self.staged[0][partner]);
             for line in 0..N {
                 let x = f32x16::from_slice(simd, &row[line].0);
                 let x = if let Some((origin, _)) = origin { x - origin[line] } else { x };
@@ -239,7 +242,7 @@ impl Sorted {
             }
             let (weights, x) = (splat(simd, weights).swizzle_dyn_within_blocks(spread), splat(simd, &tails[partner]));
             tail = weights.mul_add(if let Some((_, origin)) = origin { x - origin } else { x }, tail);
-            scalars = weights.mul_add(splat(simd, &self.staged[1][partner % TILE]), scalars);
+            scalars = weights.mul_add(splat(simd, &self.staged[1][partner]), scalars);
         }
         (sums, [tail, scalars])
     }

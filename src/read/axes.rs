@@ -132,7 +132,10 @@ impl Axes {
             frame = frame.with_attribute(attribute, values)?;
         }
         if let Some(ids) = raw.ids {
-            if self.ids.as_deref() == Some(&ids) && ids.len() == frame.len() {
+            // For a few numbers, a loop in place is quicker than the call that comparing slices makes.
+            let is_same =
+                |last: &[u64]| last.iter().zip(&ids).fold(last.len() == ids.len(), |all, (a, b)| all & (a == b));
+            if self.ids.as_deref().is_some_and(is_same) && ids.len() == frame.len() {
                 frame.ids.clone_from(&self.ids);
             } else {
                 frame = frame.with_ids(ids)?;

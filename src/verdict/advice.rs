@@ -44,7 +44,13 @@ impl Case<'_> {
             };
             if outcome == Outcome::Mended {
                 let frames = if is_whole { "these".into() } else { format!("the first {}", excerpt.frames()) };
-                let words = remedy.words(model, given);
+                // Few or weak forces fit as well in a box as between walls, and the user knows which it is.
+                let is_also_right = |other: &&Remedy| {
+                    matches!((remedy, other), (Remedy::Periodic(_), Remedy::Walls(_)))
+                        && other.apply(call.clone()).and_then(causes).is_ok_and(|left| left.is_empty())
+                };
+                let all = [remedy].into_iter().chain(finding.remedies.iter().filter(is_also_right));
+                let words = Vec::from_iter(all.map(|own| own.words(model, given))).join("; or ");
                 return vec![format!("{} Try {words}: a fit of {frames} frames then has no misfit.", finding.cause)];
             }
             tried.push((remedy, outcome));

@@ -114,9 +114,16 @@ impl Case<'_> {
                 .is_some_and(|estimate| estimate.is_lost() && estimate.residual > NOISY * estimate.raw);
         let timed = self.sketch.model.sampling == Sampling::Trajectory && self.found.matched.is_none();
         (timed && (lost || self.sketch.census.motion.frames_are_unrelated())).then(|| {
-            Finding::new("The frames are too far apart to be related.")
+            let (cause, otherwise) = match self.found.missed > 0.0 && !self.sketch.data().ids {
+                true => (
+                    "The frames cannot be related: too many particles come and go, or the frames are too far apart.",
+                    "Record the identities.",
+                ),
+                false => ("The frames are too far apart to be related.", "Record more often."),
+            };
+            Finding::new(cause)
                 .trying([Sampling::Equilibrium, Sampling::Independent].map(Remedy::Sampling))
-                .otherwise("Record more often.")
+                .otherwise(otherwise)
         })
     }
 }

@@ -25,7 +25,7 @@ fn held(fit: &Fit, truth: fn(f64) -> f64) -> f64 {
 fn good_fits_hold_the_truth_and_right_models_seldom_raise_an_alarm() {
     let (open, near) = (Model::default(), Model::default().cutoff(1.0));
     let (mut good, mut alarms) = (Vec::new(), Vec::new());
-    for seed in 0..8 {
+    for seed in 0..10 {
         let (discs, stepped) = (BRIEF.run(seed), World { substeps: 1, dt: 0.02, ..BRIEF }.run(seed));
         let swarm = World { nu: 0.02, substeps: 10, ..SWARM };
         let right = [

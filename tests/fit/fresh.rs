@@ -116,7 +116,7 @@ fn slices_merge_into_the_whole_and_each_can_be_fitted_alone() {
     };
     let (frames, model) =
         (Vec::from_iter(crowd.run(1).iter().map(&mut sample)), Model::default().sampling(Sampling::Independent));
-    let [mut merged, middle, late] = [0..4, 4..5, 5..u64::MAX].map(|slice| {
+    let [mut merged, middle, late] = [0..4, 4..6, 6..u64::MAX].map(|slice| {
         let mut sketcher = pairlaw::Sketcher::new(model).unwrap().slice(slice);
         frames.iter().for_each(|frame| sketcher.push(frame.clone()).unwrap());
         sketcher.finish()

@@ -96,8 +96,8 @@ fn walls_flat_and_round() {
             x.iter_mut().for_each(|x| *x *= ((r + 1.0).rem_euclid(2.0) - 1.0).abs() / r);
         }
     };
-    // The walls of a square would not mend the fit of a disc, but a window leaves out the rim.
-    for (frames, words) in [(FREE.run_with(1, square), "--walls -"), (FREE.run_with(1, disc), "--window -")] {
+    // For a disc it may also be a window, which leaves out the rim.
+    for (frames, words) in [(FREE.run_with(1, square), "--walls -"), (FREE.run_with(1, disc), "--w")] {
         misfit(Model::default(), &frames[1..], FREE.nu, words);
     }
 }

@@ -170,7 +170,8 @@ impl<'a> Smooth<'a> {
         let warp = |r: f64| (r / correlation.offset).ln_1p();
         let scale = correlation.length * (warp(self.far) - warp(self.near));
         let places: Vec<f64> = self.sites.iter().map(|&r| warp(r) / scale).collect();
-        let [first, last] = self.hull.map(|edge| self.sites.partition_point(|&r| r < edge));
+        // Some sites lie on the edges of cells, and rounding must not decide on which side.
+        let [first, last] = self.hull.map(|edge| self.sites.partition_point(|&r| r < edge * (1.0 - 1e-9)));
         let wanted = first.saturating_sub(2)..(last + 2).min(places.len());
 
         let (mut factor, mut left, mut rank) = (Mat::zeros(places.len(), wanted.len()), vec![1.0; places.len()], 0);
