@@ -20,6 +20,10 @@ const ENVELOPES: usize = 6;
 const ONSETS: [(f64, f64, usize); 5] =
     [(1.0, 0.775, 7), (0.0, 0.08, 3), (2.0, 0.145, 2), (-2.0, 1e-5, 1), (-10.0, 1e-5, 2)];
 
+/// But where no pair comes closer than this share of the near distances, each kind of core has this probability.
+const APART: f64 = 0.3;
+const CORE: f64 = 0.5;
+
 const SMOOTHNESS: [Smoothness; 5] = [
     Smoothness::SquaredExponential,
     Smoothness::Matern52,
@@ -78,8 +82,9 @@ pub(in crate::terms) struct Smooth<'a> {
     cutoff: Option<f64>,
     /// Whether the force may diverge at zero.
     cores: bool,
-    /// Whether it may well end at a small share of the distances seen.
+    /// Whether it may well end at a small share of the distances seen, and whether it has kept all pairs apart.
     is_short: bool,
+    excludes: bool,
 }
 
 impl<'a> Smooth<'a> {
@@ -95,12 +100,14 @@ impl<'a> Smooth<'a> {
             cutoff: cutoff.filter(|&cutoff| cutoff < FELT * far),
             cores,
             is_short: false,
+            excludes: false,
         }
     }
 
     /// For forces that add up over the partners, which they can only do if few are in range.
     pub fn adding_up(self, adds_up: bool) -> Self {
-        Self { is_short: adds_up && self.cutoff.is_none(), ..self }
+        let excludes = adds_up && self.cores && self.hull[0] > APART * self.near;
+        Self { is_short: adds_up && self.cutoff.is_none(), excludes, ..self }
     }
 
     /// One flexible prior without a steep core, and one with.
@@ -152,6 +159,7 @@ impl<'a> Smooth<'a> {
     fn envelope(&self, number: usize) -> (Envelope, f64) {
         let draws: Vec<_> = ONSETS.iter().flat_map(|onset| std::iter::repeat_n(onset, onset.2)).collect();
         let &(power, probability, share) = draws[(even(number, 1) * draws.len() as f64) as usize];
+        let probability = if self.excludes && power < 0.0 { CORE } else { probability };
         let power = if self.cores { power } else { power.max(0.0) };
         let onset = self.far * spread(if power < 0.0 { 0.02 } else { 0.1 }, 4.0, even(number, 2));
         let reach = self.far * spread(0.08, 1.5, even(number, 3));
