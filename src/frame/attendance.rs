@@ -1,6 +1,7 @@
 //! How often particles that were there are not seen, species by species.
 
 use std::collections::BTreeMap;
+use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use super::Frame;
 
 // All of these are tuned: see `tests/fit/missed.rs`.
 
-/// The share of the width at either end of an open axis that is not interior.
+/// The share of the width at either end of an axis that is not interior.
 const MARGIN: f64 = 0.2;
 /// A particle that is away for more frames than this was gone, and not missed.
 const LONGEST_GAP: u32 = 32;
@@ -78,9 +79,9 @@ impl Attendance {
         let mut rolls = vec![Roll::default(); names.len()];
         let kind = |row: usize| kinds.get(row).map_or(0, |&kind| usize::from(kind));
         if let Some(previous) = previous.filter(|previous| !(previous.has_ids_of(frame) && self.away.is_empty())) {
-            let (bounds, earlier) = (interior(frame), interior(previous));
+            let (bounds, earlier) = (Interior::of(frame), Interior::of(previous));
             for (row, id) in frame.ids().unwrap_or_default().iter().enumerate() {
-                rolls[kind(row)].count(Gaps { seen: 1.0, ..Gaps::default() }, is_within(frame, row, &bounds));
+                rolls[kind(row)].count(Gaps { seen: 1.0, ..Gaps::default() }, bounds.holds(frame, row));
                 if let Some((frames, is_interior)) = self.away.remove(id) {
                     let gap = Gaps { seen: 0.0, missed: frames.into(), gaps: 1.0, single: f64::from(frames == 1) };
                     rolls[kind(row)].count(gap, is_interior);
@@ -94,7 +95,7 @@ impl Attendance {
                 .iter()
                 .enumerate()
                 .filter(|&(row, _)| previous.row_in(frame, row).is_none());
-            self.away.extend(lost.map(|(row, &id)| (id, (1, is_within(previous, row, &earlier)))));
+            self.away.extend(lost.map(|(row, &id)| (id, (1, earlier.holds(previous, row)))));
         } else {
             let seen = |count: usize| Gaps { seen: count as f64, ..Gaps::default() };
             kinds.iter().for_each(|&kind| rolls[usize::from(kind)].count(seen(1), true));
@@ -114,17 +115,35 @@ impl Attendance {
     }
 }
 
-/// Along the first three axes.
-fn interior(frame: &Frame) -> Vec<RangeInclusive<f64>> {
-    let along = |axis: usize| {
-        let (low, high) =
-            frame.particles().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x[axis]), high.max(x[axis])));
-        let margin = if frame.is_periodic(axis) { 0.0 } else { MARGIN * (high - low) };
-        low + margin..=high - margin
-    };
-    (0..frame.dimension.min(3)).map(along).collect()
+/// Along each of the first three axes: a point among the particles, and the offsets from it that are interior.
+struct Interior(Vec<(f64, RangeInclusive<f64>)>);
+
+impl Interior {
+    fn of(frame: &Frame) -> Self {
+        let along = |axis: usize| {
+            // A view may lie across the seam of a box, so its middle is the mean round the circle.
+            let centre = side(frame, axis).map_or(0.0, |side| {
+                let turns = frame.particles().map(|x| (TAU * x[axis] / side).sin_cos());
+                let (sin, cos) = turns.fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+                side * f64::atan2(sin, cos) / TAU
+            });
+            let offsets = (0..frame.len()).map(|row| offset(frame, row, axis, centre));
+            let (low, high) = offsets.fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
+            (centre, low + MARGIN * (high - low)..=high - MARGIN * (high - low))
+        };
+        Self((0..frame.dimension.min(3)).map(along).collect())
+    }
+
+    fn holds(&self, frame: &Frame, row: usize) -> bool {
+        self.0.iter().enumerate().all(|(axis, (centre, range))| range.contains(&offset(frame, row, axis, *centre)))
+    }
 }
 
-fn is_within(frame: &Frame, row: usize, bounds: &[RangeInclusive<f64>]) -> bool {
-    frame.position(row).iter().zip(bounds).all(|(x, own)| own.contains(x))
+fn side(frame: &Frame, axis: usize) -> Option<f64> {
+    frame.cell().map(|cell| cell.sides()[axis]).filter(|side| side.is_finite())
+}
+
+fn offset(frame: &Frame, row: usize, axis: usize, centre: f64) -> f64 {
+    let offset = frame.position(row)[axis] - centre;
+    side(frame, axis).map_or(offset, |side| offset - side * (offset / side).round())
 }

@@ -1,8 +1,9 @@
 //! Particles that were there but were not seen still pull. The fit finds the force that all of them would show.
 
-use pairlaw::{Fit, Frame, Given, Model, Sampling, Stepping};
+use pairlaw::{Bounds, Fit, Frame, Given, Model, Sampling, Stepping};
 use rand::RngExt;
 
+use crate::edges::WIDE;
 use crate::society::*;
 use crate::world::*;
 
@@ -48,5 +49,20 @@ fn one_species_may_be_missed_more_than_another() {
         assert_near(strength(&most, force(&all)), 1.0, 0.08);
         most.kernels.remove(0);
         all.kernels.remove(0);
+    }
+}
+
+#[test]
+fn particles_that_leave_a_view_and_come_back_are_not_missed() {
+    let frames = Society { frames: 200, ..WIDE }.run(1);
+    // The frames keep their box, and the second view lies across its seam.
+    for low in [3.0, -5.0] {
+        let crop = |frame: &Frame| {
+            let is_seen = |x: &[f64]| x.iter().all(|x| (x - low).rem_euclid(14.0) < 9.0);
+            thinned(frame, |id| is_seen(&frame.positions()[2 * id as usize..][..2]))
+        };
+        let model = WIDE.model().window(Bounds::new(&[[low, low + 9.0]]).unwrap());
+        let fit = solve(model, frames.iter().map(crop).collect());
+        assert!(!fit.warnings.concat().contains("missed"), "{:?}", fit.warnings);
     }
 }
