@@ -64,8 +64,13 @@ impl Case<'_> {
                 "What the fit leaves over carries on from frame to frame, as with inertia, self-propulsion, {other} or a \
                  force that was left out."
             );
-            let remedies =
-                [Remedy::Inertia(true), Remedy::Outside(Confinement::General), Remedy::Sampling(Sampling::Equilibrium)];
+            // A wrong ν gives a wrong force, whose error carries on too.
+            let remedies = [
+                Remedy::UnknownNu,
+                Remedy::Inertia(true),
+                Remedy::Outside(Confinement::General),
+                Remedy::Sampling(Sampling::Equilibrium),
+            ];
             return self.exposure().or_else(|| Some(Finding::new(cause).trying(remedies)));
         }
         // Where the steps have their moments, that error has been taken out.

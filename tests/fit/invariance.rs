@@ -34,7 +34,8 @@ fn units_of_length_and_time() {
                 new.unwrap().with_ids(frame.ids().unwrap().to_vec()).unwrap().with_cell(cell).unwrap()
             };
             let other = fit(frames.iter().map(convert).collect(), Given::default());
-            assert_below(error(&other, |r| length / time * force(&plain)(r / length)), 1e-3);
+            // Rounding must not put the first distance below the table, where there is no force to look up.
+            assert_below(error(&other, |r| length / time * force(&plain)(r / length * (1.0 + 1e-12))), 1e-3);
             assert_below((other.nu.value.unwrap() * time / length.powi(2) / plain.nu.value.unwrap() - 1.0).abs(), 1e-4);
         }
     }
