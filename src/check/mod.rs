@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
             repairer: Repairer::default(),
             repairs: Repairs::default(),
             model,
-            sketcher: Sketcher::new(model).ok(),
+            sketcher: Sketcher::new(model).ok().filter(|_| !fit.model.stored_forces && !fit.model.general),
             has_box_of_fit: false,
             system: None,
             recording: Recording { window: inner?, localisation, missed: 0.0 },

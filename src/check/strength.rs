@@ -36,7 +36,7 @@ pub(super) fn model(fit: &Fit) -> Result<Model> {
 /// By what share the data show the force stronger or weaker than the fit has it. `None` if they cannot be fitted so.
 pub(super) fn compare(fit: &Fit, sketch: &Sketch) -> Option<Comparison> {
     let given = Given::default().nu(fit.nu.value.filter(|_| !fit.nu.estimated)).kt(fit.model.kt);
-    sketch.check_content().ok().filter(|()| !fit.model.stored_forces && !fit.model.general)?;
+    sketch.check_content().ok()?;
     let Choice { problem, solution, found } =
         choose(sketch, &Selection::of(sketch), sketch.model, given, Effort::Thorough).ok()?;
     let [mut square, mut product, mut variance] = [0.0; 3];

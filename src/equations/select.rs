@@ -73,12 +73,8 @@ impl<'a> Selection<'a> {
         let usual = median_pace(&sketch.segments);
         let is_pause =
             |segment: &Segment| segment.pace > PAUSE * usual && sketch.model.sampling == Sampling::Trajectory;
-        let pauses: f64 = sketch.segments.iter().filter(|own| is_pause(own)).map(samples).sum();
-        let [during, within] =
-            [true, false].map(|is| spreading(sketch.segments.iter().filter(|own| is_pause(own) == is)));
-        let is_bridged = during > ON_COURSE * within;
-        let in_bursts =
-            pauses > 0.0 && !is_bridged && sketch.segments.iter().all(|own| is_pause(own) || own.pace <= ALIKE * usual);
+        let pauses = between_bursts(&sketch.segments, usual, is_pause);
+        let in_bursts = pauses > 0.0;
         if in_bursts {
             warnings.push(format!(
                 "the frames come in bursts: left out the {pauses} of {all} intervals that lie between those"
@@ -121,10 +117,18 @@ fn samples(segment: &Segment) -> f64 {
     segment.blocks.values().map(|block| block.tally.samples).sum()
 }
 
+/// How many intervals are pauses between bursts of frames at the `usual` pace. Zero if the frames come in no bursts.
+fn between_bursts(segments: &[Segment], usual: f64, is_pause: impl Fn(&Segment) -> bool) -> f64 {
+    let [pauses, others] = [true, false].map(|is| Vec::from_iter(segments.iter().filter(|own| is_pause(own) == is)));
+    let is_bridged = spreading(&pauses) > ON_COURSE * spreading(&others);
+    let in_bursts = !is_bridged && others.iter().all(|own| own.pace <= ALIKE * usual);
+    if in_bursts { pauses.into_iter().map(samples).sum() } else { 0.0 }
+}
+
 /// The mean square of a step over its time, or zero if none was followed.
-fn spreading<'a>(segments: impl Iterator<Item = &'a Segment>) -> f64 {
+fn spreading(segments: &[&Segment]) -> f64 {
     let (mut squares, mut count) = (0.0, 0.0);
-    for Segment { design, steps, .. } in segments.filter(|own| own.design.tracking == Tracking::Steps) {
+    for Segment { design, steps, .. } in segments.iter().filter(|own| own.design.tracking == Tracking::Steps) {
         let step = StepLayout::of(&design.layout).step();
         squares += steps.products.iter().map(|own| own[(step, step)]).sum::<f64>();
         count += steps.counts.free;

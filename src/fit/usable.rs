@@ -1,10 +1,8 @@
 //! A fit that was read from JSON may have been edited, or damaged. This refuses one that cannot be run.
 
 use super::{FORMAT, Fit, Kernel, Outside};
+use crate::frame::MAX_MAGNITUDE;
 use crate::{Error, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Result};
-
-/// As for positions: squares and ratios must stay finite.
-const LARGEST: f64 = 1e60;
 
 impl Fit {
     pub(crate) fn check_usable(&self) -> Result<()> {
@@ -12,11 +10,11 @@ impl Fit {
             return Err(Error::new(format!("this fit has the format {}", self.format), "Update pairlaw"));
         }
         let (data, model, dimension) = (&self.data, &self.model, self.data.dimension);
-        let is_finite = |value: f64| value.abs() <= LARGEST;
+        let is_finite = |value: f64| value.abs() <= MAX_MAGNITUDE;
         let positive =
-            |values: &[Option<f64>]| values.iter().flatten().all(|value| (1.0 / LARGEST..=LARGEST).contains(value));
+            |values: &[Option<f64>]| values.iter().flatten().all(|value| (1.0 / MAX_MAGNITUDE..=MAX_MAGNITUDE).contains(value));
         let not_negative =
-            |values: &[Option<f64>]| values.iter().flatten().all(|value| (0.0..=LARGEST).contains(value));
+            |values: &[Option<f64>]| values.iter().flatten().all(|value| (0.0..=MAX_MAGNITUDE).contains(value));
         let is_rectangle = |ends: &Option<Vec<[Option<f64>; 2]>>| {
             let is_axis = |[low, high]: &[Option<f64>; 2]| {
                 low.iter().chain(high).all(|&end| is_finite(end)) && low.zip(*high).is_none_or(|(low, high)| low < high)
@@ -27,7 +25,7 @@ impl Fit {
             all.into_iter().all(|own| own.len() == dimension && own.iter().all(|&x| is_finite(x)))
         };
         let is_table = |kernel: &Kernel| {
-            kernel.r.iter().chain(&kernel.rho).all(|x| (0.0..=LARGEST).contains(x))
+            kernel.r.iter().chain(&kernel.rho).all(|x| (0.0..=MAX_MAGNITUDE).contains(x))
                 && kernel.phi.iter().flatten().all(|&x| is_finite(x))
         };
         let is_outside = match &self.confinement {

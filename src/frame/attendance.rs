@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::Frame;
+use super::{Cell, Frame};
 
 // All of these are tuned: see `tests/fit/missed.rs`.
 
@@ -78,7 +78,7 @@ impl Attendance {
         let (names, kinds) = frame.species().map_or((&unnamed[..], &[][..]), |own| (own.names(), own.kinds()));
         let mut rolls = vec![Roll::default(); names.len()];
         let kind = |row: usize| kinds.get(row).map_or(0, |&kind| usize::from(kind));
-        if let Some(previous) = previous.filter(|previous| !(previous.has_ids_of(frame) && self.away.is_empty())) {
+        if let Some(previous) = previous.filter(|own| frame.ids.is_some() && !(own.has_ids_of(frame) && self.away.is_empty())) {
             let (bounds, earlier) = (Interior::of(frame), Interior::of(previous));
             for (row, id) in frame.ids().unwrap_or_default().iter().enumerate() {
                 rolls[kind(row)].count(Gaps { seen: 1.0, ..Gaps::default() }, bounds.holds(frame, row));
@@ -144,6 +144,5 @@ fn side(frame: &Frame, axis: usize) -> Option<f64> {
 }
 
 fn offset(frame: &Frame, row: usize, axis: usize, centre: f64) -> f64 {
-    let offset = frame.position(row)[axis] - centre;
-    side(frame, axis).map_or(offset, |side| offset - side * (offset / side).round())
+    Cell::nearest(frame.position(row)[axis] - centre, side(frame, axis))
 }

@@ -89,6 +89,11 @@ impl Cell {
         }
     }
 
+    /// The nearest image of a gap along one axis of this side, which is `None` if it is open.
+    pub(crate) fn nearest(gap: f64, side: Option<f64>) -> f64 {
+        side.map_or(gap, |side| gap - side * (gap / side).round())
+    }
+
     /// Replaces `x` by its image in the rectangle about the origin: for a displacement, the nearest image.
     #[inline]
     pub(crate) fn wrap(&self, x: &mut [f64]) {

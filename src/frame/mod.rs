@@ -35,7 +35,7 @@ pub const MAX_DIMENSION: usize = 10_000;
 /// The most particles that a frame may hold.
 pub const MAX_PARTICLES: usize = 100_000_000;
 /// Squares of lengths and times, and their ratios, must stay finite.
-const MAX_MAGNITUDE: f64 = 1e60;
+pub(crate) const MAX_MAGNITUDE: f64 = 1e60;
 
 fn is_unusable(x: &f64) -> bool {
     x.is_nan() | (x.abs() > MAX_MAGNITUDE)

@@ -93,7 +93,9 @@ impl Priors for Curves<'_> {
 
     fn family(&self, evidence: Evidence) -> Result<Vec<Prior>> {
         let zones = evidence.equations.map(|(design, data)| priors::zones(self.splines, self.distances, design, data));
-        let count = (CORRELATIONS as f64 * evidence.share).round() as usize;
+        // Short forces take half of the family, and the other half must not get too small.
+        let share = if self.smooth.is_short { (2.0 * evidence.share).min(1.0) } else { evidence.share };
+        let count = (CORRELATIONS as f64 * share).round() as usize;
         Ok(self.smooth.family(count, evidence.tolerance).chain(zones.unwrap_or_default()).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::steps::Step;
 use super::{Case, Finding, SURE};
+use crate::Cell;
 
 /// They matter if they add this share of the mean square force.
 const FELT: f64 = 0.01;
@@ -13,10 +14,8 @@ impl Case<'_> {
         // What the spots would do to a particle if they were like the others, up to a factor.
         let pull = |step: &Step| -> f64 {
             let of_spot = |spot: &Vec<f64>| {
-                let gap = |axis: usize| {
-                    let (gap, side) = (step.place[axis] - spot[axis], data.sides.as_ref().and_then(|own| own[axis]));
-                    side.map_or(gap, |side| gap - side * (gap / side).round())
-                };
+                let side = |axis: usize| data.sides.as_ref().and_then(|own| own[axis]);
+                let gap = |axis: usize| Cell::nearest(step.place[axis] - spot[axis], side(axis));
                 let r = (0..spot.len()).map(|axis| gap(axis).powi(2)).sum::<f64>().sqrt();
                 self.kernels[0].at(r).filter(|_| r > 0.0).map(|phi| -phi * gap(step.axis) / r)
             };

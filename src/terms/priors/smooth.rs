@@ -83,7 +83,7 @@ pub(in crate::terms) struct Smooth<'a> {
     /// Whether the force may diverge at zero.
     cores: bool,
     /// Whether it may well end at a small share of the distances seen, and whether it has kept all pairs apart.
-    is_short: bool,
+    pub is_short: bool,
     excludes: bool,
 }
 
