@@ -76,12 +76,13 @@ pub mod cli;
 pub use base::{Error, Formula, Result};
 pub use check::{Agreement, Check, Checker, Comparison, Stage};
 pub use fit::{
-    Allowance, Array, Cause, Diagnostics, Diffusion, Estimate, Explained, Fit, Fitted, Forces, Interaction, Kernel,
-    Method, Norm, Norms, Outside, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
+    Alignment, Allowance, Array, Cause, Compared, Diagnostics, Diffusion, Drive, Estimate, Explained, Fit, Fitted,
+    ForceMap, Forces, Horizon, Interaction, Kernel, Method, Norm, Norms, Outside, Propulsion, Solved, SpeciesDiffusion,
+    Spectrum, Status, Tested, Vector, Verdict,
 };
 pub use frame::{Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
 pub use identify::{Basis, Knots, Space, Study};
-pub use model::{Bounds, Confinement, Coupling, Given, Model, Partners, Sampling, Stepping};
+pub use model::{Bounds, Circle, Confinement, Coupling, Given, Model, Partners, Point, Sampling, Stepping, Walls};
 pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};
 pub use simulate::{Example, Format, Law, Recording, Simulation, Start, System, Writer};
 pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};

@@ -101,6 +101,7 @@ impl<'py> Keywords<'py> {
             window: self.shaped("window", bounds)?,
             partners: self.get("partners")?,
             seed: self.get("seed")?,
+            ..ModelOptions::default()
         })
     }
 

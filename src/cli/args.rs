@@ -10,7 +10,7 @@ use super::simulate::SimulateArgs;
 use super::study::StudyArgs;
 use crate::job::{FitJob, Gather, Input, InspectJob, KernelKind, MergeJob, ModelOptions, SketchJob};
 use crate::read::{Columns, ReadOptions, Selection, SpeciesColumn};
-use crate::{Bounds, Confinement, Coupling, Partners, Sampling, Stepping};
+use crate::{Bounds, Confinement, Coupling, Partners, Point, Sampling, Stepping, Walls};
 
 const EXAMPLES: &str = "Examples:
   pairlaw fit liquid.lammpstrj --equilibrium --kt 1.2    the force in a liquid, from positions alone
@@ -159,12 +159,31 @@ pub struct GatherArgs {
     /// The motion goes on between the frames
     #[arg(long, help_heading = "Model")]
     continuous: bool,
-    /// The particles are shut in this rectangle; one range stands for all axes, and an end left out is open
+    /// The particles are shut in this rectangle, or in circle:X,Y,R; one range stands for all axes, and an end left out
+    /// is open
     #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
-    walls: Option<Bounds>,
+    walls: Option<Walls>,
     /// This rectangle is all that is seen of a larger system
     #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true, help_heading = "Model")]
     window: Option<Bounds>,
+    /// The centre of --confinement radial [default: found from the data]
+    #[arg(long, value_name = "X,Y[,Z]", allow_hyphen_values = true, help_heading = "Model")]
+    centre: Option<Point>,
+    /// Choose the order, stepping, terms, coupling, reach and walls from the tracks; other options fix their part
+    #[arg(long, help_heading = "Agents")]
+    auto: bool,
+    /// Also fit ψ(r)(v_j − v_i), at order 2
+    #[arg(long, help_heading = "Agents")]
+    alignment: bool,
+    /// At order 2, fit speed control f(|v|) in place of friction; at order 1, give each particle a persistent drive
+    #[arg(long, help_heading = "Agents")]
+    propulsion: bool,
+    /// Each particle feels the mean over its K nearest
+    #[arg(long, value_name = "K", help_heading = "Agents")]
+    nearest: Option<usize>,
+    /// Each particle feels only those within a field of view this wide, about its heading [default: 360]
+    #[arg(long, value_name = "DEGREES", value_parser = positive, help_heading = "Agents")]
+    view: Option<f64>,
     /// Monte Carlo partners of each particle, or all [default: all up to 4096 particles or under a cutoff, else enough]
     #[arg(long, value_name = "M|all", help_heading = "Work")]
     partners: Option<Partners>,
@@ -281,7 +300,14 @@ impl GatherArgs {
             cutoff: self.cutoff,
             order: self.order,
             stepping: self.discrete.then_some(Stepping::Discrete).or(self.continuous.then_some(Stepping::Continuous)),
-            walls: self.walls,
+            walls: self.walls.and_then(Walls::rectangle),
+            arena: self.walls.and_then(Walls::circle),
+            centre: self.centre,
+            alignment: self.alignment.then_some(true),
+            propulsion: self.propulsion.then_some(true),
+            nearest: self.nearest,
+            view: self.view,
+            auto: self.auto.then_some(true),
             window: self.window,
             partners: self.partners,
             seed: self.seed,

@@ -1,5 +1,6 @@
 //! The result of a fit. Its JSON form is what `pairlaw fit --json` writes.
 
+mod agents;
 mod curve;
 mod kernel;
 mod spectrum;
@@ -7,12 +8,13 @@ mod usable;
 
 use serde::{Deserialize, Serialize};
 
+pub use agents::{Alignment, Compared, Drive, ForceMap, Horizon, Propulsion};
 pub(crate) use curve::Curve;
 pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
 
 use crate::sketch::Previews;
-use crate::{Coupling, Data, Sampling, Stepping};
+use crate::{Circle, Coupling, Data, Sampling, Stepping};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -39,6 +41,21 @@ pub struct Fit {
     /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the
     /// directions.
     pub kernels: Vec<Kernel>,
+    /// The alignment ψ, if it was fitted: one curve for each of the kernels.
+    #[serde(default)]
+    pub alignment: Vec<Alignment>,
+    /// The control of speed f at order 2, if it was fitted. It takes the place of the friction.
+    #[serde(default)]
+    pub propulsion: Option<Propulsion>,
+    /// The drive of each particle at order 1, if one was fitted.
+    #[serde(default)]
+    pub drive: Option<Drive>,
+    /// The pair force in the agent's own frame, for agents that have a heading.
+    #[serde(default)]
+    pub force_map: Option<ForceMap>,
+    /// The models that `--auto` compared, the best first.
+    #[serde(default)]
+    pub compared: Vec<Compared>,
     /// What the bands allow for beyond the noise of the data, cause by cause.
     #[serde(default)]
     pub allowances: Vec<Allowance>,
@@ -113,6 +130,21 @@ pub struct Fitted {
     /// Whether stored forces were fitted, and not the positions or their motion. φ is then in their units.
     #[serde(default)]
     pub stored_forces: bool,
+    /// Under the coupling `Neighbours`, each particle feels so many nearest ones.
+    #[serde(default)]
+    pub nearest: Option<usize>,
+    /// The field of view in degrees, about the heading. `None` is all round.
+    #[serde(default)]
+    pub view: Option<f64>,
+    /// The speed of agents that keep theirs. The force then only turns them, and ν is that of the turns.
+    #[serde(default)]
+    pub speed: Option<f64>,
+    /// The round arena that shuts the particles in.
+    #[serde(default)]
+    pub arena: Option<Circle>,
+    /// The options that repeat the choice of `--auto`.
+    #[serde(default)]
+    pub options: Option<String>,
 }
 
 impl Fitted {
@@ -203,6 +235,10 @@ pub struct Interaction {
     pub p_value: f64,
     /// If that is above 1%: the band holds no force that is larger than this, as a root mean square over the pairs.
     pub ruled_out: Option<f64>,
+    /// Whether "none" stands for the same tracks, each shifted in time. What all agents share, such as a flow or a
+    /// wall, then does not count as an interaction.
+    #[serde(default)]
+    pub shifted: bool,
 }
 
 /// Shares of the mean square of motion that was held out: of the steps, the accelerations or the stored forces.
@@ -213,6 +249,9 @@ pub struct Explained {
     pub total: f64,
     /// What the pair force adds to the other terms.
     pub pairs: f64,
+    /// The same over a longer time, for agents of order 2.
+    #[serde(default)]
+    pub longer: Option<Horizon>,
 }
 
 /// Whether a fit can be trusted.

@@ -11,8 +11,9 @@ impl Fit {
         }
         let (data, model, dimension) = (&self.data, &self.model, self.data.dimension);
         let is_finite = |value: f64| value.abs() <= MAX_MAGNITUDE;
-        let positive =
-            |values: &[Option<f64>]| values.iter().flatten().all(|value| (1.0 / MAX_MAGNITUDE..=MAX_MAGNITUDE).contains(value));
+        let positive = |values: &[Option<f64>]| {
+            values.iter().flatten().all(|value| (1.0 / MAX_MAGNITUDE..=MAX_MAGNITUDE).contains(value))
+        };
         let not_negative =
             |values: &[Option<f64>]| values.iter().flatten().all(|value| (0.0..=MAX_MAGNITUDE).contains(value));
         let is_rectangle = |ends: &Option<Vec<[Option<f64>; 2]>>| {

@@ -78,7 +78,9 @@ impl Attendance {
         let (names, kinds) = frame.species().map_or((&unnamed[..], &[][..]), |own| (own.names(), own.kinds()));
         let mut rolls = vec![Roll::default(); names.len()];
         let kind = |row: usize| kinds.get(row).map_or(0, |&kind| usize::from(kind));
-        if let Some(previous) = previous.filter(|own| frame.ids.is_some() && !(own.has_ids_of(frame) && self.away.is_empty())) {
+        if let Some(previous) =
+            previous.filter(|own| frame.ids.is_some() && !(own.has_ids_of(frame) && self.away.is_empty()))
+        {
             let (bounds, earlier) = (Interior::of(frame), Interior::of(previous));
             for (row, id) in frame.ids().unwrap_or_default().iter().enumerate() {
                 rolls[kind(row)].count(Gaps { seen: 1.0, ..Gaps::default() }, bounds.holds(frame, row));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::{
-    Basis, Bounds, Confinement, Coupling, Error, Formula, Frame, Knots, Method, Model, Norm, Partners, Result,
-    Sampling, Space, Stepping, Study,
+    Basis, Bounds, Circle, Confinement, Coupling, Error, Formula, Frame, Knots, Method, Model, Norm, Partners, Point,
+    Result, Sampling, Space, Stepping, Study,
 };
 
 /// Changes to a [`Model`], whose methods say what each means. `None` leaves the model as it is.
@@ -30,6 +30,20 @@ pub struct ModelOptions {
     pub walls: Option<Bounds>,
     /// This rectangle is all that is seen of a larger system.
     pub window: Option<Bounds>,
+    /// The particles are shut in this circle.
+    pub arena: Option<Circle>,
+    /// The centre of a radial confinement.
+    pub centre: Option<Point>,
+    /// Whether alignment is fitted too.
+    pub alignment: Option<bool>,
+    /// Whether speed control, or at order 1 a drive, is fitted too.
+    pub propulsion: Option<bool>,
+    /// Each particle feels so many nearest ones.
+    pub nearest: Option<usize>,
+    /// The field of view, in degrees.
+    pub view: Option<f64>,
+    /// Whether what is left unsaid is chosen from the data.
+    pub auto: Option<bool>,
     /// The Monte Carlo partners of each particle.
     pub partners: Option<Partners>,
     /// Seeds the choice of partners.
@@ -54,6 +68,9 @@ impl ModelOptions {
         if let Some(order) = self.order.filter(|order| !(1..=2).contains(order)) {
             return Err(Error::new(format!("--order is {order}"), "Give 1 or 2"));
         }
+        if self.order == Some(1) && self.alignment == Some(true) {
+            return Err(Error::new("--alignment acts on velocities, which order 1 lacks", "Leave out --order 1"));
+        }
         model = self.sampling.into_iter().fold(model, Model::sampling);
         model = self.coupling.into_iter().fold(model, Model::coupling);
         model = self.cutoff.into_iter().fold(model, Model::cutoff);
@@ -63,6 +80,14 @@ impl ModelOptions {
         model = self.stepping.into_iter().fold(model, Model::stepping);
         model = self.walls.into_iter().fold(model, Model::walls);
         model = self.window.into_iter().fold(model, Model::window);
+        model = self.arena.into_iter().fold(model, Model::arena);
+        model = self.centre.into_iter().fold(model, Model::centre);
+        model = self.alignment.into_iter().fold(model, Model::alignment);
+        model = self.propulsion.into_iter().fold(model, Model::propulsion);
+        model = self.nearest.into_iter().fold(model, Model::nearest);
+        model = self.view.into_iter().fold(model, Model::view);
+        model = self.auto.into_iter().fold(model, Model::auto);
+        model.overdamped |= model.auto && self.order == Some(1);
         model = self.partners.into_iter().fold(model, Model::partners);
         Ok(self.seed.into_iter().fold(model, Model::seed))
     }

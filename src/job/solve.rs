@@ -72,6 +72,11 @@ impl Sketch {
                 unsettled: selection.unsettled,
                 per_nu: found.per_nu,
                 stored_forces: found.matched.is_some(),
+                nearest: None,
+                view: None,
+                speed: None,
+                arena: None,
+                options: None,
             },
             nu,
             nu_by_species: self.nu_by_species(problem, nu),
@@ -79,6 +84,11 @@ impl Sketch {
             localisation: found
                 .localisation
                 .map(|own| Estimate { value: own.value.sqrt(), sd: own.sd / (2.0 * own.value.sqrt()) }),
+            alignment: Vec::new(),
+            propulsion: None,
+            drive: None,
+            force_map: None,
+            compared: Vec::new(),
             allowances,
             at,
             confinement: tables::outside(self, problem, solution)?,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Frame, Result};
 
 /// The share of the width by which a particle may be beyond a wall. Tuned.
-const LEEWAY: f64 = 0.05;
+pub(super) const LEEWAY: f64 = 0.05;
 
 /// The low and the high end of up to three axes. One pair stands for all axes, and an infinite end is open.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -2,12 +2,14 @@
 
 mod bounds;
 mod choices;
+mod circle;
 mod given;
 
 use serde::{Deserialize, Serialize};
 
 pub use bounds::Bounds;
 pub use choices::{Confinement, Coupling, Partners, Sampling, Stepping};
+pub use circle::{Circle, Point, Walls};
 pub use given::Given;
 
 /// The choices that decide what is gathered from the frames. The default suits overdamped particles in motion.
@@ -30,6 +32,15 @@ pub struct Model {
     pub(crate) stepping: Option<Stepping>,
     pub(crate) walls: Option<Bounds>,
     pub(crate) window: Option<Bounds>,
+    pub(crate) arena: Option<Circle>,
+    pub(crate) centre: Option<Point>,
+    pub(crate) alignment: bool,
+    pub(crate) propulsion: bool,
+    pub(crate) nearest: Option<usize>,
+    pub(crate) view: Option<f64>,
+    pub(crate) auto: bool,
+    /// Whether `auto` has been told that the order is 1.
+    pub(crate) overdamped: bool,
 }
 
 impl Model {
@@ -90,6 +101,62 @@ impl Model {
         Self { window: window.into(), ..self }
     }
 
+    /// Says that the particles are shut in this circle or sphere. It needs identities.
+    #[must_use]
+    pub fn arena(self, arena: impl Into<Option<Circle>>) -> Self {
+        Self { arena: arena.into(), ..self }
+    }
+
+    /// Sets the centre of a radial confinement. By default it is found from the data.
+    #[must_use]
+    pub fn centre(self, centre: impl Into<Option<Point>>) -> Self {
+        Self { centre: centre.into(), ..self }
+    }
+
+    /// Fits w Σ_j ψ(r_ij)(V_j − V_i) too, which makes the model one of order 2.
+    #[must_use]
+    pub fn alignment(self, alignment: bool) -> Self {
+        Self { alignment, inertial: self.inertial || alignment, ..self }
+    }
+
+    /// At order 2, fits f(|V|) V/|V| in place of the friction. At order 1, gives each particle a persistent drive.
+    #[must_use]
+    pub fn propulsion(self, propulsion: bool) -> Self {
+        Self { propulsion, ..self }
+    }
+
+    /// Says that each particle feels the mean over so many nearest ones, which sets the coupling to `Neighbours`.
+    #[must_use]
+    pub fn nearest(self, nearest: impl Into<Option<usize>>) -> Self {
+        let nearest = nearest.into();
+        Self { nearest, coupling: self.coupling.or(nearest.map(|_| Coupling::Neighbours)), ..self }
+    }
+
+    /// Says that a particle feels only those within a field of view of so many degrees about its heading.
+    #[must_use]
+    pub fn view(self, degrees: impl Into<Option<f64>>) -> Self {
+        Self { view: degrees.into(), ..self }
+    }
+
+    /// Has whatever is left unsaid of the order, stepping, terms, coupling, reach, view and walls chosen by how well it
+    /// predicts steps that are held out. It needs identities.
+    #[must_use]
+    pub fn auto(self, auto: bool) -> Self {
+        Self { auto, ..self }
+    }
+
+    /// Whether it is fitted from a sample of the tracks themselves, which its sketch then keeps in place of sums.
+    pub(crate) fn is_of_agents(self) -> bool {
+        let searches = self.is_averaged() && self.cutoff.is_none();
+        self.alignment
+            || self.propulsion
+            || self.auto
+            || searches
+            || self.nearest.is_some()
+            || self.view.is_some()
+            || self.arena.is_some()
+    }
+
     /// Whether it is of order 2, for which stored velocities are worth reading.
     pub fn is_inertial(self) -> bool {
         self.inertial
@@ -98,7 +165,7 @@ impl Model {
     /// Whether stored forces are fitted where the frames have them. They are not if the model says how the particles
     /// move.
     pub fn takes_forces(self) -> bool {
-        self.sampling != Sampling::Independent && !self.inertial && self.stepping.is_none()
+        self.sampling != Sampling::Independent && !self.inertial && self.stepping.is_none() && !self.is_of_agents()
     }
 
     pub(crate) fn is_bounded(self) -> bool {

@@ -21,7 +21,7 @@ pub(crate) fn explained(problem: &Problem, solution: &Solution, localisation: f6
     }
     let [motion, without_pairs, left] = sums;
     let [total, pairs] = [motion - left, without_pairs - left].map(|part| (part / motion).clamp(0.0, 1.0));
-    Ok((motion > 0.0).then_some(Explained { total, pairs: pairs.min(total) }))
+    Ok((motion > 0.0).then_some(Explained { total, pairs: pairs.min(total), longer: None }))
 }
 
 /// The sum of squares of the motion, of what the other terms leave of it on their own, and of what the fit leaves.

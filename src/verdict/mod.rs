@@ -105,6 +105,7 @@ impl<'a> Case<'a> {
         Interaction {
             p_value,
             ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)),
+            shifted: false,
         }
     }
 

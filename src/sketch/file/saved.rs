@@ -46,6 +46,7 @@ macro_rules! mirrors {
 
 mirrors! {
     Bounds of crate::Bounds { ends: [[f64; 2]; 3], given: usize }
+    Circle of crate::Circle { centre: Vec<f64>, radius: f64 }
     Cell of crate::Cell { sides: Vec<f64>, tilt: [f64; 3] }
     Species of crate::Species { names: Vec<String>, kinds: Vec<u8> }
     Counts of crate::Counts { min: usize, max: usize }
@@ -143,6 +144,16 @@ impl Saved<Mat<f64>> for Matrix {
             .is_multiple_of(self.0)
             .then(|| Mat::rebuild(self.0, &self.1))
             .ok_or_else(|| damaged("a matrix is ragged"))
+    }
+}
+
+impl Saved<crate::Point> for Vec<f64> {
+    fn of(live: &crate::Point) -> Self {
+        live.coordinates().to_vec()
+    }
+
+    fn live(self) -> Result<crate::Point> {
+        self.try_into()
     }
 }
 

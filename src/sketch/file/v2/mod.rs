@@ -67,6 +67,7 @@ impl types::Sketch {
             stepping,
             walls,
             window,
+            ..Model::default()
         };
         let segments =
             self.segments.into_iter().map(|segment| segment.live(confinement)).collect::<Result<Vec<_>>>()?;
