@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, f64x8};
 use rayon::prelude::*;
 
 use super::index::{Index, images, radius, widened};
+use super::sight::Sight;
 use super::tree::{BATCH, Tree};
 use crate::Frame;
 
@@ -16,7 +17,7 @@ const SHARE: usize = 256;
 /// So few particles are paired faster than they are indexed.
 const FEW: usize = 64;
 /// Up to so many, all pairs take little longer than the tree does. Derived from the partners that it leaves.
-const MOST_WITH_ALL: usize = 1 << 15;
+pub(super) const MOST_WITH_ALL: usize = 1 << 15;
 
 /// One particle and its partners.
 pub(crate) struct Around {
@@ -29,6 +30,10 @@ pub(crate) struct Around {
 }
 
 impl Around {
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
     /// X_i − X_j along one axis, by the nearest image.
     pub fn gaps(&self, axis: usize) -> &[f64] {
         &self.rows[axis][..self.count]
@@ -58,7 +63,7 @@ pub(crate) fn fold_around<T: Send>(
     start: impl Fn() -> T + Sync,
     visit: impl Fn(&mut T, &Around) + Sync,
 ) -> Vec<T> {
-    fold(frame, cutoff, cutoff.is_none() && frame.len() > MOST_WITH_ALL, start, visit)
+    fold(frame, Sight { cutoff, ..Sight::default() }, cutoff.is_none() && frame.len() > MOST_WITH_ALL, start, visit)
 }
 
 /// The same with each partner on its own, however many there are.
@@ -68,12 +73,12 @@ pub(crate) fn fold_around_each<T: Send>(
     start: impl Fn() -> T + Sync,
     visit: impl Fn(&mut T, &Around) + Sync,
 ) -> Vec<T> {
-    fold(frame, cutoff, false, start, visit)
+    fold(frame, Sight { cutoff, ..Sight::default() }, false, start, visit)
 }
 
-fn fold<T: Send>(
+pub(super) fn fold<T: Send>(
     frame: &Frame,
-    cutoff: Option<f64>,
+    sight: Sight,
     grouped: bool,
     start: impl Fn() -> T + Sync,
     visit: impl Fn(&mut T, &Around) + Sync,
@@ -83,7 +88,7 @@ fn fold<T: Send>(
         let work = |first: usize| {
             let mut result = start();
             let share = first..frame.len().min(first + SHARE);
-            feed(share, &mut Picker::new(frame, cutoff, weighted, &mut |around| visit(&mut result, around)));
+            feed(share, &mut Picker::new(frame, sight, weighted, &mut |around| visit(&mut result, around)));
             result
         };
         if frame.len() <= SHARE {
@@ -91,7 +96,7 @@ fn fold<T: Send>(
         }
         (0..frame.len()).into_par_iter().step_by(SHARE).map(work).collect()
     };
-    match (cutoff.filter(|_| frame.len() > FEW || (frame.cell.is_some() && !frame.is_empty())), frame.dimension) {
+    match (sight.cutoff.filter(|_| frame.len() > FEW || (frame.cell.is_some() && !frame.is_empty())), frame.dimension) {
         (None, _) if grouped => {
             let tree = Tree::new(frame);
             shares(&|share, picker| picker.through(&tree, share))
@@ -117,7 +122,9 @@ fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) 
     rows.extend(frame.weights().map(|weights| order.iter().map(|&i| weights[i as usize]).collect()));
 
     shares(&|share, picker| {
-        let (mut waiting, mut shifts) = (order[share].iter().map(|&i| i as usize).peekable(), Vec::new());
+        let (sight, mut shifts) = (picker.sight, Vec::new());
+        let is_wanted = |&i: &usize| sight.wanted.is_none_or(|wanted| wanted[i]);
+        let mut waiting = order[share].iter().map(|&i| i as usize).filter(is_wanted).peekable();
         while let Some(&first) = waiting.peek() {
             let (mut bounds, mut members) = ([heads[first]; 2], Vec::new());
             while let Some(i) =
@@ -146,7 +153,10 @@ fn indexed<const K: usize, T>(frame: &Frame, cutoff: f64, shares: impl Fn(Feed) 
 /// Picks the partners of one particle after another from the same candidates.
 struct Picker<'a> {
     frame: &'a Frame,
+    sight: Sight<'a>,
     limit: f64,
+    /// Room for the places of the partners that are felt, and for one row of them.
+    felt: (Vec<usize>, Vec<f64>),
     /// A row for each axis, one of the particles' numbers, and one of any weights.
     candidates: Vec<Vec<f64>>,
     /// The particle's coordinates, each with the period of its axis if the index has not dealt with that, or zero.
@@ -156,13 +166,15 @@ struct Picker<'a> {
 }
 
 impl<'a> Picker<'a> {
-    fn new(frame: &'a Frame, cutoff: Option<f64>, weighted: bool, visit: &'a mut dyn FnMut(&Around)) -> Self {
+    fn new(frame: &'a Frame, sight: Sight<'a>, weighted: bool, visit: &'a mut dyn FnMut(&Around)) -> Self {
         let period =
             |axis| frame.cell().filter(|_| axis >= 3 && frame.is_periodic(axis)).map(|cell| cell.sides()[axis]);
         let (dimension, rows) = (frame.dimension, frame.dimension + 1 + usize::from(weighted));
         Self {
             frame,
-            limit: cutoff.map_or(f64::INFINITY, |cutoff| cutoff * cutoff),
+            sight,
+            felt: Default::default(),
+            limit: sight.cutoff.map_or(f64::INFINITY, |cutoff| cutoff * cutoff),
             candidates: vec![Vec::new(); rows],
             centre: (0..frame.dimension).map(|axis| [0.0, period(axis).unwrap_or(0.0)]).collect(),
             around: Around { particle: 0, count: 0, dimension, rows: vec![Vec::new(); rows + 1] },
@@ -171,7 +183,11 @@ impl<'a> Picker<'a> {
     }
 
     fn among_all(&mut self, share: Range<usize>) {
-        let frame = self.frame;
+        let (frame, wanted) = (self.frame, self.sight.wanted);
+        let mut share = share.filter(|&i| wanted.is_none_or(|wanted| wanted[i])).peekable();
+        if share.peek().is_none() {
+            return;
+        }
         (0..frame.dimension).for_each(|axis| self.candidates[axis].extend(frame.particles().map(|x| x[axis])));
         self.candidates[frame.dimension].extend((0..frame.len()).map(|i| i as f64));
         frame.weights().inspect(|weights| self.candidates[frame.dimension + 1].extend(*weights));
@@ -203,6 +219,15 @@ impl<'a> Picker<'a> {
         self.centre.iter_mut().zip(x).for_each(|(centre, &x)| centre[0] = x);
         self.around.particle = particle;
         self.around.count = dispatch!(Level::new(), simd => self.compress(simd));
+        let (felt, copy) = &mut self.felt;
+        if self.sight.select(&self.around, felt) {
+            for row in &mut self.around.rows {
+                copy.clear();
+                copy.extend(felt.iter().map(|&k| row[k]));
+                row[..copy.len()].copy_from_slice(copy);
+            }
+            self.around.count = felt.len();
+        }
         (self.visit)(&self.around);
     }
 

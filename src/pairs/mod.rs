@@ -11,6 +11,7 @@ mod moments;
 mod near;
 mod points;
 mod scatter;
+mod sight;
 mod strata;
 mod tiny;
 mod tree;
@@ -24,6 +25,7 @@ pub(crate) use around::{Around, fold_around, fold_around_each};
 pub(crate) use lanes::{by_partner, wanted};
 pub(crate) use points::{Aligned, LANES, Points};
 pub(crate) use scatter::SplineLoop;
+pub(crate) use sight::{Sight, fold_felt};
 pub(crate) use strata::{Half, Pick, Population};
 pub(crate) use tiny::Tiny;
 
