@@ -59,6 +59,8 @@ mod choose;
 
 mod identify;
 
+mod agents;
+
 mod verdict;
 
 mod simulate;

@@ -4,6 +4,7 @@ pub(crate) mod dense;
 mod error;
 mod formula;
 pub(crate) mod linalg;
+pub(crate) mod newton;
 pub(crate) mod statistics;
 mod symmetric;
 mod tiles;
@@ -41,4 +42,9 @@ pub(crate) fn cosine<S: Simd>(turns: f32x16<S>) -> f32x16<S> {
 pub(crate) fn rounded(value: f64, digits: usize) -> String {
     let short: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     if short == 0.0 || (1e-4..1e7).contains(&short.abs()) { format!("{}", short + 0.0) } else { format!("{short:e}") }
+}
+
+/// To so many digits, so that what is tried is what is printed.
+pub(crate) fn tidy(value: f64, digits: usize) -> f64 {
+    rounded(value, digits).parse().unwrap_or(value)
 }

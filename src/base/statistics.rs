@@ -20,6 +20,12 @@ pub(crate) fn beyond(deviations: f64) -> f64 {
     libm::erfc(deviations / std::f64::consts::SQRT_2) / 2.0
 }
 
+/// The value that this share of some lie below; zero if there are none. It reorders them.
+pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by(last.min((share * values.len() as f64) as usize), f64::total_cmp).1
+}
+
 /// Cochran's test of whether some estimates are of one value, given their variances.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Heterogeneity {

@@ -31,6 +31,15 @@ impl Histogram {
         Self(vec![[1.0, 0.5, 1.0 / 3.0]; grid.cells()])
     }
 
+    /// Of some distances. Those beyond the span count as at its end.
+    pub fn of(grid: Grid, distances: &[f64]) -> Self {
+        let mut cells = vec![[0.0; 3]; grid.cells()];
+        for (cell, t) in distances.iter().map(|&r| grid.locate(r)) {
+            cells[cell] = [cells[cell][0] + 1.0, cells[cell][1] + t, cells[cell][2] + t * t];
+        }
+        Self(cells)
+    }
+
     pub fn add(&mut self, other: &Self, weight: f64) {
         self.0.resize(self.0.len().max(other.0.len()), [0.0; 3]);
         for (ours, theirs) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {

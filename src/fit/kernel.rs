@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::statistics::Z;
+
 /// φ(r) as a table, from zero to the longest distance seen. Values are `None` below the shortest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -44,6 +46,25 @@ impl Kernel {
             (self.low[k], self.high[k]) =
                 (self.low[k].map(|low| low.min(values[k])), self.high[k].map(|high| high.max(values[k])));
         }
+    }
+
+    /// Stretches the band by how far another estimate at the same distances lies. Returns the root mean square of that.
+    pub(crate) fn stretch_to(&mut self, other: &Self) -> f64 {
+        let shifts = Vec::from_iter(other.phi.iter().zip(&self.phi).map(|(theirs, ours)| Some((*theirs)? - (*ours)?)));
+        for (k, shift) in shifts.iter().map(|own| own.unwrap_or(0.0)).enumerate() {
+            (self.low[k], self.high[k]) =
+                (self.low[k].map(|low| low + shift.min(0.0)), self.high[k].map(|high| high + shift.max(0.0)));
+        }
+        Self { phi: shifts, ..self.clone() }.mean_square(|_, shift, _| shift).sqrt()
+    }
+
+    /// The mean over the pairs of the square of a function of r, φ and its standard deviation.
+    pub(crate) fn mean_square(&self, part: impl Fn(f64, f64, f64) -> f64) -> f64 {
+        let term = |k: usize| {
+            let (r, phi) = (self.r[k], self.phi[k].filter(|_| self.observed[k])?);
+            Some(self.rho[k] * (r - self.r[k - 1]) * part(r, phi, (self.high[k]? - self.low[k]?) / (2.0 * Z)).powi(2))
+        };
+        (1..self.r.len()).filter_map(term).sum()
     }
 
     fn interpolate(&self, values: &[Option<f64>], r: f64) -> Option<f64> {

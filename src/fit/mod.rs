@@ -14,10 +14,15 @@ pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
 
 use crate::sketch::Previews;
-use crate::{Circle, Coupling, Data, Sampling, Stepping};
+use crate::{Bounds, Circle, Coupling, Data, Model, Sampling, Stepping};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
+
+/// Above this p-value no pair force was found. By convention.
+pub(crate) const NO_FORCE: f64 = 0.01;
+/// A fit is weak if its standard deviation is more than this share of its size. Tuned: see `tests/fit/verdicts.rs`.
+pub(crate) const VAGUE: f64 = 0.3;
 
 /// A pair force with its band, and what it was found from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -148,6 +153,34 @@ pub struct Fitted {
 }
 
 impl Fitted {
+    /// What a model says by itself, for particles of this dimension.
+    pub(crate) fn of(model: Model, dimension: usize) -> Self {
+        let ends = |bounds: Option<Bounds>| {
+            let ends = bounds?.ends(dimension).ok()?;
+            Some(ends.into_iter().map(|ends| ends.map(|end| end.is_finite().then_some(end))).collect())
+        };
+        Self {
+            sampling: model.sampling,
+            coupling: model.coupling_in(false),
+            counts_self: false,
+            cutoff: model.cutoff,
+            order: 1 + u8::from(model.inertial),
+            stepping: model.stepping.unwrap_or_default(),
+            walls: ends(model.walls),
+            window: ends(model.window),
+            general: model.general,
+            kt: None,
+            unsettled: 0,
+            per_nu: false,
+            stored_forces: false,
+            nearest: model.nearest,
+            view: model.view,
+            speed: None,
+            arena: model.arena,
+            options: None,
+        }
+    }
+
     /// Whether the curve is that of a stepped model.
     pub fn is_stepped(&self) -> bool {
         self.stepping.is_stepped(self.coupling == Coupling::Neighbours)
@@ -261,6 +294,18 @@ pub struct Verdict {
     pub status: Status,
     /// Each finding, with what to try next.
     pub reasons: Vec<String>,
+}
+
+impl Verdict {
+    pub(crate) fn of(misfits: Vec<String>, weak: Vec<String>) -> Self {
+        let status = match (misfits.is_empty(), weak.is_empty()) {
+            (false, _) => Status::Misfit,
+            (true, false) => Status::Weak,
+            (true, true) => Status::Good,
+        };
+        // More data would not mend a misfit, and its band may well be wide because of it.
+        Self { status, reasons: if misfits.is_empty() { weak } else { misfits } }
+    }
 }
 
 /// From best to worst.

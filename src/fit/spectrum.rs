@@ -58,6 +58,15 @@ pub struct Spectrum {
     pub norms: Norms,
 }
 
+impl Spectrum {
+    /// For a fit of agents, which has none.
+    pub(crate) fn empty(support: [f64; 2]) -> Self {
+        let (weighted, unweighted, identifiable, picard, noise, condition, coercivity) = Default::default();
+        let norms = Norms { l2: 0.0, weighted: 0.0, rkhs: 0.0, bilinear: 0.0 };
+        Self { weighted, unweighted, identifiable, picard, noise, condition, coercivity, support, norms }
+    }
+}
+
 /// The leading weighted eigenfunctions, and what the fit leaves over along them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -185,6 +185,12 @@ impl Census {
         self.data.sides.is_some()
     }
 
+    /// An open axis along which particles jump from one edge to the other.
+    pub(crate) fn unknown_period(&self) -> Option<usize> {
+        let is_open = |axis: usize| self.data.sides.as_ref().is_none_or(|sides| sides[axis].is_none());
+        self.edges.widths().enumerate().position(|(axis, width)| is_open(axis) && self.motion.jumps_across(axis, width))
+    }
+
     pub(crate) fn is_frozen(&self) -> bool {
         self.data.frames > self.data.runs && !self.motion.moved
     }

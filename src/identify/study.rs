@@ -86,6 +86,11 @@ impl Study {
     }
 
     /// Refuses choices that do not go together, or not with this sketch.
+    /// Whether it asks for nothing more than a fit.
+    pub(crate) fn is_default(&self) -> bool {
+        !self.has_other_estimator() && self.formula.is_none() && self.at.is_none()
+    }
+
     pub(crate) fn check(&self, sketch: &Sketch) -> Result<()> {
         let (Space { basis, size, .. }, at) = (self.space.unwrap_or_default(), self.at.as_deref().unwrap_or_default());
         let sizes = basis.sizes();

@@ -25,6 +25,7 @@
 //!
 //! Later releases add fields, so end the literal of a job with `..Default::default()`.
 
+mod agents;
 mod check;
 mod checkpoint;
 mod fit;

@@ -7,8 +7,7 @@ use crate::rules::Problem;
 use crate::solve::{Effort, explained, tables};
 use crate::verdict::Case;
 use crate::{
-    Allowance, Array, Bounds, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch, SpeciesDiffusion, Study,
-    identify,
+    Allowance, Array, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch, SpeciesDiffusion, Study, identify,
 };
 
 impl Sketch {
@@ -30,6 +29,20 @@ impl Sketch {
     fn work_out(&self, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
         given.check(self.model.sampling)?;
         self.check_content()?;
+        match self.model.is_of_agents() {
+            true => self.work_out_agents(given, study, export),
+            false => self.solved(given, study, export, true),
+        }
+    }
+
+    /// The fit of its sums. Models of agents are compared with it if it `has_rivals`.
+    pub(super) fn solved(
+        &self,
+        given: Given,
+        study: &Study,
+        export: bool,
+        has_rivals: bool,
+    ) -> Result<(Fit, Vec<Array>)> {
         study.check(self)?;
         let selection = Selection::of(self);
         let choice @ Choice { problem, solution, found } =
@@ -37,7 +50,7 @@ impl Sketch {
 
         let mut kernels = tables::kernels(problem, solution)?;
         let case = Case::new(self, choice, &kernels, given);
-        let (mut verdict, interaction) = (case.verdict(), case.interaction());
+        let (mut verdict, interaction) = (case.verdict(has_rivals), case.interaction());
         let findings = identify::study(study, self, (problem, solution), &mut kernels, export)?;
         let (mut at, mut allowances) =
             (tables::forces(self, problem, solution, study.at.as_deref()), solution.allowances(problem));
@@ -46,10 +59,6 @@ impl Sketch {
             allowances.push(Allowance { cause: Cause::Solver, width });
             verdict.doubt_solver(width, choice);
         }
-        let ends = |bounds: Option<Bounds>| {
-            let ends = bounds?.ends(self.data().dimension).ok()?;
-            Some(ends.into_iter().map(|ends| ends.map(|end| end.is_finite().then_some(end))).collect())
-        };
         let nu = Diffusion {
             value: if solution.estimated { Some(solution.nu) } else { given.nu },
             sd: solution.estimate.filter(|_| solution.estimated).map(|estimate| estimate.sd),
@@ -59,24 +68,15 @@ impl Sketch {
             format: FORMAT,
             data: self.data(),
             model: Fitted {
-                sampling: self.model.sampling,
                 coupling: self.coupling(),
                 cutoff: problem.basis().cutoff,
-                order: 1 + u8::from(self.model.inertial),
                 stepping: found.stepping,
-                walls: ends(self.model.walls),
-                window: ends(self.model.window),
                 counts_self: found.counts_self,
-                general: self.model.general,
                 kt: given.kt.or(found.matched.and_then(|own| own.kt)),
                 unsettled: selection.unsettled,
                 per_nu: found.per_nu,
                 stored_forces: found.matched.is_some(),
-                nearest: None,
-                view: None,
-                speed: None,
-                arena: None,
-                options: None,
+                ..Fitted::of(self.model, self.data().dimension)
             },
             nu,
             nu_by_species: self.nu_by_species(problem, nu),

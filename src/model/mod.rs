@@ -4,6 +4,7 @@ mod bounds;
 mod choices;
 mod circle;
 mod given;
+mod words;
 
 use serde::{Deserialize, Serialize};
 
@@ -147,14 +148,21 @@ impl Model {
 
     /// Whether it is fitted from a sample of the tracks themselves, which its sketch then keeps in place of sums.
     pub(crate) fn is_of_agents(self) -> bool {
-        let searches = self.is_averaged() && self.cutoff.is_none();
-        self.alignment
-            || self.propulsion
-            || self.auto
-            || searches
-            || self.nearest.is_some()
-            || self.view.is_some()
-            || self.arena.is_some()
+        self.option_of_agents().is_some()
+    }
+
+    /// The first option that makes it so.
+    pub(crate) fn option_of_agents(self) -> Option<&'static str> {
+        let options = [
+            (self.auto, "--auto"),
+            (self.alignment, "--alignment"),
+            (self.propulsion, "--propulsion"),
+            (self.nearest.is_some(), "--nearest"),
+            (self.view.is_some(), "--view"),
+            (self.arena.is_some(), "a round arena"),
+            (self.is_averaged() && self.cutoff.is_none(), "--coupling neighbours without --cutoff"),
+        ];
+        options.into_iter().find_map(|(is_given, option)| is_given.then_some(option))
     }
 
     /// Whether it is of order 2, for which stored velocities are worth reading.
@@ -166,6 +174,10 @@ impl Model {
     /// move.
     pub fn takes_forces(self) -> bool {
         self.sampling != Sampling::Independent && !self.inertial && self.stepping.is_none() && !self.is_of_agents()
+    }
+
+    pub(crate) fn all_walls(self) -> Option<Walls> {
+        self.arena.map(Walls::Circle).or(self.walls.map(Walls::Rectangle))
     }
 
     pub(crate) fn is_bounded(self) -> bool {

@@ -1,8 +1,8 @@
 //! Gaps that a tracker filled in along a straight line. Such positions have no noise of their own, which lowers ν.
 
 use super::clip::{Clip, Found};
-use super::steps::quantile;
 use super::{Fault, Steps};
+use crate::base::statistics::quantile;
 use crate::frame::squared_distance;
 
 /// Two steps are the same if they differ by less than this share of the median one, which leaves room for positions

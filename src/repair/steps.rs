@@ -3,6 +3,7 @@
 use std::f64::consts::GOLDEN_RATIO;
 
 use super::clip::{Clip, dot};
+use crate::base::statistics::quantile;
 
 // All of these are tuned: see `tests/fit/repairs.rs`.
 
@@ -74,8 +75,4 @@ impl Steps {
         let bent = self.bends.iter().filter(|[apart, along]| *apart > STRAIGHT * along).count();
         2 * bent >= FEWEST && turns as f64 > TURNING * bent as f64 && bent as f64 > TURNING * self.bends.len() as f64
     }
-}
-
-pub(super) fn quantile(values: &mut [f64], share: f64) -> f64 {
-    *values.select_nth_unstable_by((share * values.len() as f64) as usize, f64::total_cmp).1
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::clip::{Clip, Found, dot};
-use super::steps::quantile;
 use super::{Fault, Steps};
+use crate::base::statistics::quantile;
 
 /// A spot stays within so many median steps of where it was, and within this share of how far the median particle gets.
 /// Tuned: see `tests/fit/repairs.rs`.

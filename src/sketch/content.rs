@@ -19,6 +19,8 @@ impl Sketch {
             )
         } else if let Err(untracked) = check_tracks(self.model, self.census.is_followed()) {
             return Err(untracked);
+        } else if self.model.is_of_agents() {
+            return Ok(());
         } else if self.segments.is_empty() && self.model.inertial {
             (
                 "order 2 needs six evenly spaced frames in a row, and there are none",

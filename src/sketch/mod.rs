@@ -9,6 +9,7 @@ mod blocking;
 mod content;
 mod excerpt;
 mod file;
+mod footage;
 mod meter;
 mod origin;
 mod panel;
@@ -30,6 +31,7 @@ pub(crate) use blocking::{Blocking, Key};
 use excerpt::Excerpt;
 pub(crate) use file::Checkpointed;
 pub use file::SKETCH_MAGIC;
+pub(crate) use footage::Shot;
 pub(crate) use meter::Meter;
 use origin::Origin;
 pub(crate) use panel::{Observation, STRETCH};
@@ -72,6 +74,8 @@ pub struct Sketch {
     pub(crate) places: Thinned<Frame>,
     /// For a general kernel, a sample of the pairs: a weight, and up to three coordinates.
     pub(crate) displacements: Thinned<Vec<[f64; 4]>>,
+    /// For agents, the frames themselves. Such a sketch has no segments.
+    pub(crate) footage: Thinned<Shot>,
     /// The first frames again with a longer cutoff, to see whether the user's is too short.
     pub(crate) longer_cutoff: Option<Box<Self>>,
     /// What the user was told while the frames were read. A fit repeats it.
@@ -99,6 +103,7 @@ impl Sketch {
             panel: Thinned::new(panel::ROOM),
             places: Thinned::new(PLACES),
             displacements: Thinned::new(DISPLACEMENTS),
+            footage: Thinned::footage(),
             longer_cutoff: None,
             notes: Vec::new(),
             origins: Vec::new(),
@@ -112,7 +117,7 @@ impl Sketch {
 
     /// A summary of the frames behind the sketch.
     pub fn data(&self) -> Data {
-        Data { pairs: Some(self.pairs), ..self.census.data() }
+        Data { pairs: (!self.model.is_of_agents()).then_some(self.pairs), ..self.census.data() }
     }
 
     /// The model that it was gathered for.
@@ -147,7 +152,7 @@ impl Sketch {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if !self.model.agrees_with(other.model, self.periodic || other.periodic) {
             return Err(Error::new(
-                "the sketches differ in their sampling, order, kernel, coupling, cutoff, confinement, walls or window",
+                "the sketches differ in their sampling, order, terms, kernel, coupling, cutoff, confinement, walls or window",
                 "Gather both with the same model, and with --independent if the frames are fresh samples",
             ));
         }
@@ -192,6 +197,7 @@ impl Sketch {
             ..own.clone()
         };
         self.panel.merge(&other.panel, renumber);
+        self.footage.merge(&other.footage, |own| Shot { run: own.run + earlier_runs, ..own.clone() });
         self.places.merge(&other.places, Clone::clone);
         self.displacements.merge(&other.displacements, Clone::clone);
         match (&mut self.longer_cutoff, &other.longer_cutoff) {

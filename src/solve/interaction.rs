@@ -49,21 +49,24 @@ pub(super) fn scores(problem: &Whitened, prior: &Tiles) -> Result<Vec<Score>> {
 impl Solution {
     /// The chance of so strong a sign of pair forces if there were none, among so many `kernels`.
     pub fn p_value(&self, kernels: usize) -> f64 {
-        let mut scores = self.scores.clone();
-        scores.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        let sd = self.estimate.filter(|_| self.estimated).map_or(0.0, |own| own.sd);
-        let chance = |count: usize| {
-            let some = &scores[..scores.len().min(count * kernels)];
-            let [values, doubt] =
-                [|own: &Score| own.value, |own: &Score| own.by_nu].map(|part| Col::from_iter(some.iter().map(part)));
-            // An error in ν moves all modes together.
-            let shared = (sd * (values.transpose() * &doubt)).powi(2) / (1.0 + sd * sd * doubt.squared_norm_l2());
-            if some.is_empty() {
-                1.0
-            } else {
-                beyond(deviations((values.squared_norm_l2() - shared).max(0.0), some.len() as f64))
-            }
-        };
-        -(INDEPENDENT * (-COUNTS.map(chance).into_iter().fold(1.0, f64::min)).ln_1p()).exp_m1()
+        p_value(self.scores.clone(), self.estimate.filter(|_| self.estimated).map_or(0.0, |own| own.sd), kernels)
     }
+}
+
+/// The same from the scores, and the standard deviation of ν.
+pub(super) fn p_value(mut scores: Vec<Score>, sd: f64, kernels: usize) -> f64 {
+    scores.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+    let chance = |count: usize| {
+        let some = &scores[..scores.len().min(count * kernels)];
+        let [values, doubt] =
+            [|own: &Score| own.value, |own: &Score| own.by_nu].map(|part| Col::from_iter(some.iter().map(part)));
+        // An error in ν moves all modes together.
+        let shared = (sd * (values.transpose() * &doubt)).powi(2) / (1.0 + sd * sd * doubt.squared_norm_l2());
+        if some.is_empty() {
+            1.0
+        } else {
+            beyond(deviations((values.squared_norm_l2() - shared).max(0.0), some.len() as f64))
+        }
+    };
+    -(INDEPENDENT * (-COUNTS.map(chance).into_iter().fold(1.0, f64::min)).ln_1p()).exp_m1()
 }

@@ -19,6 +19,11 @@ use crate::terms::priors::{Evidence, Part, Prior};
 const SHARE: f64 = 0.4;
 
 pub(super) fn posterior(problem: &Whitened, parts: &[Part]) -> Result<Posterior> {
+    posterior::average(problem, vec![likely(problem, parts)?])
+}
+
+/// The factor of that one prior, with a tile for each part.
+pub(super) fn likely(problem: &Whitened, parts: &[Part]) -> Result<Tiles> {
     let (size, tolerance) = (problem.design.ncols(), tolerance(problem));
     let joined =
         |factors: Vec<Mat<f64>>| Tiles::side_by_side(size, parts.iter().map(|part| part.columns.start).zip(factors));
@@ -46,5 +51,5 @@ pub(super) fn posterior(problem: &Whitened, parts: &[Part]) -> Result<Posterior>
         };
         factors = joined(parts.par_iter().zip(spans).map(likely).collect::<Result<_>>()?);
     }
-    posterior::average(problem, vec![factors])
+    Ok(factors)
 }

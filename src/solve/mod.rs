@@ -5,6 +5,7 @@
 //! `band`, for all the `tables` that users see.
 
 mod band;
+pub(crate) mod curves;
 mod explained;
 mod group;
 mod interaction;

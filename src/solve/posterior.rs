@@ -109,7 +109,7 @@ pub(super) fn average(problem: &Whitened, priors: Vec<impl Into<Weighted> + Send
 
 impl Posterior {
     /// The posterior of `map` times the unknowns.
-    pub(super) fn mapped(&self, map: &Tiles) -> Self {
+    pub fn mapped(&self, map: &Tiles) -> Self {
         let covariance = map.times(map.times(self.covariance.as_ref()).transpose());
         Self { mean: map.apply(self.mean.as_ref()), by_nu: map.apply(self.by_nu.as_ref()), covariance, ..*self }
     }

@@ -2,7 +2,7 @@
 
 use super::AnyTerm;
 use crate::base::check_positive;
-use crate::{Coupling, Error, Frame, Model, Result, Sampling, Stepping};
+use crate::{Confinement, Coupling, Error, Frame, Model, Result, Sampling, Stepping};
 
 /// Who needs what, in the user's words, and what to do where it is not to be had.
 pub(crate) struct Need {
@@ -16,7 +16,10 @@ pub(crate) enum Requirement {
     /// The same particles, moving on from frame to frame.
     Motion,
     Identities,
-    Cutoff,
+    /// That every particle counts once.
+    EqualWeights,
+    /// No general kernel, and no general outside force.
+    PlainForces,
     /// That the frames hold the whole system, not a sample of a larger one.
     WholeSystem,
     /// That the frames say how many particles there are.
@@ -38,7 +41,10 @@ impl Requirement {
             Self::Motion => {
                 (model.sampling != Sampling::Trajectory, "the motion from frame to frame, which samples do not show")
             }
-            Self::Cutoff => (model.cutoff.is_none(), "to know how far neighbours are"),
+            Self::PlainForces => (
+                model.general || model.confinement == Confinement::General,
+                "a kernel and an outside force that are not general",
+            ),
             Self::WholeSystem => (fresh, "the whole system, and these are fresh samples of a larger population"),
             Self::Count => {
                 (model.window.is_some() && !fresh, "the number of all particles, and a window shows only some")
@@ -52,6 +58,7 @@ impl Requirement {
     fn unmet_in(self, frame: &Frame) -> Option<String> {
         let (most, there_are, what) = match self {
             Self::Identities => return frame.ids().is_none().then(|| UNTRACKED.into()),
+            Self::EqualWeights => return frame.weights().map(|_| "needs particles without weights".into()),
             Self::Dimensions(most) => (most, frame.dimension, "dimensions"),
             Self::Species(most) => (most, frame.species()?.names().len(), "species"),
             _ => return None,
@@ -59,6 +66,11 @@ impl Requirement {
         (there_are > most).then(|| format!("is limited to {most} {what}, and there are {there_are}"))
     }
 }
+
+/// Of agents. Derived from time and memory: the columns grow with the square of their number.
+const MOST_SPECIES: usize = 4;
+/// Derived likewise.
+const MOST_NEAREST: usize = 1000;
 
 const UNTRACKED: &str = "needs identities that link one frame to the next";
 
@@ -71,9 +83,19 @@ pub(super) fn tracks(who: &'static str) -> Vec<Need> {
     ]
 }
 
+/// What a model of agents needs, in the name of the first option that makes it one.
+fn agents(model: Model) -> Vec<Need> {
+    let Some(who) = model.option_of_agents() else { return Vec::new() };
+    let more = [
+        Requirement::PlainForces.of(who, "Leave out --kernel general and --confinement general"),
+        Requirement::EqualWeights.of(who, "Leave out the weights"),
+        Requirement::Species(MOST_SPECIES).of(who, "Pool them with --species none"),
+    ];
+    tracks(who).into_iter().chain(more).collect()
+}
+
 /// Those of the coupling, the stepping and each term.
 fn needs(model: Model) -> impl Iterator<Item = Need> {
-    let neighbours = "--coupling neighbours";
     let coupling = match model.coupling {
         Some(Coupling::Mean) => {
             vec![Requirement::Count.of("--coupling mean", "Leave out --coupling, and multiply φ by their number")]
@@ -81,14 +103,11 @@ fn needs(model: Model) -> impl Iterator<Item = Need> {
         Some(Coupling::Sum) => {
             vec![Requirement::WholeSystem.of("--coupling sum", "Leave it out: their coupling is mean")]
         }
-        Some(Coupling::Neighbours) => tracks(neighbours)
-            .into_iter()
-            .chain([Requirement::Cutoff.of(neighbours, "Give that distance with --cutoff")])
-            .collect(),
+        Some(Coupling::Neighbours) => tracks("--coupling neighbours"),
         None => Vec::new(),
     };
     let stepping = (model.stepping == Some(Stepping::Discrete)).then(|| tracks("--discrete").swap_remove(0));
-    coupling.into_iter().chain(stepping).chain(AnyTerm::all_needs(model))
+    agents(model).into_iter().chain(coupling).chain(stepping).chain(AnyTerm::all_needs(model))
 }
 
 fn refuse(model: Model, unmet: impl Fn(Requirement) -> Option<String>) -> Result<()> {
@@ -99,7 +118,17 @@ fn refuse(model: Model, unmet: impl Fn(Requirement) -> Option<String>) -> Result
 /// Refuses a model that no frames could serve.
 pub(crate) fn check_model(model: Model) -> Result<()> {
     refuse(model, |what| what.unmet_by(model))?;
-    check_positive("the cutoff", model.cutoff)
+    check_positive("the cutoff", model.cutoff)?;
+    let (cause, remedy) = if model.nearest.is_some_and(|own| !(1..=MOST_NEAREST).contains(&own)) {
+        ("--nearest is out of range", format!("Give a number from 1 to {MOST_NEAREST}"))
+    } else if model.view.is_some_and(|own| !(own > 0.0 && own <= 360.0)) {
+        ("--view is out of range", "Give the whole angle in degrees, above 0 and up to 360".into())
+    } else if model.arena.is_some() && model.walls.is_some() {
+        ("the walls are both a circle and a rectangle", "Give one of them".into())
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(cause, remedy))
 }
 
 /// Refuses a frame that cannot serve the model. It takes less time after an `earlier` frame that could.
@@ -114,6 +143,7 @@ pub(crate) fn check_frame(model: Model, frame: &Frame, earlier: Option<&Frame>) 
         return Err(Error::new("a density is no sample of particles", "Leave out --independent"));
     }
     model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
+    model.arena.map(|arena| arena.check(frame)).transpose()?;
     model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;
     let kind = |frame: &Frame| (frame.dimension, frame.ids().is_some(), frame.species().map(|own| own.names().len()));
     if earlier.map(kind) == Some(kind(frame)) { Ok(()) } else { refuse(model, |what| what.unmet_in(frame)) }

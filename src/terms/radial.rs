@@ -9,19 +9,16 @@
 use std::ops::Range;
 
 use faer::Mat;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::priors::{self, Beliefs, Evidence, Part, Prior, Priors, Smooth};
+use super::priors::{Beliefs, Curves, Part, Smooth};
 use super::{Request, Role, Scales, Support, Term, Tests, curve};
-use crate::basis::{Grid, PairDensity, Splines};
-use crate::{Cell, Result};
+use crate::Cell;
+use crate::basis::{Grid, Splines};
 
 /// The smooth test functions of one kernel, and the fewest of each of several. Tuned: see `tests/fit/fresh.rs`.
 const SMOOTH_TESTS: usize = 12;
 const FEWEST_TESTS: usize = 4;
-/// Correlations in the family of smooth priors. Tuned: see `benches/accuracy.py`.
-const CORRELATIONS: usize = 30;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Radial(pub Splines);
@@ -66,36 +63,11 @@ impl Term for Radial {
 
     fn add_priors<'a>(&'a self, beliefs: Beliefs<'a>, columns: Range<usize>, parts: &mut Vec<Part<'a>>) {
         let distances = beliefs.support.distances;
-        let smooth = Smooth::new(&self.0, distances, beliefs.cutoff, beliefs.cores).adding_up(beliefs.adds_up);
-        parts.push(Part { columns, priors: Box::new(Curves { splines: &self.0, distances, smooth }) });
+        let smooth = Smooth::new(self.0.sites(), distances, beliefs.cutoff, beliefs.cores).adding_up(beliefs.adds_up);
+        parts.push(Part { columns, priors: Box::new(Curves::new(smooth)) });
     }
 
     fn design(&self, points: &[f64], dimension: usize, _: Option<&Cell>) -> Mat<f64> {
         curve::design(&self.0, points, dimension)
-    }
-}
-
-/// Smooth forces, and forces that jump.
-struct Curves<'a> {
-    splines: &'a Splines,
-    distances: &'a PairDensity,
-    smooth: Smooth<'a>,
-}
-
-impl Priors for Curves<'_> {
-    fn pilots(&self, tolerance: f64) -> Result<Vec<Mat<f64>>> {
-        Ok(self.smooth.pilots(tolerance))
-    }
-
-    fn linear(&self) -> Option<Mat<f64>> {
-        Some(self.smooth.linear())
-    }
-
-    fn family(&self, evidence: Evidence) -> Result<Vec<Prior>> {
-        let zones = evidence.equations.map(|(design, data)| priors::zones(self.splines, self.distances, design, data));
-        // Short forces take half of the family, and the other half must not get too small.
-        let share = if self.smooth.is_short { (2.0 * evidence.share).min(1.0) } else { evidence.share };
-        let count = (CORRELATIONS as f64 * share).round() as usize;
-        Ok(self.smooth.family(count, evidence.tolerance).chain(zones.unwrap_or_default()).collect())
     }
 }

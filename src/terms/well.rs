@@ -59,7 +59,7 @@ impl Term for Well {
     }
 
     fn add_priors<'a>(&'a self, beliefs: Beliefs<'a>, columns: Range<usize>, parts: &mut Vec<Part<'a>>) {
-        let smooth = Smooth::new(&self.0, beliefs.support.distances, None, true);
+        let smooth = Smooth::new(self.0.sites(), beliefs.support.distances, None, true);
         parts.push(Part { columns, priors: Box::new(Wells(smooth)) });
     }
 

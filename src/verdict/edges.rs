@@ -2,7 +2,7 @@
 
 use super::limits::CUT_OFF;
 use super::{Case, Finding, Remedy};
-use crate::base::rounded;
+use crate::base::tidy;
 use crate::{Confinement, Sampling};
 
 /// A step over this share of the width is through a seam.
@@ -89,9 +89,4 @@ impl Case<'_> {
         };
         tidy(side, 3)
     }
-}
-
-/// To so many digits, so that what is tried is what is printed.
-pub(super) fn tidy(value: f64, digits: usize) -> f64 {
-    rounded(value, digits).parse().unwrap_or(value)
 }

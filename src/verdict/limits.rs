@@ -1,9 +1,9 @@
 //! Misfits of the set-up: a short cutoff, gaps in the tracks, and frames too far apart.
 
-use super::edges::tidy;
-use super::{Case, FOUND, Finding, Remedy, SURE, UNEXPLAINED, mean_square};
+use super::{Case, FOUND, Finding, Remedy, SURE, UNEXPLAINED};
 use crate::base::rounded;
 use crate::base::statistics::Z;
+use crate::base::tidy;
 use crate::choose::choose;
 use crate::equations::Selection;
 use crate::solve::{Effort, tables};
@@ -52,11 +52,11 @@ impl Case<'_> {
                 let beyond = |r: f64, phi: f64, sd: f64| {
                     if r > BEYOND * cutoff { (phi.abs() - FOUND * sd).max(0.0) } else { 0.0 }
                 };
-                mean_square(kernel, beyond) > CUT_OFF * mean_square(kernel, |_, phi, _| phi)
+                kernel.mean_square(beyond) > CUT_OFF * kernel.mean_square(|_, phi, _| phi)
             }),
             // Nothing was seen beyond it, so only a force that is still strong there can give it away.
             None => self.kernels.iter().filter(|_| self.sketch.model.cutoff.is_none()).any(|kernel| {
-                let (size, end) = (mean_square(kernel, |_, phi, _| phi).sqrt(), NEAR_THE_END * cutoff);
+                let (size, end) = (kernel.mean_square(|_, phi, _| phi).sqrt(), NEAR_THE_END * cutoff);
                 kernel
                     .at(end)
                     .zip(kernel.band(end))

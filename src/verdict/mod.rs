@@ -15,15 +15,17 @@ mod obstacles;
 mod parts;
 mod remedies;
 mod residuals;
+mod rival;
 mod steps;
 mod tracks;
 mod weak;
 
 use crate::base::statistics::Z;
 use crate::choose::{Choice, Found};
+use crate::fit::NO_FORCE;
 use crate::rules::Problem;
 use crate::solve::Solution;
-use crate::{Given, Interaction, Kernel, Sampling, Sketch, Status, Verdict};
+use crate::{Given, Interaction, Kernel, Sampling, Sketch, Verdict};
 use remedies::Remedy;
 use steps::Steps;
 
@@ -37,8 +39,6 @@ const SURE: f64 = 4.5;
 const FOUND: f64 = 3.0;
 /// The share of the mean square force, or motion, that may go unexplained.
 const UNEXPLAINED: f64 = 0.02;
-/// Above this p-value no pair force was found. By convention.
-const NO_FORCE: f64 = 0.01;
 
 pub(crate) struct Case<'a> {
     sketch: &'a Sketch,
@@ -88,20 +88,16 @@ impl<'a> Case<'a> {
         Self { steps: case.is_moving().then(|| Steps::of(sketch, choice)).flatten(), ..case }
     }
 
-    pub fn verdict(&self) -> Verdict {
-        let (misfits, weak) = (self.advise(self.misfits()), self.weaknesses());
-        let status = match (misfits.is_empty(), weak.is_empty()) {
-            (false, _) => Status::Misfit,
-            (true, false) => Status::Weak,
-            (true, true) => Status::Good,
-        };
-        // More data would not mend a misfit, and its band may well be wide because of it.
-        Verdict { status, reasons: if misfits.is_empty() { weak } else { misfits } }
+    /// Models of agents are compared with it only if it `has_rivals`.
+    pub fn verdict(&self, has_rivals: bool) -> Verdict {
+        let mut verdict = Verdict::of(self.advise(self.misfits()), self.weaknesses());
+        has_rivals.then(|| self.rival()).flatten().into_iter().for_each(|rival| rival.overrule(&mut verdict));
+        verdict
     }
 
     pub fn interaction(&self) -> Interaction {
         let p_value = self.solution.p_value(self.problem.groups.iter().map(|own| own.unknowns().kernels.len()).sum());
-        let edge = |kernel| mean_square(kernel, |_, phi, sd| phi.abs() + Z * sd).sqrt();
+        let edge = |kernel: &Kernel| kernel.mean_square(|_, phi, sd| phi.abs() + Z * sd).sqrt();
         Interaction {
             p_value,
             ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)),
@@ -145,17 +141,4 @@ impl<'a> Case<'a> {
     fn is_moving(&self) -> bool {
         self.sketch.model.sampling == Sampling::Trajectory && !self.found.per_nu && self.found.matched.is_none()
     }
-}
-
-/// The mean over the pairs of the square of a function of r, φ and its standard deviation.
-fn mean_square(kernel: &Kernel, part: impl Fn(f64, f64, f64) -> f64) -> f64 {
-    let term = |k: usize| {
-        let (r, phi) = (kernel.r[k], kernel.phi[k].filter(|_| kernel.observed[k])?);
-        Some(
-            kernel.rho[k]
-                * (r - kernel.r[k - 1])
-                * part(r, phi, (kernel.high[k]? - kernel.low[k]?) / (2.0 * Z)).powi(2),
-        )
-    };
-    (1..kernel.r.len()).filter_map(term).sum()
 }

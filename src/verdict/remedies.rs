@@ -76,10 +76,7 @@ impl Remedy {
 
     /// What to type, for a call with this model and these constants.
     pub fn words(&self, model: Model, given: Given) -> String {
-        let number = |x: f64, digits| if x.is_finite() { rounded(x, digits) } else { String::new() };
-        let rectangle = |ends: &[[f64; 2]]| {
-            Vec::from_iter(ends.iter().map(|ends| ends.map(|end| number(end, 12)).join(":"))).join(",")
-        };
+        let rectangle = |ends: &[[f64; 2]]| Bounds::new(ends).map(Bounds::words).unwrap_or_default();
         match self {
             Self::Periodic(sides) => {
                 let mut sides = Vec::from_iter(

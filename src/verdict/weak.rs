@@ -1,13 +1,12 @@
 //! Fits whose band is right, but says little.
 
-use super::{Case, FOUND, NO_FORCE, mean_square};
+use super::{Case, FOUND};
 use crate::base::rounded;
 use crate::choose::Choice;
+use crate::fit::{NO_FORCE, VAGUE};
 use crate::terms::Move;
 use crate::{Cause, Coupling, Kernel, Status, Verdict};
 
-/// A fit is weak if its standard deviation is more than this share of its size.
-const VAGUE: f64 = 0.3;
 /// A band around zero is weak, and no finding, if it rests on fewer positions than this.
 const FEW: f64 = 500.0;
 /// A force is found if it is so at this share of the pairs.
@@ -96,14 +95,14 @@ impl Case<'_> {
         let unsure = self.solution.estimated
             && self.solution.estimate.is_some_and(|estimate| estimate.sd > UNSURE * estimate.value);
         let sizes = |kernel: &Kernel| {
-            [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| mean_square(kernel, part).sqrt())
+            [|_, phi, _| phi, |_, _, sd| sd].map(|part: fn(f64, f64, f64) -> f64| kernel.mean_square(part).sqrt())
         };
         // There is a force, and no kernel shows it.
         let is_hidden = self.interaction().p_value <= NO_FORCE
             && self.kernels.iter().map(sizes).all(|[size, sd]| sd > VAGUE * size);
         let is_vague = |kernel: &&Kernel| {
             let [size, sd] = sizes(kernel);
-            let found = mean_square(kernel, |_, phi, sd| f64::from(phi.abs() > FOUND * sd)) > SOME_PAIRS || is_hidden;
+            let found = kernel.mean_square(|_, phi, sd| f64::from(phi.abs() > FOUND * sd)) > SOME_PAIRS || is_hidden;
             let wide = if self.sketch.model.general {
                 few
             } else {

@@ -81,5 +81,6 @@ sections! {
     "panel": panel as saved::Thinned<saved::Observation>,
     "places": places as saved::Thinned<saved::Places>,
     "displacements": displacements as saved::Thinned<Vec<[f64; 4]>>,
+    "footage": footage as saved::Thinned<saved::Shot>,
     "previews": previews as saved::Previews,
 }

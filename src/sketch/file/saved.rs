@@ -69,6 +69,7 @@ mirrors! {
     }
     Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64, spots: Vec<Vec<f64>> }
     Seam of sketch::Seam { fingerprint: u64, is_last: bool, change: [f64; 4], integral: [f64; 4] }
+    Shot of sketch::Shot { run: u64, number: u64, frame: Tracked }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }
     Picture of sketch::Picture { time: f64, points: Vec<[f64; 2]>, species: Option<Species> }
     Previews of sketch::Previews { pictures: Vec<(u64, Picture)>, doublings: u32 }
@@ -122,6 +123,15 @@ pub(super) struct Places {
     dimension: usize,
     positions: Vec<f64>,
     cell: Option<Cell>,
+}
+
+/// A frame without its attributes.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Tracked {
+    time: f64,
+    places: Places,
+    species: Option<Species>,
+    ids: Vec<u64>,
 }
 
 /// Each item has its rank and its size.
@@ -209,6 +219,19 @@ impl Saved<crate::Frame> for Places {
     fn live(self) -> Result<crate::Frame> {
         let frame = crate::Frame::new(0.0, self.dimension, self.positions)?;
         self.cell.into_iter().try_fold(frame, |frame, cell| frame.with_cell(cell.live()?))
+    }
+}
+
+impl Saved<Arc<crate::Frame>> for Tracked {
+    fn of(live: &Arc<crate::Frame>) -> Self {
+        let (species, ids) = (live.species().map(Saved::of), live.ids().unwrap_or_default().to_vec());
+        Self { time: live.time(), places: Saved::of(&**live), species, ids }
+    }
+
+    fn live(self) -> Result<Arc<crate::Frame>> {
+        let frame = crate::Frame { time: self.time, ..self.places.live()? };
+        let frame = self.species.into_iter().try_fold(frame, |frame, species| frame.with_species(species.live()?))?;
+        frame.with_ids(self.ids).map(Arc::new)
     }
 }
 

@@ -16,7 +16,7 @@ use super::queue::Queue;
 use super::stretch::Stretch;
 use super::task::{Queued, Seen, Task};
 use crate::repair::Repairer;
-use crate::sketch::{Excerpt, Meter, Origin, Steps};
+use crate::sketch::{Excerpt, Meter, Origin, Shot, Steps};
 use crate::terms::{AROUND, check_frame, check_model};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
 
@@ -39,6 +39,8 @@ pub struct Sketcher {
     pub(in crate::sketch) repairer: Repairer,
     /// The number in its run of the next frame that has been repaired.
     pub(in crate::sketch) index: u64,
+    /// The coordinates of the first frame of that run.
+    pub(in crate::sketch) coordinates: usize,
     pub(in crate::sketch) source: u64,
     pub(in crate::sketch) queue: Queue,
     pub(in crate::sketch) planner: Planner,
@@ -64,6 +66,7 @@ impl Sketcher {
             census,
             repairer,
             index: 0,
+            coordinates: 0,
             source: 0,
             queue,
             planner,
@@ -119,11 +122,15 @@ impl Sketcher {
             if model.sampling == Sampling::Independent && self.slice != (0..u64::MAX) {
                 self.stretch.samples.spans.entry(run).or_default().push(frame.time);
             }
-            if counted {
-                self.longer_cutoff.push(model, &frame);
-            }
             if counted && run == 0 {
                 self.sketch.previews.offer(index, &frame);
+            }
+            if model.is_of_agents() {
+                self.film(number, Queued { run, index, counted, frame, reel: None });
+                continue;
+            }
+            if counted {
+                self.longer_cutoff.push(model, &frame);
             }
             if index == 0 || needed.contains(&number) {
                 frames.push(Queued { run, index, counted, frame, reel: None });
@@ -132,6 +139,20 @@ impl Sketcher {
         let metered = frames.iter().filter(|own| self.meter.of(&own.frame).is_some()).count();
         self.meter.add((waiting - self.large_waiting() - metered) as f64);
         self.queue.extend(model, frames, ends_run);
+    }
+
+    /// Keeps a frame of agents, in place of any work on it.
+    fn film(&mut self, number: u64, queued: Queued) {
+        if queued.index == 0 {
+            self.coordinates = queued.frame.positions.len();
+        }
+        if queued.counted || queued.index == 0 || number == self.slice.end {
+            note(&mut self.sketch.census, &queued);
+        }
+        if queued.counted {
+            self.sketch.periodic = queued.frame.cell().is_some();
+            self.sketch.footage.film(Shot { run: queued.run, number, frame: queued.frame }, self.coordinates);
+        }
     }
 
     /// The frames before the repairs that the meter has yet to count.

@@ -2,6 +2,7 @@
 //!
 //! A prior is given as a factor. Its covariance is `factor · factorᵀ` times an amplitude, which the solver finds.
 
+mod curves;
 mod smooth;
 mod zones;
 
@@ -9,8 +10,9 @@ use std::ops::Range;
 
 use faer::{ColRef, Mat, MatRef};
 
+pub(crate) use curves::Curves;
 pub(super) use smooth::Smooth;
-pub(super) use zones::zones;
+use zones::zones;
 
 use super::Support;
 use crate::Result;

@@ -7,7 +7,7 @@ use faer::{Col, Mat};
 use rayon::prelude::*;
 
 use super::Prior;
-use crate::basis::{PairDensity, Splines};
+use crate::basis::PairDensity;
 
 /// Envelopes tried with each correlation.
 const ENVELOPES: usize = 6;
@@ -73,8 +73,8 @@ enum Tail {
 
 #[derive(Clone)]
 pub(in crate::terms) struct Smooth<'a> {
-    density: &'a PairDensity,
-    sites: Vec<f64>,
+    pub density: &'a PairDensity,
+    pub sites: Vec<f64>,
     hull: [f64; 2],
     /// Nearly all distances lie between these.
     near: f64,
@@ -85,15 +85,17 @@ pub(in crate::terms) struct Smooth<'a> {
     /// Whether it may well end at a small share of the distances seen, and whether it has kept all pairs apart.
     pub is_short: bool,
     excludes: bool,
+    /// The share of the forces that would vanish at zero which begin level instead.
+    level: f64,
 }
 
 impl<'a> Smooth<'a> {
     /// `cutoff` is one that the user gave.
-    pub fn new(splines: &Splines, density: &'a PairDensity, cutoff: Option<f64>, cores: bool) -> Self {
+    pub fn new(sites: Vec<f64>, density: &'a PairDensity, cutoff: Option<f64>, cores: bool) -> Self {
         let (hull, [near, far]) = (density.hull(), density.bulk());
         Self {
             density,
-            sites: splines.sites(),
+            sites,
             hull,
             near,
             far,
@@ -101,6 +103,7 @@ impl<'a> Smooth<'a> {
             cores,
             is_short: false,
             excludes: false,
+            level: 0.0,
         }
     }
 
@@ -108,6 +111,11 @@ impl<'a> Smooth<'a> {
     pub fn adding_up(self, adds_up: bool) -> Self {
         let excludes = adds_up && self.cores && self.hull[0] > APART * self.near;
         Self { is_short: adds_up && self.cutoff.is_none(), excludes, ..self }
+    }
+
+    /// For the rules of agents, which need not vanish where two of them meet.
+    pub fn beginning_level(self, level: f64) -> Self {
+        Self { level, ..self }
     }
 
     /// One flexible prior without a steep core, and one with.
@@ -161,6 +169,7 @@ impl<'a> Smooth<'a> {
         let &(power, probability, share) = draws[(even(number, 1) * draws.len() as f64) as usize];
         let probability = if self.excludes && power < 0.0 { CORE } else { probability };
         let power = if self.cores { power } else { power.max(0.0) };
+        let power = if power > 0.0 && even(number, 0) < self.level { 0.0 } else { power };
         let onset = self.far * spread(if power < 0.0 { 0.02 } else { 0.1 }, 4.0, even(number, 2));
         let reach = self.far * spread(0.08, 1.5, even(number, 3));
         let tail = match ((6.0 * even(number, 4)) as usize, self.cutoff) {

@@ -5,7 +5,7 @@
 use faer::{Col, ColRef, Mat, MatRef};
 
 use super::Prior;
-use crate::basis::{PairDensity, Splines};
+use crate::basis::PairDensity;
 
 /// The probability of all such forces together. It is small because they have so few parameters that they would
 /// otherwise win over smooth curves whenever the data are poor. Tuned: see `benches/accuracy.py`.
@@ -19,13 +19,13 @@ const RULES: [&[usize]; 3] = [&[0], &[1], &[0, 1]];
 type Piece = (usize, usize, usize);
 
 /// `design` takes values at the sites to `data`.
-pub(in crate::terms) fn zones(
-    splines: &Splines,
+pub(super) fn zones(
+    sites: &[f64],
     density: &PairDensity,
     design: MatRef<'_, f64>,
     data: ColRef<'_, f64>,
 ) -> Vec<Prior> {
-    let (sites, [near, far]) = (splines.sites(), density.bulk());
+    let [near, far] = density.bulk();
     let (size, power) = (sites.len(), |k: usize, power: usize| (sites[k] / far).powi(power as i32));
     let borders: Vec<usize> = (1..size - 1).filter(|&k| sites[k] > near && sites[k] < far).collect();
     // Borders are uniform in √r.
@@ -35,7 +35,7 @@ pub(in crate::terms) fn zones(
     let below = design
         * Mat::from_fn(size, 2 * (size + 1), |k, at| if k < at % (size + 1) { power(k, at / (size + 1)) } else { 0.0 });
     let (products, seen) = (below.transpose() * &below, below.transpose() * data);
-    let masses = density.masses(&sites);
+    let masses = density.masses(sites);
 
     let singles: Vec<Vec<usize>> = borders.iter().map(|&a| vec![0, a, size]).collect();
     let doubles = borders

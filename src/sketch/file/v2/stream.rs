@@ -35,6 +35,7 @@ impl types::Sketcher {
             slice: self.slice,
             census: self.census.live()?,
             index: self.index,
+            coordinates: 0,
             source: self.source,
             repairer: Repairer::from_frame(self.index),
             queue: Queue { frames: each(self.queue, |queued| from.queued(queued))?, size: self.queued, last: None },

@@ -1,0 +1,68 @@
+//! All the priors of one curve: smooth ones, and those that jump.
+
+use faer::Mat;
+use rayon::prelude::*;
+
+use super::{Evidence, Prior, Priors, Smooth, zones};
+use crate::Result;
+use crate::basis::PairDensity;
+
+/// Correlations in the family of smooth priors. Tuned: see `benches/accuracy.py`.
+const CORRELATIONS: usize = 30;
+/// The probability of each polynomial that the rules of agents are often made of: a constant, a line through zero, any
+/// line, and any cubic. Tuned: see `benches/flocks.py`.
+const POLYNOMIALS: [(&[i32], f64); 4] = [(&[0], 0.05), (&[1], 0.03), (&[0, 1], 0.03), (&[0, 1, 2, 3], 0.02)];
+
+pub(crate) struct Curves<'a> {
+    smooth: Smooth<'a>,
+    is_of_agents: bool,
+}
+
+impl<'a> Curves<'a> {
+    pub(in crate::terms) fn new(smooth: Smooth<'a>) -> Self {
+        Self { smooth, is_of_agents: false }
+    }
+
+    /// For a curve of pairs of agents, whose values at the `sites` are the unknowns. Only a force may have a core.
+    pub fn of_agents(sites: Vec<f64>, density: &'a PairDensity, cutoff: Option<f64>, is_force: bool) -> Self {
+        let smooth = Smooth::new(sites, density, cutoff, is_force).adding_up(true);
+        Self { smooth: smooth.beginning_level(if is_force { 0.5 } else { 0.9 }), is_of_agents: true }
+    }
+
+    /// For a curve of one agent's own speed or place.
+    pub fn of_one(sites: Vec<f64>, density: &'a PairDensity) -> Self {
+        Self { smooth: Smooth::new(sites, density, None, false).beginning_level(0.5), is_of_agents: true }
+    }
+
+    fn polynomials(&self) -> impl Iterator<Item = Prior> {
+        let (sites, nodes) = (&self.smooth.sites, &self.smooth.density.nodes);
+        let size = |power: i32| nodes.iter().map(|node| node.weight * node.r.powi(2 * power)).sum::<f64>().sqrt();
+        POLYNOMIALS.into_iter().filter(|_| self.is_of_agents).map(move |(powers, weight)| {
+            let sizes = Vec::from_iter(powers.iter().map(|&power| size(power) * (powers.len() as f64).sqrt()));
+            Prior {
+                factor: Mat::from_fn(sites.len(), powers.len(), |k, p| sites[k].powi(powers[p]) / sizes[p]),
+                weight,
+            }
+        })
+    }
+}
+
+impl Priors for Curves<'_> {
+    fn pilots(&self, tolerance: f64) -> Result<Vec<Mat<f64>>> {
+        Ok(self.smooth.pilots(tolerance))
+    }
+
+    fn linear(&self) -> Option<Mat<f64>> {
+        Some(self.smooth.linear())
+    }
+
+    fn family(&self, evidence: Evidence) -> Result<Vec<Prior>> {
+        let Smooth { sites, density, is_short, .. } = &self.smooth;
+        let zones = evidence.equations.map(|(design, data)| zones(sites, density, design, data)).unwrap_or_default();
+        // Short forces take half of the family, and the other half must not get too small.
+        let share = if *is_short { (2.0 * evidence.share).min(1.0) } else { evidence.share };
+        let count = (CORRELATIONS as f64 * share).round() as usize;
+        let others = Vec::from_iter(zones.into_iter().chain(self.polynomials()));
+        Ok(self.smooth.family(count, evidence.tolerance).chain(others).collect())
+    }
+}
