@@ -9,6 +9,7 @@ use super::region::Region;
 use super::source::{Layout, RawFrame};
 use super::species::Roster;
 use super::text::list;
+use super::units;
 use super::warnings::Warnings;
 use crate::{Cell, Error, Frame, Result};
 
@@ -18,6 +19,8 @@ pub(super) struct Axes {
     kept: Vec<usize>,
     /// Dropped because they were constant, which they must remain.
     flat: Vec<usize>,
+    /// What the kept ones are multiplied by, if their units differ.
+    factors: Option<Vec<f64>>,
     /// The user's box.
     cell: Option<Cell>,
     /// The file's box, until it changes.
@@ -37,10 +40,16 @@ impl Axes {
         let named = |axes: &[usize]| list(axes.iter().map(|&axis| &names[axis]), ", ");
         let wanted = if layout.has_roles { &layout.wanted } else { &columns.pos };
         if wanted.is_empty() {
-            let constant = |&axis: &usize| is_constant(ahead.iter().flat_map(|raw| along(raw, axis, names.len())));
+            let count = |axis| ahead.iter().map(|raw| along(raw, axis, names.len()).count()).sum::<usize>();
+            if names.len() == 3 && layout.has_gaps && (1..count(0).min(count(1)).div_ceil(2)).contains(&count(2)) {
+                warnings.once("empty", format_args!("axis {} is empty in most rows, and is left out", names[2]));
+                remark = format!("; dropped as mostly empty: axis {}", names[2]);
+                kept.pop();
+            }
+            let constant = |&axis: &usize| is_flat(ahead, axis, names.len(), layout.has_gaps);
             let (unused, used): (Vec<usize>, Vec<usize>) = kept.iter().copied().partition(constant);
             if !unused.is_empty() && !used.is_empty() {
-                remark = format!("; dropped as constant: axis {}", named(&unused));
+                remark += &format!("; dropped as constant: axis {}", named(&unused));
                 let is_empty = |&&axis: &&usize| ahead.iter().all(|raw| along(raw, axis, names.len()).next().is_none());
                 if let Some(&axis) = unused.iter().find(is_empty) {
                     warnings.once("empty", format_args!("axis {} has no values, and is left out", names[axis]));
@@ -58,6 +67,11 @@ impl Axes {
         if !layout.has_roles && columns.named().count() > columns.pos.len() {
             warnings.once("roles", format_args!("time, id and run in --columns apply only to tables, and are ignored"));
         }
+        let unit = |&axis: &usize| (names[axis].as_str(), layout.units.get(axis).copied().flatten());
+        let factors = units::factors(&kept.iter().map(unit).collect::<Vec<_>>())?.map(|(factors, common)| {
+            remark += &format!("; all axes are converted to {}", common.name());
+            factors
+        });
         let cell = options.sides.as_ref().map(|sides| user_cell(sides, &kept, names.len())).transpose()?;
         let is_steady = |first: &Region| ahead.iter().flat_map(|raw| &raw.region).all(|other| same_cell(first, other));
         let steady = ahead[0].region.clone().filter(|first| is_steady(first));
@@ -67,6 +81,7 @@ impl Axes {
             names: names.clone(),
             kept,
             flat,
+            factors,
             cell,
             steady,
             has_gaps: layout.has_gaps,
@@ -89,7 +104,8 @@ impl Axes {
         warnings: &mut Warnings,
     ) -> Result<Frame> {
         let (stored, dimension) = (self.names.len(), self.kept.len());
-        if let Some(&axis) = self.flat.iter().find(|&&axis| !is_constant(along(&raw, axis, stored))) {
+        let varies = |&&axis: &&usize| !is_flat(std::slice::from_ref(&raw), axis, stored, self.has_gaps);
+        if let Some(&axis) = self.flat.iter().find(varies) {
             return Err(Error::new(
                 format!("axis {} was dropped as constant in the first frames, but varies here", self.names[axis]),
                 format!("Keep it with --columns pos={}", list(&self.names, "+")),
@@ -112,13 +128,16 @@ impl Axes {
                     vectors.chunks_exact(stored).flat_map(|row| self.kept.iter().map(|&axis| row[axis])).collect();
             }
         }
-        if self.has_gaps && raw.positions.iter().fold(false, |any, x| any | x.is_nan()) {
+        if let Some(factors) = &self.factors {
+            raw.positions.iter_mut().zip(factors.iter().cycle()).for_each(|(x, factor)| *x *= factor);
+        }
+        if self.has_gaps && raw.positions.iter().fold(false, |any, x| any | !x.is_finite()) {
             drop_unseen(&mut raw, dimension);
             warnings.once(
                 "unseen",
                 format_args!(
-                    "particles with an empty or NaN coordinate count as not seen, and are left out of that frame \
-                     (first in frame {})",
+                    "particles with an empty, NaN or infinite coordinate count as not seen, and are left out of \
+                     that frame (first in frame {})",
                     raw.index
                 ),
             );
@@ -166,7 +185,19 @@ fn same_cell(a: &Region, b: &Region) -> bool {
 
 /// The values of one coordinate, where it has one.
 fn along(raw: &RawFrame, axis: usize, stored: usize) -> impl Iterator<Item = f64> {
-    raw.positions.chunks_exact(stored).map(move |row| row[axis]).filter(|x| !x.is_nan())
+    raw.positions.chunks_exact(stored).map(move |row| row[axis]).filter(|x| x.is_finite())
+}
+
+/// Whether an axis has one value. Where `has_gaps`, rows that only stand in for a particle that was not seen do not
+/// count for the third: those that lack x or y, and those such as -1, -1, -1.
+fn is_flat(frames: &[RawFrame], axis: usize, stored: usize, has_gaps: bool) -> bool {
+    let rows = || frames.iter().flat_map(|raw| raw.positions.chunks_exact(stored));
+    let is_real = |row: &&[f64]| row.iter().all(|x| x.is_finite()) && row.iter().any(|&x| x != row[0]);
+    is_constant(frames.iter().flat_map(|raw| along(raw, axis, stored)))
+        || has_gaps
+            && (axis, stored) == (2, 3)
+            && rows().any(|row| is_real(&row))
+            && is_constant(rows().filter(is_real).map(|row| row[axis]))
 }
 
 fn is_constant(mut values: impl Iterator<Item = f64>) -> bool {
@@ -175,7 +206,7 @@ fn is_constant(mut values: impl Iterator<Item = f64>) -> bool {
 
 fn drop_unseen(raw: &mut RawFrame, dimension: usize) {
     let rows = raw.positions.chunks_exact(dimension).enumerate();
-    let seen: Vec<usize> = rows.filter(|(_, x)| !x.iter().any(|x| x.is_nan())).map(|(row, _)| row).collect();
+    let seen: Vec<usize> = rows.filter(|(_, x)| x.iter().all(|x| x.is_finite())).map(|(row, _)| row).collect();
     raw.select(&seen, dimension);
 }
 

@@ -180,6 +180,8 @@ impl Clock {
 
 /// The unit of the last decimal that the stamps were printed with; zero if they have more than six.
 fn last_digit(frames: &[RawFrame]) -> f64 {
-    let fits = |scale: &f64| frames.iter().all(|raw| (raw.stamp * scale - (raw.stamp * scale).round()).abs() < 1e-4);
+    // The seconds since 1970 leave few bits for decimals.
+    let is_whole = |x: f64| (x - x.round()).abs() < 1e-4_f64.max(x.abs() * f64::EPSILON).min(0.01);
+    let fits = |scale: &f64| frames.iter().all(|raw| is_whole(raw.stamp * scale));
     (0..=6).map(|decimals| 10f64.powi(decimals)).find(fits).map_or(0.0, f64::recip)
 }

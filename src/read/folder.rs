@@ -1,13 +1,13 @@
-//! A folder of numbered files as one run. Each file holds a frame, or several.
+//! A folder of numbered files as one run. Each file holds a frame, or several, or the track of one particle.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::input::{Input, Meter, cut_short, unreadable};
 use super::source::{Layout, RawFrame, Source, Stamp};
 use super::text::list;
 use super::warnings::Warnings;
-use super::{ReadOptions, formats};
+use super::{ReadOptions, animals, formats};
 use crate::{Error, Result};
 
 const SEPARATE: &str = "Keep only the frames of one run in a folder; files that are named one by one are separate runs";
@@ -25,6 +25,8 @@ struct Folder {
     whole_numbers: bool,
     /// Files without times hold several frames each, so frames are counted and the files' numbers are only an order.
     counted: Option<u64>,
+    /// Read to see whether the files are tracks.
+    first: Option<RawFrame>,
     /// Read to see whether the first file has a second frame.
     second: Option<RawFrame>,
     /// The stamp and the ids of the frame before.
@@ -37,9 +39,24 @@ struct Numbered {
 }
 
 pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) -> Result<(Box<dyn Source>, Meter)> {
-    let (files, size) = listing(path, warnings)?;
+    let (names, size) = listing(path)?;
     let meter = Meter::new(Some(size));
-    let folder = Folder {
+    let tracks = |names: &[String], warnings: &mut Warnings| {
+        let source = animals::open(path, names, options, warnings)?;
+        source.iter().for_each(|_| meter.set_share(1, 1));
+        Ok::<_, Error>(source.map(|source| (source, meter.clone())))
+    };
+    let named = unnumbered(&names);
+    let files = match series(names, warnings) {
+        Ok(files) if files.len() > 1 || named.is_empty() => files,
+        // A lone number may be part of an animal's name.
+        other => match tracks(&named, warnings) {
+            Ok(Some(opened)) => return Ok(opened),
+            Err(error) if other.is_err() => return Err(error),
+            _ => other?,
+        },
+    };
+    let mut folder = Folder {
         path: path.to_owned(),
         options: options.clone(),
         meter: meter.clone(),
@@ -50,20 +67,38 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
         current: None,
         layout: None,
         counted: None,
+        first: None,
         second: None,
         last: None,
     };
+    let names: Vec<String> = folder.waiting.iter().map(|file| file.name.clone()).collect();
+    folder.first = folder.next(warnings)?;
+    let is_alone = folder.first.as_ref().is_some_and(|raw| raw.positions.len() <= folder.layout().axes.len());
+    if is_alone && let Some(opened) = tracks(&names, warnings)? {
+        return Ok(opened);
+    }
     Ok((Box::new(folder), meter))
 }
 
 /// The files of a folder that are read as its run. There are none if it cannot be read as one.
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let (files, _) = listing(folder, &mut Warnings::new("")).unwrap_or_default();
-    files.iter().map(|file| folder.join(&file.name)).collect()
+    let (names, _) = listing(folder).unwrap_or_default();
+    let named = unnumbered(&names);
+    let names = series(names, &mut Warnings::new("")).map(|files| files.into_iter().map(|file| file.name).collect());
+    names.unwrap_or(named).iter().map(|name| folder.join(name)).collect()
 }
 
-/// The series of a folder, and the size of all its files.
-fn listing(path: &Path, warnings: &mut Warnings) -> Result<(Vec<Numbered>, u64)> {
+/// Files that may be named after animals: several with the commonest extension, of which no two are of a series.
+fn unnumbered(names: &[String]) -> Vec<String> {
+    let mut by_extension: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    names.iter().for_each(|name| by_extension.entry(Path::new(name).extension()).or_default().push(name.clone()));
+    let names = by_extension.into_values().max_by_key(Vec::len).unwrap_or_default();
+    let patterns: BTreeSet<String> = names.iter().map(|name| super::names::numbers_in(name).0).collect();
+    if names.len() > 1 && patterns.len() == names.len() { names } else { Vec::new() }
+}
+
+/// The names of a folder's files, and the size of all.
+fn listing(path: &Path) -> Result<(Vec<String>, u64)> {
     let (mut names, mut size) = (Vec::new(), 0);
     for entry in path.read_dir().map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
@@ -74,7 +109,7 @@ fn listing(path: &Path, warnings: &mut Warnings) -> Result<(Vec<Numbered>, u64)>
         }
     }
     names.sort();
-    Ok((series(names, warnings)?, size))
+    Ok((names, size))
 }
 
 /// The files whose names differ only in one number, in its order.
@@ -118,6 +153,9 @@ fn series(names: Vec<String>, warnings: &mut Warnings) -> Result<Vec<Numbered>> 
 
 impl Source for Folder {
     fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
+        if let Some(raw) = self.first.take() {
+            return Ok(Some(raw));
+        }
         loop {
             let (file, outcome) = match self.current.take() {
                 Some((file, mut source)) => {

@@ -11,7 +11,7 @@ use super::limits::check_frame;
 use super::region::Region;
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::table::Field;
-use super::text::{exact, printable, quote};
+use super::text::{exact, not_used, printable, quote};
 use super::types::Types;
 use super::warnings::Warnings;
 use super::{ReadOptions, SpeciesColumn, names};
@@ -69,13 +69,25 @@ struct Gsd {
     dimension: usize,
     /// The chunk that the types are from, if they are wanted.
     species: Option<String>,
+    /// The end of the description, with the chunks that are not read.
+    unused: String,
 }
 
 fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
     let stored = input.store()?;
     let file = stored.open()?;
     let (numbers, first) = Default::default();
-    let mut gsd = Gsd { stored, file, numbers, index: 0..0, frames: 0, first, dimension: 3, species: None };
+    let mut gsd = Gsd {
+        stored,
+        file,
+        numbers,
+        index: 0..0,
+        frames: 0,
+        first,
+        dimension: 3,
+        species: None,
+        unused: String::new(),
+    };
     let names = gsd.read_header().map_err(|error| error.at("header"))?;
     gsd.choose(&names, options)?;
     Ok(Box::new(gsd))
@@ -98,7 +110,7 @@ impl Source for Gsd {
     fn layout(&self) -> Layout {
         Layout {
             format: "GSD",
-            summary: format!("pos={}", NAMES[POSITION]),
+            summary: format!("pos={}{}", NAMES[POSITION], self.unused),
             axes: xyz(self.dimension),
             species: self.species.clone(),
             stamp: Stamp::Step,
@@ -144,6 +156,8 @@ impl Gsd {
             }
             _ => (options.species != SpeciesColumn::None).then(|| NAMES[TYPE].to_owned()),
         };
+        let unused = (0..).zip(names).filter(|&(at, _)| !self.numbers.contains(&Some(at)));
+        self.unused = not_used(unused.map(|(_, name)| name));
         Ok(())
     }
 
@@ -200,6 +214,9 @@ impl Gsd {
             if let Some(chunk) = chunk.filter(|chunk| fits(chunk) && chunk.columns == attribute.width(3) as u64) {
                 *attributes.entry(attribute) =
                     if attribute.is_vector() { self.vectors(chunk) } else { self.values(chunk) }?;
+            } else if attribute.is_vector() && self.numbers[at].is_some() && chunks[at].is_none() {
+                // Other frames have it, and a frame in which all are zero leaves it out.
+                *attributes.entry(attribute) = vec![0.0; positions.len()];
             }
         }
         self.frames += 1;

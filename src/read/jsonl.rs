@@ -39,6 +39,7 @@ struct Objects {
     sample: VecDeque<(u64, Record)>,
     names: Vec<String>,
     used: Vec<usize>,
+    groups: Vec<usize>,
     place: u64,
     values: Vec<Value>,
     cut: Option<u64>,
@@ -46,8 +47,9 @@ struct Objects {
 
 fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
     let in_folder = input.in_folder;
-    let (line, sample, names, used, values) = Default::default();
-    let mut objects = Objects { lines: Lines::new(input), line, sample, names, used, place: 0, values, cut: None };
+    let (line, sample, names, used, groups, values) = Default::default();
+    let mut objects =
+        Objects { lines: Lines::new(input), line, sample, names, used, groups, place: 0, values, cut: None };
     let mut bytes = 0;
     while objects.sample.len() < SAMPLE_LINES
         && bytes < SAMPLE_BYTES
@@ -141,18 +143,26 @@ fn value(json: Json) -> Value {
 impl Records for Objects {
     const UNIT: &'static str = "line";
 
+    fn sample(&mut self, column: usize) -> Vec<Value> {
+        self.sample.iter().filter_map(|(_, record)| record.get(&self.names[column]).cloned()).collect()
+    }
+
     fn select(&mut self, roles: &Roles) -> Result<()> {
-        self.used = roles.needed();
+        (self.used, self.groups) = (roles.needed(), roles.groups.clone());
         Ok(())
     }
 
-    fn advance(&mut self, _: &mut Warnings) -> Result<bool> {
+    fn advance(&mut self, warnings: &mut Warnings) -> Result<bool> {
         while let Some((place, mut record)) =
             self.sample.pop_front().map_or_else(|| self.parse(), |next| Ok(Some(next)))?
         {
             // A line with none of the keys is about something else, such as the settings of the run.
             if self.used.iter().any(|&column| record.contains_key(&self.names[column])) {
-                for &column in &self.used {
+                if let Some(key) = record.keys().find(|key| self.names.binary_search(key).is_err()) {
+                    let key = printable(key.as_bytes());
+                    warnings.once("keys", format_args!("'{key}' first appears in line {place}, and is not used"));
+                }
+                for &column in self.used.iter().chain(&self.groups) {
                     self.values[column] = record.remove(&self.names[column]).unwrap_or(Value::MISSING);
                 }
                 self.place = place;

@@ -6,11 +6,21 @@ use crate::{Error, MAX_DIMENSION, MAX_PARTICLES, Result};
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 /// The most columns of a table.
 pub(super) const MAX_COLUMNS: usize = 1 << 20;
-/// The most memory for the coordinates of one frame, for the rows of a table that wait to be sorted, or for an array
-/// in Fortran order.
+/// The most memory for the coordinates of one frame, and for whatever must be loaded whole to be put in order.
 pub(super) const MAX_HELD_BYTES: u64 = 4 << 30;
 /// The most that is copied to a temporary file, when a format that needs seeking comes compressed or through a pipe.
 pub(super) const MAX_COPIED_BYTES: u64 = 16 << 30;
+
+/// For `what` must be loaded whole.
+pub(super) fn check_held(bytes: u64, what: &str) -> Result<()> {
+    if bytes <= MAX_HELD_BYTES {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!("{what} must be loaded whole, and the limit is {} GiB", MAX_HELD_BYTES >> 30),
+        "Split it by time, or save it as a table that is sorted by time, with a common time in each frame",
+    ))
+}
 
 pub(super) fn check_frame(particles: u64, axes: u64) -> Result<()> {
     let (cause, remedy) = if axes > MAX_DIMENSION as u64 {

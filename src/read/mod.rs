@@ -13,15 +13,18 @@
 //! # Ok::<(), pairlaw::Error>(())
 //! ```
 
+mod animals;
 mod array;
 mod attributes;
 mod axes;
+mod body;
 mod clock;
 mod delimited;
 mod density;
 mod feed;
 mod folder;
 mod formats;
+mod globe;
 mod gsd;
 mod guard;
 mod identities;
@@ -38,11 +41,14 @@ mod runs;
 mod seams;
 mod source;
 mod species;
+mod staggered;
 mod table;
 mod text;
 mod types;
+mod units;
 mod warnings;
 mod words;
+mod workbook;
 mod xyz;
 
 use std::collections::VecDeque;
@@ -63,6 +69,7 @@ use crate::{Error, Frame, Result};
 use axes::Axes;
 use clock::Clock;
 use density::Grid;
+use globe::Globe;
 use identities::Identities;
 use input::{Input, Meter, cut_short};
 use runs::Runs;
@@ -120,6 +127,7 @@ pub struct Reader {
     description: Description,
     runs: Runs,
     ahead: VecDeque<RawFrame>,
+    globe: Option<Globe>,
     clock: Clock,
     identities: Identities,
     axes: Axes,
@@ -196,7 +204,21 @@ impl Reader {
         if ahead.is_empty() {
             return Err(Error::new("there is no complete frame", cut_short().remedy));
         }
-        let layout = runs.layout();
+        let mut layout = runs.layout();
+        let globe = Globe::settle(&ahead, &mut layout);
+        let is_staggered = staggered::is_staggered(&ahead, &layout);
+        let mut bytes = 0;
+        while is_staggered && let Some(raw) = runs.next(&mut warnings)? {
+            bytes += size_of::<RawFrame>() + 16 * raw.positions.len();
+            limits::check_held(bytes as u64, "a table of fixes at different times")?;
+            ahead.push(raw);
+        }
+        if let Some(globe) = &globe {
+            ahead.iter_mut().try_for_each(|raw| globe.project(raw, &mut warnings))?;
+        }
+        if is_staggered {
+            ahead = staggered::align(&ahead, layout.axes.len(), &mut warnings)?;
+        }
         let clock = Clock::settle(&ahead, &layout, options, &mut warnings)?;
         let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
         let grid = Grid::settle(&layout, options)?;
@@ -214,6 +236,7 @@ impl Reader {
             description: Description { format: layout.format, layout: summary, timing: clock.timing(), is_stepped },
             runs,
             ahead: ahead.into(),
+            globe,
             clock,
             identities,
             axes,
@@ -266,10 +289,14 @@ impl Reader {
     }
 
     fn next_raw(&mut self) -> Result<Option<RawFrame>> {
-        match self.ahead.pop_front() {
-            Some(raw) => Ok(Some(raw)),
-            None => self.runs.next(&mut self.warnings).map_err(|error| error.at(&self.name)),
+        if let Some(raw) = self.ahead.pop_front() {
+            return Ok(Some(raw));
         }
+        let mut raw = self.runs.next(&mut self.warnings).map_err(|error| error.at(&self.name))?;
+        if let (Some(globe), Some(raw)) = (&self.globe, &mut raw) {
+            globe.project(raw, &mut self.warnings).map_err(|error| error.at(&self.name))?;
+        }
+        Ok(raw)
     }
 
     /// The finished frame, unless it is empty or not selected. Clock and identities see every frame.

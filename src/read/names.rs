@@ -22,14 +22,35 @@ pub(super) const ID: Ranks = &[
     "id",
     "ids pid uniqueid agent atom who cellid objectid animalid individual identity",
     "trajectory trajectoryid traj cell animal",
+    "individuallocalidentifier individualid individuals animalname fishid birdid personid pedestrianid vehicleid",
+    "taglocalidentifier collarid",
+    "tagid",
+    "deviceid",
 ];
 pub(super) const RUN: Ranks = &[
     "run runid runnumber runno",
     "replicate replica rep trial realization realisation simulation sim simid experiment episode ensemble",
     "seed",
 ];
-pub(super) const SPECIES: Ranks =
-    &["species", "type", "particletype agenttype celltype atomtype breed kind element", "types typeid typeids"];
+pub(super) const SPECIES: Ranks = &[
+    "species",
+    "type",
+    "particletype agenttype celltype atomtype breed kind element",
+    "types typeid typeids",
+    "individualtaxoncanonicalname",
+];
+/// Words in the name of a column that may tell recordings apart.
+const PLACES: &str = "well movie video film clip field fov view site position pos scene series plate dish chamber tank arena \
+                      recording session file filename image stack batch sample dataset exp";
+/// Words in the name of a column that is rather about the particles themselves.
+const TRAITS: &str = "is has sex gender genotype phenotype strain mutant age stage class category cluster leiden louvain \
+                      type state status role team color colour channel size radius diameter mass charge direction \
+                      generation lineage parent clone family leader phase length part bodypart bodyparts keypoint \
+                      keypoints node";
+
+pub(super) const LONGITUDE: Ranks =
+    &["longitude lon long lng locationlong", "decimallongitude gpslongitude longitudedeg londeg longx"];
+pub(super) const LATITUDE: Ranks = &["latitude lat locationlat", "decimallatitude gpslatitude latitudedeg latdeg laty"];
 
 /// Of a column that holds whole positions.
 pub(super) const VECTORS: Ranks = &["pos position positions", "coords coordinates xy xyz location loc points"];
@@ -42,7 +63,7 @@ const PARTICLES: &str = "p id particle agent atom turtle boid bird fish animal i
 const AFFIXES: &str = "pos position coord coordinate cor loc location centroid center centre";
 /// What else may stand before the number of a coordinate.
 const STEMS: &str = "x y z q r pc dim axis umap tsne latent";
-const UNITS: &str = "s sec ms us ns ps fs min h m cm mm um µm μm nm km px pixel pixels";
+const UNITS: &str = "s sec ms us ns ps fs min h m cm mm um µm μm nm km px pixel pixels micron microns";
 
 pub(super) fn among(words: &str, key: &str) -> bool {
     words.split(' ').any(|word| word == key)
@@ -55,6 +76,30 @@ pub(super) fn is_among(ranks: Ranks, key: &str) -> bool {
 /// The kinds of name that may order the frames, best first.
 pub(super) fn clocks(options: &ReadOptions) -> [Ranks; 3] {
     if options.prefers_steps() { [STEP, TIME, CALENDAR] } else { [TIME, STEP, CALENDAR] }
+}
+
+/// The words of a name in lower case: `Metadata_WellID2` has `metadata`, `well` and `id`.
+fn words(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    let goes_on =
+        |a: &char, b: &char| a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase());
+    letters.chunk_by(goes_on).map(|word| String::from_iter(word).to_lowercase()).collect()
+}
+
+/// Whether a column is named like one that tells wells, movies or other recordings apart.
+pub(super) fn is_place(name: &str) -> bool {
+    let is_one = |word: &str| among(PLACES, word) || is_among(RUN, word);
+    !is_trait(name) && words(name).iter().any(|word| is_one(word) || word.strip_suffix("id").is_some_and(is_one))
+}
+
+pub(super) fn is_trait(name: &str) -> bool {
+    words(name).iter().any(|word| among(TRAITS, word))
+}
+
+/// Whether a column that is named like the time may be the temperature, and whether its unit says that it is.
+pub(super) fn temperature(name: &str) -> Option<bool> {
+    let unit = name.strip_prefix('T')?.trim_matches(|c: char| !c.is_alphanumeric());
+    if unit.is_empty() { Some(false) } else { among("K C F degC", unit).then_some(true) }
 }
 
 /// The first column of the best rank among those that are named as types.

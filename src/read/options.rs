@@ -149,7 +149,8 @@ fn no_range(text: &str) -> Error {
     )
 }
 
-/// Column roles, `time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out.
+/// Column roles, `time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out,
+/// and `run=none` says that a table is one run.
 ///
 /// In an .npy array or the file of a simulator only `weight` and `pos` apply. That chooses among the axes.
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
@@ -252,6 +253,7 @@ pub(super) fn find_column(names: &[String], wanted: &str) -> Result<usize> {
 }
 
 fn find_for(option: &str, names: &[String], wanted: &str) -> Result<usize> {
+    let wanted = &super::text::printable(wanted.as_bytes());
     (names.iter().position(|name| name == wanted))
         .or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < names.len()))

@@ -2,6 +2,7 @@
 
 use super::region::Region;
 use super::types::Types;
+use super::units::Unit;
 use super::warnings::Warnings;
 use crate::Result;
 use crate::frame::{Attributes, pick};
@@ -31,6 +32,8 @@ pub(super) struct Layout {
     pub summary: String,
     /// The name of each coordinate.
     pub axes: Vec<String>,
+    /// The unit of each, as far as the file gives them.
+    pub units: Vec<Option<Unit>>,
     /// The axes that `--columns` asks for. If there are none, all that vary are used.
     pub wanted: Vec<String>,
     /// The column that the types are from.
@@ -98,6 +101,19 @@ pub(super) struct RawFrame {
 }
 
 impl RawFrame {
+    /// Adds a particle, with the type and the attributes that it has in a row of another frame.
+    pub fn add(&mut self, id: u64, position: &[f64], from: &Self, row: usize) {
+        self.positions.extend(position);
+        self.ids.get_or_insert_default().push(id);
+        if let Some(types) = &from.types {
+            self.types.get_or_insert_default().push_from(types, row);
+        }
+        for (attribute, values) in from.attributes.iter() {
+            let width = attribute.width(position.len());
+            self.attributes.entry(attribute).extend(&values[row * width..][..width]);
+        }
+    }
+
     /// Keeps these particles, of `width` coordinates each, in this order.
     pub fn select(&mut self, rows: &[usize], width: usize) {
         self.positions = pick(&self.positions, width, rows);

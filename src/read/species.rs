@@ -117,7 +117,7 @@ impl Roster {
     fn names_in(&self, types: &Types, positions: &[f64], dimension: usize) -> Option<Vec<String>> {
         let is_seen = |place: u8| {
             let mut rows = types.places().iter().zip(positions.chunks_exact(dimension));
-            rows.any(|(&own, x)| own == place && x.iter().any(|x| !x.is_nan()))
+            rows.any(|(&own, x)| own == place && x.iter().any(|x| x.is_finite()))
         };
         let spellings = types.spellings()?.iter().zip(0..).filter(|&(_, place)| is_seen(place));
         Some(spellings.map(|(spelling, _)| self.name(spelling)).collect())

@@ -1,8 +1,10 @@
 //! What the text formats share: lines, numbers that may be cut short, and quoting in messages.
 
+use std::borrow::Cow;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use unicode_normalization::UnicodeNormalization;
 
 use super::input::{Input, Meter, cut_short, unreadable};
 use super::limits::MAX_LINE_BYTES;
@@ -190,7 +192,29 @@ pub(super) fn quote(text: &[u8]) -> String {
 }
 
 pub(super) fn printable(text: &[u8]) -> String {
-    String::from_utf8_lossy(text).replace(char::is_control, " ")
+    String::from_utf8_lossy(&composed(text)).replace(char::is_control, " ")
+}
+
+/// One form for the two ways in which Unicode can write a letter such as é.
+#[inline]
+pub(super) fn composed(text: &[u8]) -> Cow<'_, [u8]> {
+    match (!text.is_ascii()).then(|| str::from_utf8(text)) {
+        Some(Ok(text)) => text.nfc().collect::<String>().into_bytes().into(),
+        _ => text.into(),
+    }
+}
+
+/// A number for a text (FNV-1a), above all that [`whole`] gives.
+#[inline]
+pub(super) fn hashed(text: &[u8]) -> u64 {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    1 << 63 | composed(text).iter().fold(0xcbf2_9ce4_8422_2325, step)
+}
+
+/// A number for a label, which is the label itself if that is a whole number.
+#[inline]
+pub(super) fn code(text: &[u8]) -> u64 {
+    text.first().filter(|first| first.is_ascii_digit()).and_then(|_| whole(text)).unwrap_or_else(|| hashed(text))
 }
 
 /// Joins names, and leaves out the middle of a long list.
@@ -200,6 +224,13 @@ pub(super) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>, separator:
         names.splice(6..names.len() - 1, ["...".to_owned()]);
     }
     names.join(separator)
+}
+
+/// The end of a description: the parts of a file that have no role, if there are any.
+pub(super) fn not_used<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    Some(list(names, ", "))
+        .filter(|names| !names.is_empty())
+        .map_or(String::new(), |names| format!("; not used: {names}"))
 }
 
 /// A whole number below 10¹⁸, also where it was written as a float: `3`, `3.0`, `3.000e+00`.

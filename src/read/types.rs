@@ -26,6 +26,19 @@ impl Types {
         self.places.push(self.guesses[hash]);
     }
 
+    /// Adds the type of a particle of another frame.
+    pub fn push_from(&mut self, other: &Self, row: usize) {
+        if other.spellings().is_none() {
+            self.spellings.clone_from(&other.spellings);
+        }
+        self.push(&other.spellings[usize::from(other.places[row])]);
+    }
+
+    /// Those of these particles, in this order.
+    pub fn of(&self, rows: &[usize]) -> Self {
+        Self { spellings: self.spellings.clone(), places: pick(&self.places, 1, rows), guesses: self.guesses }
+    }
+
     #[inline(never)]
     fn place(&mut self, text: &[u8]) -> u8 {
         if self.spellings.len() == MAX_SPELLINGS {

@@ -21,6 +21,14 @@ impl Warnings {
         }
     }
 
+    /// Takes back a warning that has turned out to be needless.
+    pub fn retract(&mut self, kind: &'static str) {
+        if let Some(at) = self.kinds.iter().position(|&own| own == kind) {
+            self.kinds.remove(at);
+            self.lines.remove(at);
+        }
+    }
+
     pub fn repeat(&mut self, stamp: f64) {
         self.once(
             "repeat",

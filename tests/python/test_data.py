@@ -193,7 +193,6 @@ def test_no_array_is_copied_whole():
         ([], pairlaw.Error, "holds no positions"),
         (X + 0j, pairlaw.Error, "complex numbers"),
         (X.astype(str), pairlaw.Error, "is not a number"),
-        (np.where(X > 2, np.inf, X), pairlaw.Error, "has the coordinate inf"),
         ([X[0], X[1, :, :1]], pairlaw.Error, "some frames have 1 axes, and others 2"),
         (list(X[..., 0]), pairlaw.Error, r"frame 0 has the shape \(40,\)"),
         ({"positions": [X[0], X[1, :5]]}, pairlaw.Error, "differ in length"),

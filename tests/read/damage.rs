@@ -14,6 +14,8 @@ fn damaged_text_is_refused_or_keeps_the_guarantees() {
         agents::WORLD,
         tracking::TRACKMATE,
         tracking::PETRACK,
+        tracking::DEEPLABCUT,
+        "time,id,lon,lat,well\n2024-01-01 10:00:01,1,5,50,a\n2024-01-01 10:00:02,2,6,51,a\n2024-01-01 11:00:01,1,5,52,b\n2024-01-01 11:00:03,2,7,51,b\n",
         jsonl::FRAMES,
         jsonl::AGENTS,
         xyz::PLAIN,
@@ -49,6 +51,7 @@ fn damaged_binary_data_is_refused_or_keeps_the_guarantees() {
         "nested.parquet",
         "idtrackerai.h5",
         "cells.h5ad",
+        "sheets.xlsx",
     ];
     damage(&names.map(sample), 200);
 }

@@ -72,3 +72,19 @@ fn files_that_are_not_one_series_are_refused() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_file_may_be_the_track_of_one_animal() {
+    let trex = "frame,time,X (cm),Y (cm),X#wcentroid (cm),Y#wcentroid (cm),missing\n";
+    let first = format!("{trex}0,0,9,9,1.5,2,0\n1,0.5,9,9,5,6,0\n2,inf,inf,inf,inf,inf,1\n");
+    let second = format!("{trex}1,0.5,9,9,7,8,0\n0,0,9,9,3,-4.25,0\n2,1,9,9,1,1,1\n");
+    for [a, b] in [["v_fish2.csv", "v_fish10.csv"], ["Ann.csv", "Bo.csv"], ["Ann.csv", "Bo2.csv"]] {
+        let reading = folder(&[(a, first.as_bytes()), (b, second.as_bytes())], "").unwrap();
+        reading.is_clean();
+        assert_eq!(reading.ids(), [Some(&[0, 1][..]); 2]);
+        reading.warns("'missing' is true");
+    }
+    let message = folder(&[("a0", first.as_bytes()), ("a1", FIRST)], "").err().unwrap().to_string();
+    assert!(message.contains("a1: this file does not follow one particle"), "{message}");
+    crate::refused(first, "", &["If each particle has a file, give their folder"]);
+}

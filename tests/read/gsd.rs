@@ -25,3 +25,11 @@ fn other_schemas_are_refused() {
     bytes[112..117].copy_from_slice(b"other");
     refused(bytes, "", &["header", "'other'"]);
 }
+
+#[test]
+fn velocities_that_are_left_out_are_zero() {
+    let reading = read(sample("rest.gsd"), "velocities");
+    let velocities: Vec<_> = reading.frames().iter().map(|frame| frame.velocities()).collect();
+    assert_eq!(velocities, [Some(&[0.0; 4][..]), Some(&[10.0, 12.0, 14.0, 16.0])]);
+    assert!(read(sample("rest.gsd"), "").description.layout.contains("not used: particles/velocity"));
+}

@@ -81,7 +81,7 @@ fn runs_may_reuse_ids_which_may_have_holes() {
     let reading = read(format!("run,step,id,x\n{rows}"), "");
     assert_eq!(reading.starts(), [true, false, true, false]);
     assert_eq!(reading.ids(), [&[7, 4_000_000_000_000][..], &[7], &[7, 9], &[7]].map(Some));
-    refused(format!("batch,step,id,x\n{rows}"), "", &["line 5", "on line 2", "--columns run=NAME"]);
+    refused(format!("strain,step,id,x\n{rows}"), "", &["line 5", "on line 2", "--columns run=NAME"]);
 }
 
 #[test]
@@ -148,7 +148,6 @@ fn bad_rows_are_blamed() {
         ("1,1,\"1,250\",2", "decimal mark"),
         ("1,1,\"2,3", "quote"),
         ("0.5,1,0,0", "already has a row for the time 0.5, on line 4"),
-        ("1,1,inf,2", "coordinate inf"),
     ] {
         refused(format!("{CLEAN}{row}\n"), "", &["in, ", "line 6", cause]);
     }
@@ -158,7 +157,7 @@ fn bad_rows_are_blamed() {
 
 #[test]
 fn what_is_left_out_or_lumped_together_is_said_once() {
-    let gaps = read(format!("{CLEAN}1,1,,2\n1,2,3,4\n1,3,NaN,NA\n"), "");
+    let gaps = read(format!("{CLEAN}1,1,,2\n1,2,3,4\n1,3,NaN,NA\n1,4,inf,-inf\n"), "");
     assert_eq!((gaps.positions()[2], gaps.frames()[2].ids()), (&[3.0, 4.0][..], Some(&[2][..])));
     gaps.warns("not seen");
     let unlinked = read(format!("{CLEAN}1,,1,2\n1,,3,4\n"), "");
@@ -168,6 +167,54 @@ fn what_is_left_out_or_lumped_together_is_said_once() {
     read("t,fish,x\n0,1,1.5\n0,2,2.5\n", "").warns("--columns id=fish");
     read("t,x,y\n0,1,\n0,2,\n", "").warns("axis y has no values");
     refused("t,x\n0,nan\n0,nan\n", "", &["no frame has a particle"]);
+}
+
+#[test]
+fn a_temperature_is_not_the_time() {
+    let table = |name: &str, [a, b, c]: [f64; 3]| format!("step,{name},x\n0,{a},1\n0,{a},2\n10,{b},3\n20,{c},4\n");
+    for temperatures in [[0.5; 3], [0.5, 0.6, 0.7], [0.0, 0.4, 0.5]] {
+        assert_eq!(read(table("T", temperatures), "dt=2").times(), [0.0, 2.0, 4.0]);
+        read(table("T", temperatures), "").warns("--columns time=T");
+    }
+    assert_eq!(read(table("T", [0.0, 0.25, 0.5]), "").times(), [0.0, 0.25, 0.5]);
+    assert_eq!(read(table("T (K)", [0.0, 0.25, 0.5]), "").times(), [0.0, 1.0, 2.0]);
+    assert_eq!(read("t,T,x\n0.5,300,1\n0.5,300,2\n", "").times(), [0.5]);
+}
+
+#[test]
+fn a_z_that_only_stand_ins_have_is_no_axis() {
+    let flat = |z: &str| CLEAN.replace('\n', &format!(",{z}\n")).replacen(&format!("y,{z}"), "y,z", 1);
+    for text in [flat("0") + "0.5,3,-1,-1,-1\n", flat("7") + "0.5,3,,,0\n", flat("") + "0,3,1,2,0.1\n0.5,3,1,2,0.2\n"] {
+        let reading = read(&text, "");
+        assert_eq!((reading.frames()[0].dimension(), &reading.positions()[1][..4]), (2, &[5.0, 6.0, 7.0, 8.0][..]));
+    }
+    assert_eq!(read(flat("0") + "0.5,3,1,2,3\n", "").frames()[0].dimension(), 3);
+}
+
+#[test]
+fn axes_are_brought_to_one_unit() {
+    for header in ["t,x (cm),y (m)", "t,x_cm,y_m", "t,x,y\ns,cm,m"] {
+        assert_eq!(read(format!("{header}\n0,1,2\n0,3,4\n"), "").positions(), [[1.0, 200.0, 3.0, 400.0]]);
+    }
+    let rows = "t,x [px],y [px],z [µm]\n0,1,2,5\n0,3,4,";
+    refused(format!("{rows}6\n"), "", &["'x [px]' is in px, but 'z [µm]' in µm"]);
+    assert_eq!(read(format!("{rows}5\n"), "").positions(), [[1.0, 2.0, 3.0, 4.0]]);
+    read("t,x,y,vx (m/s),vy (cm/s)\n0,1,2,3.5,4.5\n0,2,3,4,5\n", "velocities").warns("different units");
+}
+
+#[test]
+fn a_name_is_the_same_in_both_unicode_forms() {
+    let table = "run,t,id,type,x\né,0,é,é,1\né,0,b,é,2\né,1,é,é,3\né,1,b,é,4\n";
+    let (start, end) = table.split_at(table.find("é,1,é").unwrap());
+    assert_eq!(read(start.to_owned() + &end.replace('é', "e\u{301}"), "").snapshots, read(table, "").snapshots);
+}
+
+#[test]
+fn a_workbook_is_read_from_its_first_sheet_with_a_table() {
+    let reading = read(crate::sample("sheets.xlsx"), "");
+    reading.is_clean();
+    reading.warns("only the sheet 'tracks' is read, and not notes");
+    refused(crate::sample("sheets.xlsx"), "columns=id=tag", &["sheet 'tracks', line 3", "'tag'"]);
 }
 
 /// Frames of ten particles on a line, with six decimals.

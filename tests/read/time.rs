@@ -69,7 +69,7 @@ fn labels_with_one_number_are_times() {
     }
     assert_eq!(read(labelled(["step 0", "step 5", "step 10"]), "").description.timing, Timing::Frames);
     refused(labelled(["6h", "12h", "2d"]), "", &["line 6", "'2d'", "one unit"]);
-    refused(labelled(["2024-01-01", "2024-01-02", "2024-01-03"]), "", &["line 2", "nor a label"]);
+    refused(labelled(["week 1 day 2", "week 1 day 3", "week 1 day 4"]), "", &["line 2", "nor a label"]);
 }
 
 #[test]

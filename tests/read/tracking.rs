@@ -1,8 +1,8 @@
-//! trackpy, TrackMate, idtracker.ai and PeTrack.
+//! trackpy, TrackMate, idtracker.ai, PeTrack, DeepLabCut and SLEAP.
 
 use pairlaw::read::Timing;
 
-use crate::{read, sample};
+use crate::{read, refused, sample};
 
 pub const TRACKMATE: &str = "LABEL,ID,TRACK_ID,QUALITY,POSITION_X,POSITION_Y,POSITION_Z,POSITION_T,FRAME
 Label,Spot ID,Track ID,Quality,X,Y,Z,T,Frame
@@ -88,4 +88,28 @@ fn idtrackerai_files_give_the_same_frames() {
     let wide = read("time,x1,y1,x2,y2,x3,y3\n0.000,1.5,2,nan,nan,3,-4.25\n0.500,5,6,7,8,nan,nan\n", "");
     wide.is_clean();
     assert_eq!(wide.ids(), [&[1, 3][..], &[1, 2]].map(Some));
+}
+
+pub const DEEPLABCUT: &str = "scorer,n,n,n,n,n,n,n,n,n,n,n,n,n,n,n
+individuals,a,a,a,a,a,a,b,b,b,b,b,b,single,single,single
+bodyparts,head,head,head,tail,tail,tail,head,head,head,tail,tail,tail,food,food,food
+coords,x,y,likelihood,x,y,likelihood,x,y,likelihood,x,y,likelihood,x,y,likelihood
+0,2.5,2,1,0.5,2,1,4,-4.25,1,2,-4.25,1,9,9,1
+1,6,6,1,4,6,0.9,8,8,1,6,8,1,9,9,1
+";
+
+#[test]
+fn an_animal_is_at_the_mean_of_its_body_parts_or_at_one() {
+    let sleap = "track,frame_idx,instance.score,head.x,head.y,head.score,tail.x,tail.y,tail.score
+0,0,1,2.5,2,1,0.5,2,1\n1,0,1,4,-4.25,1,2,-4.25,1\n0,1,1,6,6,1,4,6,1\n1,1,1,8,8,1,6,8,1\n";
+    for table in [DEEPLABCUT, sleap] {
+        read(table, "dt=0.5").is_clean();
+        assert_eq!(read(table, "columns=pos=head").positions()[1], [6.0, 6.0, 8.0, 8.0]);
+        assert_eq!(read(table.replace("tail", "thorax"), "").positions()[1], [4.0, 6.0, 6.0, 8.0]);
+        refused(table, "columns=pos=ear", &["'ear'", "head, tail"]);
+    }
+    let doubtful = read(DEEPLABCUT.replace("0.9", "0.1"), "");
+    assert_eq!(doubtful.positions()[1], [6.0, 6.0, 7.0, 8.0]);
+    assert!(doubtful.warnings[0].contains("likelihood") && doubtful.warnings[1].contains("pos=PART"));
+    refused("scorer,n,n\nbodyparts,head,head\ncoords,x,y\n0,1,2\n1,3,4\n", "", &["a single animal"]);
 }

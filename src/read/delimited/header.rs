@@ -12,7 +12,7 @@ use crate::read::text::{Line, number, printable, quote};
 use crate::{Error, Result};
 
 /// Commas come late because they may be decimal marks, and blanks last because any text may hold them.
-const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANKS];
+pub(super) const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', BLANKS];
 
 pub(super) struct Header {
     pub separator: u8,
@@ -64,6 +64,11 @@ impl Cells {
 }
 
 impl Header {
+    /// One that a format has found by marks of its own.
+    pub fn known(separator: u8, names: Vec<String>, line: Line, first_row: usize) -> Self {
+        Self { separator, known: names.len(), names, line: Some(line), first_row, fits: true }
+    }
+
     pub fn find(sample: &[Line], columns: &Columns) -> Result<Self> {
         let readings = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample, columns));
         // Names that are torn apart may well hold more known words than whole ones.

@@ -2,6 +2,7 @@
 
 mod fields;
 mod header;
+mod levels;
 mod netlogo;
 mod petrack;
 
@@ -10,15 +11,19 @@ use super::formats::Format;
 use super::input::Input;
 use super::plain::Fields;
 use super::source::Source;
-use super::table::{self, Field, Heading, Records, Roles};
-use super::text::{Ending, Line, Lines, number, quote, same};
+use super::table::{self, Field, Heading, Records, Roles, Value};
+use super::text::{Ending, Line, Lines, number, printable, quote, same};
 use super::types::Types;
+use super::units::Unit;
 use super::warnings::Warnings;
 use crate::{Error, Result};
 use fields::{comment, is_unfinished, split};
 use header::Header;
 
-pub(super) const FORMAT: Format = Format { recognises: |head| !head.text.contains('\0'), open };
+pub(super) const FORMAT: Format = Format {
+    recognises: |head| !head.text.contains('\0'),
+    open: |input, options, warnings| open_as("table", input, options, warnings),
+};
 
 /// The header is looked for in this many lines, not counting comments, or fewer if they are long.
 const SAMPLE_LINES: usize = 200;
@@ -40,7 +45,7 @@ struct Delimited {
     /// Whether the table is the turtles of a NetLogo world, which the patches follow.
     is_world: bool,
     ended: bool,
-    /// The columns of time and run.
+    /// The columns that rows must agree in to be taken at once.
     shared: Vec<usize>,
     species: Option<usize>,
     ends_in_position: bool,
@@ -48,7 +53,12 @@ struct Delimited {
     cut: Option<u64>,
 }
 
-fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
+pub(super) fn open_as(
+    format: &'static str,
+    input: Input,
+    options: &ReadOptions,
+    warnings: &mut Warnings,
+) -> Result<Box<dyn Source>> {
     let in_folder = input.in_folder;
     let (mut lines, mut line) = (Lines::new(input), Line::default());
     let (mut sample, mut count, mut bytes) = (Vec::new(), 0, 0);
@@ -63,14 +73,20 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     let turtles = sample.iter().position(|line| netlogo::is_section(line, "TURTLES"));
     let start = turtles.unwrap_or(0);
     let end = (start..sample.len()).find(|&at| turtles.is_some() && netlogo::is_section(&sample[at], "PATCHES"));
-    let header = Header::find(&sample[start..end.unwrap_or(sample.len())], &options.columns)?;
+    let table = &sample[start..end.unwrap_or(sample.len())];
+    let levels = levels::header(table);
+    let has_levels = levels.is_some();
+    let header = levels.map_or_else(|| Header::find(table, &options.columns), Ok)?;
     let rows = sample.split_off(start + header.first_row);
 
     let width = header.names.len();
-    let mut heading = Heading::new("table", header.names, in_folder);
+    let mut heading = Heading { has_levels, ..Heading::new(format, header.names, in_folder) };
     let place = header.line.as_ref().unwrap_or(&rows[0]);
     heading.line = Some(place.number);
     heading.labels = labels(&rows, header.separator, width);
+    if let Some(line) = sample.last().filter(|line| line.number > place.number) {
+        heading.units = units(line, header.separator);
+    }
     netlogo::explain(&mut heading, &sample, header.separator);
     let is_named = petrack::explain(&mut heading, &sample, header.line.is_some()) || header.line.is_some();
     if !is_named && options.columns.pos.is_empty() {
@@ -99,6 +115,13 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     table::open(records, heading, options, warnings)
 }
 
+/// Those in a row between the header and the numbers.
+fn units(line: &Line, separator: u8) -> Vec<Option<Unit>> {
+    let mut fields = Vec::new();
+    split(&line.text, separator, &mut fields);
+    fields.into_iter().map(|field| Unit::new(&printable(&line.text[field]))).collect()
+}
+
 /// The columns that hold only whole numbers or text.
 fn labels(rows: &[Line], separator: u8, width: usize) -> Vec<usize> {
     let (mut labels, mut fields): (Vec<usize>, _) = ((0..width).collect(), Vec::new());
@@ -113,14 +136,32 @@ fn labels(rows: &[Line], separator: u8, width: usize) -> Vec<usize> {
 impl Records for Delimited {
     const UNIT: &'static str = "line";
 
+    fn sample(&mut self, column: usize) -> Vec<Value> {
+        let mut fields = Vec::new();
+        let rows =
+            self.sample.as_slice().iter().filter(|line| comment(&line.text).is_none() && line.text != self.header);
+        let value = |line: &Line| {
+            split(&line.text, self.separator, &mut fields);
+            let field = fields.get(column).filter(|_| fields.iter().any(|field| !field.is_empty()))?;
+            Some(Value::Text(line.text[field.clone()].to_vec()))
+        };
+        rows.filter_map(value).collect()
+    }
+
     fn select(&mut self, roles: &Roles) -> Result<()> {
         let coordinates = [roles.pos.columns(), roles.attribute_columns()].concat();
         self.ends_in_position = coordinates.contains(&(self.width - 1));
-        self.shared = [roles.time, roles.run].into_iter().flatten().collect();
+        self.shared =
+            [roles.time, roles.date, roles.run, roles.flag.map(|(column, _)| column)].into_iter().flatten().collect();
         self.species = roles.species;
         let decimals = coordinates.into_iter().filter(|_| !self.has_commas);
         self.fields.expect(self.width, decimals, roles.id);
+        self.fields.expect_labels(&roles.groups);
         Ok(())
+    }
+
+    fn forget(&mut self, _: &[usize]) {
+        self.fields.expect_labels(&[]);
     }
 
     #[inline(always)]

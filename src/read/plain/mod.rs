@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::text::same;
+use super::text::{code, same};
 use super::types::Types;
 
 /// As a separator, stands for any run of blanks and tabs.
@@ -34,6 +34,8 @@ pub(super) struct Fields {
     feeds: Places,
     /// By column and row; NaN or nothing where a field has not been converted.
     numbers: Vec<Vec<f64>>,
+    /// Columns of labels, with the code of each row.
+    codes: Vec<(usize, Vec<u64>)>,
     rows: usize,
     /// The current row, if it is from the batch, and where it starts.
     row: Option<usize>,
@@ -50,6 +52,16 @@ impl Fields {
         self.numbers.resize_with(width, Vec::new);
         self.numbers.iter_mut().for_each(Vec::clear);
         self.width = width;
+    }
+
+    /// Makes the batches from the next on hold the codes of these columns.
+    pub fn expect_labels(&mut self, columns: &[usize]) {
+        self.codes = columns.iter().map(|&column| (column, Vec::new())).collect();
+    }
+
+    /// For each column of labels, the codes of the `count` rows that `take_alike` has moved past.
+    pub fn taken_codes(&self, count: usize) -> impl Iterator<Item = &[u64]> {
+        self.codes.iter().map(move |(_, codes)| self.row.map_or(&[][..], |row| &codes[row + 1 - count..=row]))
     }
 
     /// Drops the batch, and gives the ranges for the general code to fill.
@@ -161,6 +173,11 @@ impl Fields {
         for &(column, points) in &self.wanted {
             let field = |row: usize| self.starts.get(row * width + column)..self.ends.get(row * width + column);
             decimals::convert(text, rows, field, points, &mut self.numbers[column]);
+        }
+        for (column, codes) in &mut self.codes {
+            let field = |row: usize| self.starts.get(row * width + *column)..self.ends.get(row * width + *column);
+            codes.clear();
+            codes.extend((0..rows).map(|row| code(&text[field(row)])));
         }
         self.rows = rows;
     }

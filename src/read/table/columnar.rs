@@ -5,6 +5,8 @@ use super::{Records, Roles};
 use crate::read::warnings::Warnings;
 use crate::{Error, Result};
 
+const SAMPLE_ROWS: usize = 200;
+
 /// The values of a column, some at a time.
 pub(in crate::read) type Batches = Box<dyn Iterator<Item = Result<Vec<Value>>> + Send>;
 
@@ -19,6 +21,8 @@ struct Column {
     batches: Batches,
     batch: std::vec::IntoIter<Value>,
     value: Option<Value>,
+    /// One that is only watched may fail or end early.
+    is_needed: bool,
 }
 
 impl Columnar {
@@ -30,21 +34,36 @@ impl Columnar {
 impl Records for Columnar {
     const UNIT: &'static str = "row";
 
+    fn sample(&mut self, column: usize) -> Vec<Value> {
+        let batches = (self.open)(column).into_iter().flatten().map_while(Result::ok);
+        batches.flatten().take(SAMPLE_ROWS).collect()
+    }
+
     fn select(&mut self, roles: &Roles) -> Result<()> {
-        let columns = roles.needed();
+        let columns = [roles.needed(), roles.groups.clone()].concat();
         self.columns.resize_with(columns.iter().max().map_or(0, |last| last + 1), || None);
         for at in columns {
-            self.columns[at] = Some(Column { batches: (self.open)(at)?, batch: Vec::new().into_iter(), value: None });
+            let (batches, is_needed) = ((self.open)(at)?, !roles.groups.contains(&at));
+            self.columns[at] = Some(Column { batches, batch: Vec::new().into_iter(), value: None, is_needed });
         }
         Ok(())
+    }
+
+    fn forget(&mut self, columns: &[usize]) {
+        columns.iter().for_each(|&at| self.columns[at] = None);
     }
 
     fn advance(&mut self, _: &mut Warnings) -> Result<bool> {
         self.row += 1;
         let (mut some, mut all) = (false, true);
         for column in self.columns.iter_mut().flatten() {
-            column.advance().map_err(|error| error.at(format_args!("row {}", self.row)))?;
-            (some, all) = (some || column.value.is_some(), all && column.value.is_some());
+            let outcome = column.advance();
+            if column.is_needed {
+                outcome.map_err(|error| error.at(format_args!("row {}", self.row)))?;
+                (some, all) = (some || column.value.is_some(), all && column.value.is_some());
+            } else if outcome.is_err() {
+                (column.batches, column.value) = (Box::new(std::iter::empty()), None);
+            }
         }
         if some && !all {
             return Err(Error::new(

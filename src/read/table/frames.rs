@@ -1,6 +1,6 @@
 //! Gathers rows that come in any order into frames.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::frame::{Attributes, pick};
 use crate::read::source::{RawFrame, UNLINKED};
@@ -17,7 +17,9 @@ pub(super) struct Rows {
     pub attributes: Attributes,
     /// The record that each id is from.
     pub places: Vec<u64>,
-    run: u64,
+    /// For each column that may tell recordings apart, the code of each particle's label.
+    pub labels: Vec<Vec<u64>>,
+    pub run: u64,
     stamp: f64,
     start: u64,
 }
@@ -73,6 +75,10 @@ impl Frames {
         &mut self.frames[self.current]
     }
 
+    pub fn all(&self) -> &[Rows] {
+        &self.frames
+    }
+
     pub fn in_order(&self) -> bool {
         self.index.is_empty()
     }
@@ -95,6 +101,26 @@ impl Frames {
     }
 }
 
+/// Makes a run of each group that the labels number `at` give. The frames stay in order of run and time.
+pub(super) fn part(frames: Vec<Rows>, at: usize, dimension: usize) -> Vec<Rows> {
+    // Runs are numbered as the file first has them.
+    let (mut parts, mut starts) = (Vec::new(), HashMap::new());
+    for rows in frames {
+        let mut groups: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
+        rows.labels(at).iter().zip(0..).for_each(|(&label, row)| groups.entry(label).or_default().push(row));
+        for (label, own) in groups {
+            let part = rows.of(&own, dimension);
+            starts.entry((rows.run, label)).or_insert((part.start, own[0]));
+            parts.push(((rows.run, label), part));
+        }
+    }
+    parts.sort_by_key(|(key, _)| (key.0, starts[key], key.1));
+    for (frames, run) in parts.chunk_by_mut(|a, b| a.0 == b.0).zip(0..) {
+        frames.iter_mut().for_each(|(_, rows)| rows.run = run);
+    }
+    parts.into_iter().map(|(_, rows)| rows).collect()
+}
+
 /// What to make of a frame's rows.
 pub(super) struct Finish {
     pub dimension: usize,
@@ -106,6 +132,26 @@ pub(super) struct Finish {
 }
 
 impl Rows {
+    pub fn labels(&self, at: usize) -> &[u64] {
+        self.labels.get(at).map_or(&[], Vec::as_slice)
+    }
+
+    /// A frame of these rows only.
+    fn of(&self, rows: &[usize], dimension: usize) -> Self {
+        let own = |values: &Vec<u64>| if values.is_empty() { Vec::new() } else { pick(values, 1, rows) };
+        let places = own(&self.places);
+        Self {
+            positions: pick(&self.positions, dimension, rows),
+            ids: own(&self.ids),
+            types: self.types.as_ref().map(|types| types.of(rows)),
+            attributes: self.attributes.select(rows, dimension),
+            labels: self.labels.iter().map(own).collect(),
+            start: places.first().copied().unwrap_or(self.start),
+            places,
+            ..*self
+        }
+    }
+
     fn key(&self) -> (u64, f64) {
         (self.run, self.stamp)
     }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::dates::Dates;
 use super::lists::{Fault, NOT_A_NUMBER, wrapped_number};
 use super::value::Field;
 use crate::read::names::numbers_in;
 use crate::read::source::UNLINKED;
-use crate::read::text::{printable, same};
+use crate::read::text::{composed, hashed, printable, same};
 
 /// Reads numbers, and sees that all have one decimal mark.
 #[derive(Default)]
@@ -37,11 +38,12 @@ impl Numbers {
     }
 }
 
-/// Reads times that are numbers, or labels with one number in them: `day 3`, `E7.5`, `24h`.
+/// Reads times that are numbers, dates, or labels with one number in them: `day 3`, `E7.5`, `24h`.
 #[derive(Default)]
 pub(super) struct Times {
     /// The letters of the first label; all must have the same, or their units might differ.
     pub letters: Option<String>,
+    pub dates: Dates,
     last: Option<(Vec<u8>, f64)>,
 }
 
@@ -59,10 +61,14 @@ impl Times {
 
     fn read_new(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
         let (letters, time) = match numbers.read(field) {
-            Err(NOT_A_NUMBER) => label(&printable(&field.text())).ok_or((
-                "is not a number, nor a label with one number such as 'day 3'",
-                "Write times as numbers, or choose another column with --columns time=NAME",
-            ))?,
+            Err(NOT_A_NUMBER) => {
+                let text = printable(&field.text());
+                let date = self.dates.read(&text)?.map(|(form, time)| (form.to_owned(), time));
+                date.or_else(|| label(&text)).ok_or((
+                    "is not a number, nor a date such as 2024-02-01 13:05:00, nor a label with one number such as 'day 3'",
+                    "Write times in one of these ways, or choose another column with --columns time=NAME",
+                ))?
+            }
             other => (String::new(), other?),
         };
         if !time.is_finite() {
@@ -117,6 +123,7 @@ impl RunLabels {
             return Ok(number);
         }
         let label = field.text();
+        let label = composed(&label);
         if let Some(run) = self.runs.get_mut(&*label) {
             (run.only, self.is_new, self.last) = (None, false, own.map(|own| (own, run.number)));
             return Ok(run.number);
@@ -141,7 +148,7 @@ impl RunLabels {
     }
 }
 
-/// Text is hashed (FNV-1a), so that a label is the same particle in any order of rows, and needs no memory.
+/// Text is hashed, so that a label is the same particle in any order of rows, and needs no memory.
 #[inline(always)]
 pub(in crate::read) fn identity(field: Field) -> u64 {
     #[inline(never)]
@@ -150,8 +157,7 @@ pub(in crate::read) fn identity(field: Field) -> u64 {
         if field.is_missing() || field.number() == Some(-1.0) {
             return UNLINKED;
         }
-        let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        1 << 63 | field.text().iter().fold(0xcbf2_9ce4_8422_2325, step)
+        hashed(&field.text())
     }
     field.whole().unwrap_or_else(|| other(field))
 }

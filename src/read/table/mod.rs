@@ -3,30 +3,37 @@
 //! Records may come in any order, so they are held. A large table that starts in order is streamed instead.
 
 mod attributes;
+mod clues;
 mod columnar;
 mod coordinates;
+mod dates;
 mod frames;
+mod groups;
 mod labels;
 mod lists;
 mod particles;
+mod poses;
 mod record;
 mod roles;
 mod shape;
 mod species;
 mod value;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::limits::MAX_HELD_BYTES;
 use super::plain::Fields;
 use super::source::{Layout, RawFrame, Source};
 use super::text::list;
 use super::types::Types;
+use super::units::Unit;
 use super::warnings::Warnings;
-use super::{ReadOptions, names};
+use super::{ReadOptions, body, names};
 use crate::{Error, Result};
 pub(super) use columnar::{Batches, Columnar};
-use frames::{Finish, Frames};
+use coordinates::Coordinates;
+use frames::{Finish, Frames, Rows};
+use groups::{Groups, Parting};
 pub(super) use labels::identity;
 pub(super) use lists::is_list;
 use particles::Particles;
@@ -43,8 +50,14 @@ pub(super) trait Records: Send + 'static {
     /// What messages call a record.
     const UNIT: &'static str;
 
+    /// The first values of a column. Asked only before `select`.
+    fn sample(&mut self, column: usize) -> Vec<Value>;
+
     /// Told once, before the first record, which columns will be asked for.
     fn select(&mut self, roles: &Roles) -> Result<()>;
+
+    /// Told when the columns that might have told recordings apart are no longer asked for.
+    fn forget(&mut self, _groups: &[usize]) {}
 
     /// Moves to the next record; false from the end on.
     fn advance(&mut self, warnings: &mut Warnings) -> Result<bool>;
@@ -80,6 +93,12 @@ pub(super) struct Heading {
     pub in_folder: bool,
     /// Columns that hold only whole numbers or text at the start.
     pub labels: Vec<usize>,
+    /// Columns that the file declares to be dates or durations. They give seconds.
+    pub dates: Vec<usize>,
+    /// The unit of each column, as far as the file gives them apart from the names.
+    pub units: Vec<Option<Unit>>,
+    /// Whether each name joins several levels of a header with slashes.
+    pub has_levels: bool,
     /// For a column that has a list for each particle, the names of its items.
     pub items: HashMap<usize, Vec<String>>,
     /// Columns whose lists are in random order.
@@ -93,6 +112,10 @@ impl Heading {
     pub fn new(format: &'static str, names: Vec<String>, in_folder: bool) -> Self {
         Self { format, keys: names.iter().map(|name| names::key(name)).collect(), names, in_folder, ..Self::default() }
     }
+
+    fn unit(&self, column: usize) -> Option<Unit> {
+        self.units.get(column).copied().flatten().or_else(|| Unit::of(&self.names[column]))
+    }
 }
 
 struct Table<R> {
@@ -102,15 +125,21 @@ struct Table<R> {
     max_held_bytes: u64,
     ready: VecDeque<RawFrame>,
     streaming: bool,
+    /// Whether the rows are of several recordings, which can be parted only once all are there.
+    is_mixed: bool,
 }
 
 pub(super) fn open(
     records: impl Records,
-    heading: Heading,
+    mut heading: Heading,
     options: &ReadOptions,
     warnings: &mut Warnings,
 ) -> Result<Box<dyn Source>> {
-    Ok(Box::new(Table::open(records, heading, options, MAX_HELD_BYTES, warnings)?))
+    let Some((pos, body)) = poses::explain(&mut heading) else {
+        return Ok(Box::new(Table::open(records, heading, None, options, MAX_HELD_BYTES, warnings)?));
+    };
+    let table = Table::open(records, heading, Some(pos), &body::whole(options), MAX_HELD_BYTES, warnings)?;
+    body.centres(Box::new(table), &options.columns.pos)
 }
 
 impl<R: Records> Source for Table<R> {
@@ -134,28 +163,37 @@ impl<R: Records> Table<R> {
     fn open(
         mut records: R,
         heading: Heading,
+        pos: Option<Coordinates>,
         options: &ReadOptions,
         max_held_bytes: u64,
         warnings: &mut Warnings,
     ) -> Result<Self> {
-        let line = heading.line;
-        let particles = Particles::new(heading, options)
+        let (line, in_folder, has_parts) = (heading.line, heading.in_folder, pos.is_some());
+        let particles = Particles::new(heading, pos, options, &mut |column| records.sample(column), warnings)
             .map_err(|error| line.into_iter().fold(error, |error, line| error.at(format_args!("line {line}"))))?;
         records.select(&particles.roles)?;
         let (held, ready) = Default::default();
-        let mut table = Self { records, particles, held, max_held_bytes, ready, streaming: options.live };
+        let mut table =
+            Self { records, particles, held, max_held_bytes, ready, streaming: options.live, is_mixed: false };
         table.fill(warnings)?;
 
         let axes = table.layout().axes;
-        let lonely = table.ready.len() > 1 && table.ready.iter().all(|raw| raw.positions.len() == axes.len());
-        if lonely && options.columns.pos.is_empty() {
+        let is_alone = |raw: &RawFrame| raw.positions.len() == axes.len();
+        let lonely = table.ready.len() > 1 && table.ready.iter().all(is_alone) && !in_folder;
+        // Particles that are seen at different times have several ids, of which some recur.
+        let ids = || table.ready.iter().flat_map(|raw| &raw.ids).flatten().collect::<HashSet<_>>().len();
+        if lonely && options.columns.pos.is_empty() && !(2..table.ready.len()).contains(&ids()) {
+            if has_parts {
+                let remedy = "Track all animals in one file; if each has a file of its own, give their folder";
+                return Err(Error::new("this table follows a single animal", remedy));
+            }
             let names =
                 table.particles.roles.pos.columns().into_iter().map(|column| &table.particles.heading.names[column]);
             return Err(Error::new(
                 "no two rows have the same time, as in a wide table of particles on a line",
                 format!(
-                    "Reshape it to a row for each particle and time (time,id,x). If it does follow one particle, say so \
-                     with --columns pos={}",
+                    "Reshape it to a row for each particle and time (time,id,x). If each particle has a file, give \
+                     their folder. If there is only one particle, say so with --columns pos={}",
                     list(names, "+")
                 ),
             ));
@@ -167,11 +205,10 @@ impl<R: Records> Table<R> {
     fn fill(&mut self, warnings: &mut Warnings) -> Result<()> {
         let at = |place: u64| move |error: Error| error.at(format_args!("{} {place}", R::UNIT));
         while self.records.advance(warnings)? {
-            let read = self.particles.read(&self.records, &mut self.held, warnings);
+            let read = self.particles.read(&mut self.records, &mut self.held, warnings);
             read.map_err(at(self.records.place()))?;
-            self.particles.read_alike(&mut self.records, &mut self.held);
             let large = self.streaming || self.held.bytes() as u64 > self.max_held_bytes.min(STREAM_AFTER_BYTES as u64);
-            if large && self.must_release().map_err(at(self.records.place()))? {
+            if large && self.must_release().map_err(at(self.records.place()))? && !self.turns_out_mixed() {
                 self.streaming = true;
                 return self.release(true, warnings);
             }
@@ -197,8 +234,11 @@ impl<R: Records> Table<R> {
 
     /// For a table that takes much memory, whether it has frames to give away.
     fn must_release(&self) -> Result<bool> {
-        let sort = "Sort the rows by run and then by time, or split the table into a file for each run";
+        let sort = "Sort the rows by run and then by time, with the runs named by --columns run=NAME, or split the table \
+                    into a file for each run";
         let (cause, remedy) = match (self.held.in_order(), self.held.bytes() as u64 > self.max_held_bytes) {
+            (_, false) if self.is_mixed => return Ok(false),
+            (_, true) if self.is_mixed => ("the table holds several runs, and is too large to part in memory", sort),
             (false, _) if self.streaming => {
                 ("this row belongs to an earlier frame, in a table that is read as a stream", sort)
             }
@@ -209,7 +249,37 @@ impl<R: Records> Table<R> {
         Err(Error::new(cause, remedy))
     }
 
+    /// Asked before a table starts to stream. A live one cannot wait for its end.
+    fn turns_out_mixed(&mut self) -> bool {
+        let parts = |at| self.judge(self.held.all(), at).is_some_and(|(parting, _)| parting != Parting::Unlikely);
+        self.is_mixed = !self.streaming && (0..self.particles.roles.groups.len()).any(parts);
+        self.is_mixed
+    }
+
+    fn judge(&self, frames: &[Rows], at: usize) -> Option<(Parting, usize)> {
+        let Particles { heading, roles, shape, .. } = &self.particles;
+        Groups::judge(frames, at, &heading.names[roles.groups[at]], shape.as_ref()?.dimension())
+    }
+
+    /// Makes runs of the groups that are recordings of their own. This is settled once, by the first frames to leave.
+    fn part(&mut self, mut frames: Vec<Rows>, warnings: &mut Warnings) -> Vec<Rows> {
+        for (at, column) in self.particles.roles.groups.clone().into_iter().enumerate() {
+            let Some((parting, count)) = self.judge(&frames, at) else { continue };
+            let parting = if self.streaming { Parting::Unlikely } else { parting };
+            parting.tell(&self.particles.heading.names[column], count, warnings);
+            if let Some(shape) = self.particles.shape.as_ref().filter(|_| parting != Parting::Unlikely) {
+                frames = frames::part(frames, at, shape.dimension());
+                self.particles.parted.push(column);
+            }
+        }
+        self.records.forget(&std::mem::take(&mut self.particles.roles.groups));
+        frames
+    }
+
     fn release(&mut self, but_last: bool, warnings: &mut Warnings) -> Result<()> {
+        let frames = self.held.take(but_last);
+        let frames = self.part(frames, warnings);
+        self.particles.warn_of_times(warnings);
         let Particles { heading, roles, shape, .. } = &self.particles;
         let how = Finish {
             dimension: shape.as_ref().map_or(1, Shape::dimension),
@@ -218,7 +288,7 @@ impl<R: Records> Table<R> {
             branches: roles.tracks_spots(&heading.keys),
             unit: R::UNIT,
         };
-        for rows in self.held.take(but_last) {
+        for rows in frames {
             self.ready.push_back(rows.finish(&how, warnings)?);
         }
         Ok(())
@@ -236,7 +306,7 @@ mod tests {
         };
         let records = Columnar::new(move |at| Ok(column(if at == 0 { time } else { |row| row })));
         let (heading, warnings) = (Heading::new("", vec!["t".into(), "x".into()], false), &mut Warnings::new(""));
-        let mut table = Table::open(records, heading, &ReadOptions::default(), 4000, warnings)?;
+        let mut table = Table::open(records, heading, None, &ReadOptions::default(), 4000, warnings)?;
         std::iter::from_fn(|| table.next(warnings).transpose()).try_fold(0, |count, raw| raw.map(|_| count + 1))
     }
 

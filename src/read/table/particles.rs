@@ -1,6 +1,8 @@
 //! Turns records into particles, and puts each into its frame.
 
 use super::attributes::Form;
+use super::clues::Sample;
+use super::coordinates::Coordinates;
 use super::frames::Frames;
 use super::labels::{Numbers, RunLabels, Times, identity};
 use super::record::Record;
@@ -10,7 +12,7 @@ use super::species::TypeField;
 use super::{Heading, Records};
 use crate::read::options::indexed;
 use crate::read::source::{Layout, Stamp};
-use crate::read::text::{list, quote};
+use crate::read::text::{list, not_used, quote};
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, names};
 use crate::{Error, Result};
@@ -23,7 +25,10 @@ pub(super) struct Particles {
     options: ReadOptions,
     numbers: Numbers,
     times: Times,
+    days: Times,
     runs: RunLabels,
+    /// The columns that were found to tell recordings apart.
+    pub parted: Vec<usize>,
     /// Known from the first particle on.
     types: Option<Option<TypeField>>,
     /// Stands in for the time where there is none.
@@ -31,24 +36,47 @@ pub(super) struct Particles {
 }
 
 impl Particles {
-    pub fn new(heading: Heading, options: &ReadOptions) -> Result<Self> {
-        let roles = Roles::assign(&heading, options)?;
-        let (numbers, times, runs, types) = Default::default();
-        Ok(Self { heading, roles, shape: None, options: options.clone(), numbers, times, runs, types, count: 0 })
+    pub fn new(
+        heading: Heading,
+        pos: Option<Coordinates>,
+        options: &ReadOptions,
+        sample: Sample,
+        warnings: &mut Warnings,
+    ) -> Result<Self> {
+        let (roles, options) = (Roles::assign(&heading, pos, options, sample, warnings)?, options.clone());
+        let (numbers, mut times, days, runs, parted, types) = <(_, Times, _, _, _, _)>::default();
+        times.dates.has_days = roles.date.is_some();
+        Ok(Self { heading, roles, shape: None, options, numbers, times, days, runs, parted, types, count: 0 })
     }
 
-    /// Adds the particles of the current record.
+    /// Adds the particles of the current record, and of those like it that follow.
     #[inline]
-    pub fn read(&mut self, records: &impl Records, frames: &mut Frames, warnings: &mut Warnings) -> Result<()> {
+    pub fn read(&mut self, records: &mut impl Records, frames: &mut Frames, warnings: &mut Warnings) -> Result<()> {
+        if let Some((column, mark)) = self.roles.flag
+            && records.field(column).truth() == Some(mark)
+        {
+            let name = &self.heading.names[column];
+            warnings.once("flagged", format_args!("rows in which '{name}' is {mark} count as not seen"));
+            self.count += u64::from(self.shape.as_ref().is_some_and(Shape::is_frame));
+            return Ok(());
+        }
+        self.read_one(records, frames, warnings).map(|()| self.read_alike(records, frames))
+    }
+
+    #[inline]
+    fn read_one(&mut self, records: &impl Records, frames: &mut Frames, warnings: &mut Warnings) -> Result<()> {
         if self.shape.is_none() {
             self.settle(records, warnings)?;
         }
         let (heading, roles, shape, numbers) = (&self.heading, &self.roles, &self.shape, &mut self.numbers);
         let blame = |column| move |fault| heading.blame(column, records.field(column), fault);
-        let stamp = match roles.time {
+        let mut stamp = match roles.time {
             Some(column) => self.times.read(records.field(column), numbers).map_err(blame(column))?,
             None => self.count as f64,
         };
+        if let Some(column) = roles.date {
+            stamp += self.days.read(records.field(column), numbers).map_err(blame(column))?;
+        }
         let run = match roles.run {
             Some(column) => self.runs.read(records.field(column), records.place()).map_err(blame(column))?,
             None => 0,
@@ -73,6 +101,10 @@ impl Particles {
             rows.ids.push(identity(records.field(column)));
             rows.places.push(records.place());
         }
+        for (at, &column) in roles.groups.iter().enumerate() {
+            rows.labels.resize_with(roles.groups.len(), Vec::new);
+            rows.labels[at].resize(rows.positions.len() / shape.dimension(), records.field(column).code());
+        }
         for columns in &roles.attributes {
             columns.read(records, heading, numbers, shape, rows)?;
         }
@@ -91,7 +123,7 @@ impl Particles {
 
     /// Adds at once the particles that follow in the same frame, where the format has them ready.
     #[inline(always)]
-    pub fn read_alike(&self, records: &mut impl Records, frames: &mut Frames) {
+    fn read_alike(&self, records: &mut impl Records, frames: &mut Frames) {
         let place = records.place();
         let Some(Shape::Long(columns)) = &self.shape else { return };
         let rows = frames.current();
@@ -106,6 +138,7 @@ impl Particles {
             }
         }
         fields.interleave(columns, count, &mut rows.positions);
+        rows.labels.iter_mut().zip(fields.taken_codes(count)).for_each(|(labels, codes)| labels.extend(codes));
         if let Some(column) = self.roles.id {
             rows.ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
             rows.places.extend(place + 1..place + 1 + count as u64);
@@ -130,9 +163,19 @@ impl Particles {
             let kind = misfit.attribute.name();
             warnings.once(kind, format_args!("'{names}' is not laid out like the positions, and is not used"));
         }
+        let differ = |columns: Vec<usize>| {
+            let units: Vec<_> = columns.into_iter().filter_map(|column| heading.unit(column)).collect();
+            units.windows(2).any(|pair| pair[0] != pair[1])
+        };
+        for mixed in roles.attributes.extract_if(.., |found| differ(found.columns())) {
+            let kind = mixed.attribute.name();
+            warnings.once(kind, format_args!("the {kind} have different units along the axes, and are not used"));
+        }
         // Without identities, nothing else would show that a column of particles or runs was overlooked.
         let is_label = |column: &usize| {
-            heading.labels.contains(column) && !names::is_among(names::SPECIES, &heading.keys[*column])
+            heading.labels.contains(column)
+                && !roles.groups.contains(column)
+                && !names::is_among(names::SPECIES, &heading.keys[*column])
         };
         let label = roles.unused(&heading.names).into_iter().find(is_label).map(|column| &heading.names[column]);
         if let Some(name) = label.filter(|_| roles.id.is_none() && !self.options.no_ids && !shape.is_frame()) {
@@ -143,6 +186,13 @@ impl Particles {
         }
         self.shape = Some(shape);
         Ok(())
+    }
+
+    pub fn warn_of_times(&self, warnings: &mut Warnings) {
+        if self.times.dates.has_guessed {
+            let text = "times such as 12:30 are taken for hours and minutes; write minutes and seconds as 0:12:30";
+            warnings.once("clock", format_args!("{text}"));
+        }
     }
 
     /// A misspelt label or a row of totals would otherwise pass for a run. Gives the place to blame.
@@ -183,12 +233,18 @@ impl Particles {
             (None, Shape::Wide(_)) => None,
             (None, _) => (!rows_are_ids).then(|| "no ids".to_owned()),
         };
-        let time = roles.time.map(|time| format!("time={}", name(time)));
-        let run = roles.run.map(|run| format!("run={}", name(run)));
+        let is_dated = matches!(self.times.letters.as_deref(), Some("date" | "clock"))
+            || roles.time.is_some_and(|time| heading.dates.contains(&time));
+        let seconds = if is_dated { " (in seconds)" } else { "" };
+        let time = roles
+            .time
+            .map(|time| format!("time={}{seconds}", list(roles.date.into_iter().chain([time]).map(name), "+")));
+        let runs = list(roles.run.iter().chain(&self.parted).map(|&run| name(run)), "+");
+        let run = (!runs.is_empty()).then(|| format!("run={runs}"));
         let parts: Vec<String> =
             [time, id, run, Some(format!("pos={}", shape.summary(heading)))].into_iter().flatten().collect();
-        let unused = list(roles.unused(&heading.names).into_iter().map(name), ", ");
-        let unused = if unused.is_empty() { unused } else { format!("; not used: {unused}") };
+        let unused = roles.unused(&heading.names).into_iter().filter(|column| !self.parted.contains(column));
+        let unused = not_used(unused.map(name));
 
         let stamp = match self.times.letters.as_deref() {
             None | Some("") => roles.stamp,
@@ -203,6 +259,7 @@ impl Particles {
             format: heading.format,
             summary: parts.join(", ") + &unused,
             axes,
+            units: shape.units(heading),
             wanted,
             species: self.types.flatten().map(|field| field.name(heading).to_owned()),
             stamp,

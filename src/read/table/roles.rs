@@ -1,7 +1,8 @@
-//! Which column is what. Only names decide, and names that allow two readings are refused.
+//! Which column is what. Names decide, with a look at the first rows, and names that allow two readings are refused.
 
 use super::Heading;
 use super::attributes::AttributeColumns;
+use super::clues::{self, Sample};
 use super::coordinates::Coordinates;
 use crate::read::ReadOptions;
 use crate::read::limits::check_frame;
@@ -9,27 +10,48 @@ use crate::read::names::{self, Ranks, among, is_among};
 use crate::read::options::{find_column, indexed};
 use crate::read::source::Stamp;
 use crate::read::text::list;
+use crate::read::warnings::Warnings;
 use crate::{Error, Result};
+
+/// Of the columns without a role, so many are looked at, and so many of those watched for whether they part the rows.
+const SAMPLED: usize = 32;
+const WATCHED: usize = 6;
 
 pub(in crate::read) struct Roles {
     pub time: Option<usize>,
+    /// The day, where the time is that of a clock.
+    pub date: Option<usize>,
     pub stamp: Stamp,
     pub id: Option<usize>,
     pub run: Option<usize>,
     pub species: Option<usize>,
+    /// A column of truth values, and the one that marks a particle as not seen.
+    pub flag: Option<(usize, bool)>,
+    /// Columns that may turn out to tell recordings apart. They have no role until then.
+    pub groups: Vec<usize>,
     pub pos: Coordinates,
     pub(super) attributes: Vec<AttributeColumns>,
 }
 
 impl Roles {
-    pub fn assign(heading: &Heading, options: &ReadOptions) -> Result<Self> {
+    /// `known` are the coordinates, if the format has found them.
+    pub(super) fn assign(
+        heading: &Heading,
+        known: Option<Coordinates>,
+        options: &ReadOptions,
+        sample: Sample,
+        warnings: &mut Warnings,
+    ) -> Result<Self> {
         let (names, given) = (&heading.names, &options.columns);
         let find = |name: &str| find_column(names, name);
+        let is_one_run =
+            given.run.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("none") && find(name).is_err());
+        let run = given.run.clone().filter(|_| !is_one_run);
         let pos: Vec<usize> = match indexed(&given.pos).filter(|_| find(&given.pos[0]).is_err()) {
             Some(name) => vec![find(name)?],
             None => given.pos.iter().map(|name| find(name)).collect::<Result<_>>()?,
         };
-        let others = [&given.time, &given.id, &given.run, &given.weight].into_iter().flatten();
+        let others = [&given.time, &given.id, &run, &given.weight].into_iter().flatten();
         let taken = [others.map(|name| find(name)).collect::<Result<_>>()?, pos.clone()].concat();
         let mut free = Free { names, keys: heading.keys.clone() };
         for (at, &column) in taken.iter().enumerate() {
@@ -46,12 +68,19 @@ impl Roles {
         // A column of species that is named like an id, such as `animal`, is the id only if there is no other.
         let own_id = species.filter(|&column| is_among(names::ID, &free.keys[column]));
         own_id.into_iter().for_each(|column| free.keys[column].clear());
+        if given.time.is_none() {
+            free.clear_temperatures(options, sample, warnings);
+        }
         let role = |role, given: &Option<String>, ranks| {
             given.as_ref().map_or_else(|| free.find(role, ranks), |name| find(name).map(Some))
         };
 
         let has_id = given.id.is_some() || !free.matches(names::ID).is_empty();
-        let pos = if pos.is_empty() { free.coordinates(has_id)? } else { Coordinates::Columns(pos) };
+        let pos = match known {
+            Some(known) => known,
+            None if pos.is_empty() => free.coordinates(has_id)?,
+            None => Coordinates::Columns(pos),
+        };
         if let Coordinates::Columns(columns) = &pos {
             check_frame(1, columns.len() as u64)?;
         }
@@ -59,24 +88,44 @@ impl Roles {
         for ranks in names::clocks(options) {
             time = if time.is_none() { role("time", &given.time, ranks)? } else { time };
         }
+        let time = time.or_else(|| clues::dated(heading, &free.keys, has_id, sample));
+        let stamp = |time| if heading.dates.contains(&time) { Stamp::Time } else { names::stamp(&heading.keys[time]) };
         let attribute = |attribute| {
             let named = options.column_of(attribute, names)?.map(|column| AttributeColumns::single(attribute, column));
             Ok(named.or_else(|| AttributeColumns::find(attribute, heading, &free.keys, &pos)))
         };
-        Ok(Self {
+        let mut roles = Self {
             time,
-            stamp: time.map_or(Stamp::Order, |time| names::stamp(&heading.keys[time])),
+            date: time.and_then(|time| clues::days(heading, time, sample)),
+            stamp: time.map_or(Stamp::Order, stamp),
             id: if options.no_ids { None } else { role("id", &given.id, names::ID)?.or(own_id) },
-            run: role("run", &given.run, names::RUN)?,
+            run: if is_one_run { None } else { role("run", &run, names::RUN)? },
             species,
+            flag: clues::flag(&free.keys, sample),
+            groups: Vec::new(),
             attributes: options.wanted().filter_map(|one| attribute(one).transpose()).collect::<Result<_>>()?,
             pos,
-        })
+        };
+        if given.run.is_none() {
+            roles.groups = roles.possible_groups(heading, sample);
+        }
+        Ok(roles)
+    }
+
+    /// Those that are named like places come first. Without tracks, the name is all there is to go by.
+    fn possible_groups(&self, heading: &Heading, sample: Sample) -> Vec<usize> {
+        let (names, has_tracks) = (&heading.names, self.id.is_some() && !heading.in_folder);
+        let unused = self.unused(names).into_iter().filter(|&column| !heading.keys[column].is_empty());
+        let (places, others): (Vec<usize>, Vec<usize>) = unused.partition(|&column| names::is_place(&names[column]));
+        let others = others.into_iter().filter(|&column| has_tracks && !names::is_known(&names[column]));
+        let candidates = places.into_iter().chain(others).take(SAMPLED);
+        candidates.filter(|&column| clues::are_labels(&sample(column))).take(WATCHED).collect()
     }
 
     /// The columns that have a role, each once.
     pub fn needed(&self) -> Vec<usize> {
-        let labels = [self.time, self.id, self.run, self.species].into_iter().flatten();
+        let labels = [self.time, self.date, self.id, self.run, self.species, self.flag.map(|(column, _)| column)];
+        let labels = labels.into_iter().flatten();
         let mut columns: Vec<usize> = labels.chain(self.pos.columns()).chain(self.attribute_columns()).collect();
         columns.sort_unstable();
         columns.dedup();
@@ -127,14 +176,46 @@ impl Free<'_> {
         }
     }
 
+    /// Takes a column `T` out of the running for the time, if another can order the frames and `T` does not keep pace.
+    pub fn clear_temperatures(&mut self, options: &ReadOptions, sample: Sample, warnings: &mut Warnings) {
+        for column in 0..self.keys.len() {
+            let name = self.names[column].rsplit_once('/').map_or(&self.names[column][..], |(_, last)| last);
+            let Some(is_sure) = names::temperature(name).filter(|_| self.keys[column] == "t") else { continue };
+            let key = std::mem::take(&mut self.keys[column]);
+            let other = names::clocks(options).into_iter().find_map(|ranks| self.matches(ranks).first().copied());
+            match other {
+                _ if is_sure => {}
+                Some(step) if !clues::keeps_pace(&sample(column), &sample(step)) => {
+                    let is_timed = options.dt.or(options.timestep).is_some() || options.timeless;
+                    if !is_timed && names::stamp(&self.keys[step]) == Stamp::Step {
+                        let text = "is taken for a temperature; if it is the time, give --columns time";
+                        warnings.once("temperature", format_args!("'{0}' {text}={0}", self.names[column]));
+                    }
+                }
+                Some(other) if names::stamp(&self.keys[other]) == Stamp::NamedTime => {}
+                _ => self.keys[column] = key,
+            }
+        }
+    }
+
     fn coordinates(&self, has_id: bool) -> Result<Coordinates> {
         let found = Coordinates::find(self.names, &self.keys, has_id);
+        let has_degrees = [names::LONGITUDE, names::LATITUDE].iter().all(|ranks| !self.matches(ranks).is_empty());
+        // Beside degrees, a lone z is the altitude.
+        let found =
+            found.or_else(|error| if has_degrees && !self.keys.contains(&"x".into()) { Ok(None) } else { Err(error) });
         let has_vectors = self.keys.iter().any(|key| is_among(names::VECTORS, key));
         match found {
             // A lone x beside whole positions is only part of them.
             Ok(Some(found)) if !has_vectors || found.columns().len() > 1 => return Ok(found),
             Err(error) if !has_vectors => return Err(error),
             _ => {}
+        }
+        if !has_vectors
+            && let (Some(east), Some(north)) =
+                (self.matches(names::LONGITUDE).first(), self.matches(names::LATITUDE).first())
+        {
+            return Ok(Coordinates::Columns(vec![*east, *north]));
         }
         let column = self.find("pos", names::VECTORS)?.ok_or_else(|| {
             Error::new(

@@ -12,6 +12,7 @@ use crate::read::names;
 use crate::read::options::axes_of;
 use crate::read::source::xyz;
 use crate::read::text::list;
+use crate::read::units::Unit;
 use crate::{Error, Result};
 
 pub(super) enum Shape {
@@ -99,7 +100,8 @@ impl Shape {
         let named = |columns: &[usize]| columns.iter().map(|&column| heading.names[column].clone()).collect();
         match self {
             Self::Long(columns) | Self::Parallel(columns) => named(columns),
-            Self::Wide(particles) => xyz(particles[0].1.len()),
+            Self::Wide(particles) if self.dimension() > 3 => named(&particles[0].1),
+            Self::Wide(_) => xyz(self.dimension()),
             Self::Vector { column, width } => axes_of(&heading.names[*column], *width),
             Self::Nested { column, width, pos, .. } => {
                 let names =
@@ -107,6 +109,15 @@ impl Shape {
                 pos.iter().map(|&at| names[at].clone()).collect()
             }
         }
+    }
+
+    pub fn units(&self, heading: &Heading) -> Vec<Option<Unit>> {
+        let columns = match self {
+            Self::Long(columns) | Self::Parallel(columns) => &columns[..],
+            Self::Wide(particles) => &particles[0].1,
+            Self::Vector { .. } | Self::Nested { .. } => &[],
+        };
+        columns.iter().map(|&column| heading.unit(column)).collect()
     }
 
     /// What the description says of the positions.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::read::text::{exact, is_missing, number, quote, whole};
+use crate::read::text::{code, exact, is_missing, number, quote, whole};
 use crate::read::types::Types;
 
 /// A number, a label or a list.
@@ -58,6 +58,23 @@ impl<'a> Field<'a> {
             Self::Number(x) => exact(x),
             Self::Text(text) => whole(text),
             Self::List(_) => None,
+        }
+    }
+
+    /// A number that stands for it as a label.
+    #[inline]
+    pub fn code(self) -> u64 {
+        match self {
+            Self::Number(x) if let Some(whole) = exact(x) => whole,
+            _ => code(&self.text()),
+        }
+    }
+
+    pub fn truth(self) -> Option<bool> {
+        match self {
+            Self::Text(text) if text.eq_ignore_ascii_case(b"true") => Some(true),
+            Self::Text(text) if text.eq_ignore_ascii_case(b"false") => Some(false),
+            _ => self.whole().filter(|&whole| whole < 2).map(|whole| whole == 1),
         }
     }
 
