@@ -47,11 +47,12 @@ def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """How data was understood. `data` and `warnings` are those of `pairlaw inspect --json`."""
+    """How data was understood. `data`, `extent` and `warnings` are those of `pairlaw inspect --json`."""
 
     text: str
     data: dict[str, Any]
     warnings: list[str]
+    extent: dict[str, Any] | None
 
     def __repr__(self) -> str:
         return self.text + "".join(f"warning: {line}\n" for line in self.warnings)

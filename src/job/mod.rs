@@ -49,7 +49,7 @@ pub use check::{CheckJob, read_fit};
 pub use fit::FitJob;
 pub use gather::Gather;
 pub use input::Input;
-pub use inspect::{InspectJob, Inspection};
+pub use inspect::{Extent, InspectJob, Inspection};
 pub use observer::{Activity, Interruption, Observer, Progress};
 pub use options::{BasisKind, KernelKind, ModelOptions, Points, StudyOptions};
 #[cfg(feature = "cli")]

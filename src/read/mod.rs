@@ -205,6 +205,7 @@ impl Reader {
             return Err(Error::new("there is no complete frame", cut_short().remedy));
         }
         let mut layout = runs.layout();
+        array::indices::check(&ahead, &layout, options)?;
         let globe = Globe::settle(&ahead, &mut layout);
         let is_staggered = staggered::is_staggered(&ahead, &layout);
         let mut bytes = 0;

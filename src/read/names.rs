@@ -184,9 +184,21 @@ pub(super) fn numbers_in(mut name: &str) -> (String, Vec<f64>) {
     (pattern + name, numbers)
 }
 
+pub(super) fn is_axis(key: &str) -> bool {
+    coordinate(key).is_some() || numbered_axis(key).is_some() || is_among(LONGITUDE, key) || is_among(LATITUDE, key)
+}
+
+/// Whether it is the name of ids or of types.
+pub(super) fn is_label(key: &str) -> bool {
+    is_among(ID, key) || is_among(SPECIES, key)
+}
+
+pub(super) fn is_clock(key: &str) -> bool {
+    [TIME, STEP, CALENDAR].iter().any(|ranks| is_among(ranks, key))
+}
+
 /// Whether a name suggests any role, which makes its line likely to be the header.
 pub(super) fn is_known(name: &str) -> bool {
     let key = key(name);
-    let is_axis = coordinate(&key).is_some() || numbered_axis(&key).is_some();
-    is_axis || [TIME, STEP, CALENDAR, ID, RUN, SPECIES, VECTORS].iter().any(|ranks| is_among(ranks, &key))
+    is_axis(&key) || is_clock(&key) || [ID, RUN, SPECIES, VECTORS].iter().any(|ranks| is_among(ranks, &key))
 }

@@ -3,14 +3,16 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit};
+use parquet::basic::{Compression, ConvertedType, LogicalType, Repetition, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, Type};
+use serde_json::Value as Json;
 
 use super::ReadOptions;
+use super::array::seconds;
 use super::formats::Format;
 use super::guard::guarded;
 use super::input::{Input, Stored};
@@ -18,7 +20,7 @@ use super::source::Source;
 use super::table::{self, Batches, Columnar, Heading, Value};
 use super::text::printable;
 use super::warnings::Warnings;
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) const FORMAT: Format = Format { recognises: |head| head.bytes.starts_with(b"PAR1"), open };
 
@@ -35,6 +37,8 @@ struct Leaf {
     lists: Vec<i16>,
     /// The definition level of a value that is there.
     level: i16,
+    /// The seconds in each of its units, if it holds dates or durations.
+    tick: Option<f64>,
 }
 
 fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
@@ -48,13 +52,47 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
         schema.root_schema().get_fields().iter().for_each(|field| collect(field, Leaf::default(), &mut leaves));
         Ok(())
     })?;
-    let names = leaves.iter().map(|leaf| printable(leaf.path.join(".").as_bytes())).collect();
+    let mut names: Vec<String> = leaves.iter().map(|leaf| printable(leaf.path.join(".").as_bytes())).collect();
+    let about = file.metadata().file_metadata();
+    let pandas = about.key_value_metadata().into_iter().flatten().find(|pair| pair.key == "pandas");
+    let pandas: Json = pandas.and_then(|pair| serde_json::from_str(pair.value.as_ref()?).ok()).unwrap_or_default();
+    for ((leaf, name), column) in leaves.iter_mut().zip(&names).zip(schema.columns()) {
+        leaf.tick = tick(column).or_else(|| duration(&pandas, name));
+    }
+    let dates = (0..leaves.len()).filter(|&at| leaves[at].tick.is_some()).collect();
+    let (range, rows) = (range_index(&pandas).filter(|(name, ..)| !names.contains(name)), about.num_rows());
+    names.extend(range.iter().map(|(name, ..)| name.clone()));
     let records = Columnar::new(move |at| {
+        if let Some((_, start, step)) = range.as_ref().filter(|_| at == leaves.len()) {
+            let (start, step) = (*start, *step);
+            return Ok(
+                Box::new((0..rows).map(move |row| Ok(vec![Value::Number(start + row as f64 * step)]))) as Batches
+            );
+        }
+        let packing = file.metadata().row_groups().first().and_then(|group| group.columns().get(at));
+        if packing.is_some_and(|column| matches!(column.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+            return Err(Error::new(
+                "Brotli and LZO compression are not read",
+                "Save it with Snappy, gzip, zstd or LZ4",
+            ));
+        }
         let (file, stored, leaf) = (file.clone(), stored.clone(), leaves[at].clone());
         let mut column = Column { file, stored, at, leaf, group: 0, reader: None, rows: 1 };
         Ok(Box::new(std::iter::from_fn(move || guarded(|| column.batch()).transpose())) as Batches)
     });
-    table::open(records, Heading::new("Parquet", names, in_folder), options, warnings)
+    table::open(records, Heading { dates, ..Heading::new("Parquet", names, in_folder) }, options, warnings)
+}
+
+/// The name, the start and the step of an index of which pandas has stored no more than these.
+fn range_index(pandas: &Json) -> Option<(String, f64, f64)> {
+    let index = pandas["index_columns"].as_array()?.iter().find(|index| index["kind"] == "range")?;
+    Some((printable(index["name"].as_str()?.as_bytes()), index["start"].as_f64()?, index["step"].as_f64()?))
+}
+
+/// Parquet has no type for durations, so only pandas' own description gives their unit.
+fn duration(pandas: &Json, name: &str) -> Option<f64> {
+    let column = pandas["columns"].as_array()?.iter().find(|column| column["field_name"] == name)?;
+    Some(seconds(column["numpy_type"].as_str()?)?(1.0))
 }
 
 fn collect(node: &Type, mut leaf: Leaf, leaves: &mut Vec<Leaf>) {
@@ -99,7 +137,14 @@ impl Column {
             }
         };
         let about = self.file.metadata().file_metadata().schema_descr().column(self.at);
-        let unit = unit(&about);
+        // What the stored integers are to be divided by.
+        let unit = match self.leaf.tick {
+            Some(tick) if tick < 1.0 => tick.recip().round(),
+            Some(tick) => tick.recip(),
+            None if about.converted_type() == ConvertedType::DECIMAL => 10f64.powi(about.type_scale()),
+            None => 1.0,
+        };
+        let is_unsigned = matches!(about.converted_type(), ConvertedType::UINT_32 | ConvertedType::UINT_64);
         let integer = |n: i64| if unit == 1.0 { Value::integer(n) } else { Value::Number(n as f64 / unit) };
         let bytes = |bytes: &[u8]| match (about.logical_type_ref(), bytes) {
             (Some(LogicalType::Float16), &[low, high]) => Value::Number(half::f16::from_le_bytes([low, high]).into()),
@@ -111,7 +156,11 @@ impl Column {
         };
         let rows = match &mut reader {
             ColumnReader::BoolColumnReader(reader) => self.read(reader, |truth| Value::integer(truth.into())),
+            ColumnReader::Int32ColumnReader(reader) if is_unsigned => self.read(reader, |n| integer((n as u32).into())),
             ColumnReader::Int32ColumnReader(reader) => self.read(reader, |n| integer(n.into())),
+            ColumnReader::Int64ColumnReader(reader) if is_unsigned => {
+                self.read(reader, |n| if n < 0 { Value::Text((n as u64).to_string().into_bytes()) } else { integer(n) })
+            }
             ColumnReader::Int64ColumnReader(reader) => self.read(reader, integer),
             ColumnReader::Int96ColumnReader(reader) => {
                 self.read(reader, |time| Value::Number(time.to_micros() as f64 / 1e6))
@@ -154,15 +203,14 @@ impl Column {
     }
 }
 
-/// What the stored integers are to be divided by. Points in time become seconds.
-fn unit(column: &ColumnDescPtr) -> f64 {
+/// The seconds in each unit of a column of dates or clock times.
+fn tick(column: &ColumnDescPtr) -> Option<f64> {
     match column.logical_type_ref() {
-        Some(LogicalType::Timestamp(time) | LogicalType::Time(time)) => match time.unit {
-            TimeUnit::MILLIS => 1e3,
-            TimeUnit::MICROS => 1e6,
-            TimeUnit::NANOS => 1e9,
-        },
-        _ if column.converted_type() == ConvertedType::DECIMAL => 10f64.powi(column.type_scale()),
-        _ => 1.0,
+        Some(LogicalType::Timestamp(time) | LogicalType::Time(time)) => Some(match time.unit {
+            TimeUnit::MILLIS => 1e-3,
+            TimeUnit::MICROS => 1e-6,
+            TimeUnit::NANOS => 1e-9,
+        }),
+        _ => (column.converted_type() == ConvertedType::DATE).then_some(86400.0),
     }
 }

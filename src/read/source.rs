@@ -51,6 +51,8 @@ pub(super) struct Layout {
     pub world: Option<Vec<f64>>,
     /// Whether each step of the program that wrote it is one update of a model, if its format says.
     pub is_stepped: Option<bool>,
+    /// Whether it is an array of which nothing says what its indices are.
+    pub is_bare: bool,
     /// If the positions are the values of a density, the points along each axis of its grid.
     pub grid: Option<Vec<usize>>,
 }

@@ -43,3 +43,19 @@ fn anndata_has_labelled_times_and_no_identities() {
     let genes = read(sample("cells.h5ad"), "columns=pos=X");
     assert_eq!(genes.positions(), [[0.0, 0.0, 5.0, 6.0, 7.0, 0.0], [0.0, 1.0, 2.0, 3.0, 0.0, 4.0]]);
 }
+
+#[test]
+fn dates_and_text_ids_are_read_from_named_arrays() {
+    let reading = read(sample("dated.npz"), "");
+    assert_eq!((reading.times(), &reading.warnings[..]), (vec![0.0, 0.5], &[][..]));
+    assert!(reading.description.layout.ends_with("time=times, id=ids; not used: T, title"));
+    assert!(reading.ids()[0].is_some() && reading.ids()[0] == reading.ids()[1]);
+}
+
+#[test]
+fn parquet_keeps_what_pandas_says_of_its_columns() {
+    read(sample("indexed.parquet"), "timestep=0.05").is_clean();
+    let reading = read(sample("unsigned.parquet"), "");
+    reading.is_clean();
+    assert_eq!(reading.ids()[0], Some(&[(1 << 32) - 2, (1 << 32) - 1][..]));
+}

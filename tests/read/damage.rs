@@ -52,6 +52,9 @@ fn damaged_binary_data_is_refused_or_keeps_the_guarantees() {
         "idtrackerai.h5",
         "cells.h5ad",
         "sheets.xlsx",
+        "packed.nc",
+        "sleap.h5",
+        "records.h5",
     ];
     damage(&names.map(sample), 200);
 }

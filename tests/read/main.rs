@@ -9,6 +9,8 @@ mod folder;
 mod geometry;
 mod groups;
 mod gsd;
+mod hdf5;
+mod inspect;
 mod jsonl;
 mod lammps;
 mod npy;

@@ -76,3 +76,23 @@ fn only_an_axis_that_stays_constant_is_dropped() {
     assert_eq!(read(pair(90), "columns=pos=1+2").positions()[90], [0.0, 7.0, 1.0, 8.0]);
     assert_eq!(read(array("1, 2, 2", [1; 4]), "").frames()[0].dimension(), 2);
 }
+
+#[test]
+fn indices_in_another_order_are_noticed() {
+    // Twelve particles, far apart, each of which creeps along.
+    let at = |particle: i32, frame: i32| [100 * (particle * 5 % 12) + frame, 100 * (particle % 3) - frame];
+    let grid = || (0..12).flat_map(|first| (0..12).map(move |second| (first, second)));
+    assert_eq!(read(array("12, 12, 2", grid().flat_map(|(frame, own)| at(own, frame))), "").snapshots.len(), 12);
+    let swapped = array("12, 12, 2", grid().flat_map(|(own, frame)| at(own, frame)));
+    refused(&swapped, "", &["[particle, frame, axis]", "numpy.swapaxes(x, -3, -2)"]);
+    assert_eq!(read(&swapped, "no-ids").snapshots.len(), 12);
+    let poses = grid().flat_map(|(frame, own)| [at(own, frame), at(own, frame + 5)]).flatten();
+    refused(array("12, 12, 2, 2", poses), "", &["body part", "x.mean(2)"]);
+}
+
+#[test]
+fn only_a_first_frame_may_be_all_zeros() {
+    let reading = read(array("3, 2, 1", [0, 0, 1, 2, 0, 0]), "");
+    assert_eq!(reading.positions(), [[0.0, 0.0], [1.0, 2.0]]);
+    reading.warns("never written");
+}

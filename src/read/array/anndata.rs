@@ -1,7 +1,9 @@
 //! AnnData (.h5ad): a table with a row for each cell. Its columns are those of `obs`, the entries of `obsm`, and `X`.
 
-use super::archive::{BATCH, row, rows};
+use rust_hdf5::H5Attribute;
+
 use super::hdf5::Hdf5;
+use super::member::row;
 use crate::read::ReadOptions;
 use crate::read::input::damaged;
 use crate::read::limits::check_frame;
@@ -31,8 +33,9 @@ pub(super) fn open(
     let mut paths: Vec<String> = datasets.iter().filter_map(column).collect();
     paths.dedup();
     let heading = heading(&paths, in_folder, options)?;
-    let records =
-        Columnar::new(move |at| values(&file, &paths[at], &datasets).map_err(|error| error.at(name(&paths[at]))));
+    let records = Columnar::new(move |at| {
+        values(&file, &paths[at], &datasets).map_err(|error| Error { place: None, ..error }.at(name(&paths[at])))
+    });
     table::open(records, heading, options, warnings)
 }
 
@@ -64,36 +67,45 @@ pub(super) fn heading(paths: &[String], in_folder: bool, options: &ReadOptions) 
 
 fn values(file: &Hdf5, path: &str, datasets: &[String]) -> Result<Batches> {
     let part = |name: &str| Some(format!("{path}/{name}")).filter(|part| datasets.contains(part));
+    if let Some(columns) = file.attribute(path, "column-order", H5Attribute::read_strings_lossy) {
+        return frame(file, path, &columns);
+    }
     // Before version 0.8, the categories of all columns were kept in one group.
     let old_categories =
         Some(path.replacen("obs/", "obs/__categories/", 1)).filter(|old| old != path && datasets.contains(old));
     if let Some(codes) = part("codes").or_else(|| old_categories.as_ref().map(|_| path.to_owned())) {
         let categories = values(file, &old_categories.unwrap_or(format!("{path}/categories")), datasets)?;
-        let categories: Vec<Value> = categories.collect::<Result<Vec<_>>>()?.concat();
-        let decode = move |code: Value| code.field().whole().and_then(|code| categories.get(code as usize).cloned());
-        let decode =
-            move |codes: Vec<Value>| codes.into_iter().map(|code| decode(code).unwrap_or(Value::MISSING)).collect();
-        return Ok(Box::new(plain(file, &codes)?.map(move |codes| codes.map(&decode))));
+        return file.member(&codes).decoded((0..).zip(categories.collect::<Result<Vec<_>>>()?.concat())).values();
     }
     if let (Some(values), Some(mask)) = (part("values"), part("mask")) {
-        check_frame(file.lengths(&mask)?.into_iter().fold(1, u64::saturating_mul), 1)?;
-        let mut mask = file.with(|file| file.dataset(&mask)?.read_raw_bytes())?.into_iter();
-        let mut hide = move |value| if mask.next() == Some(0) { value } else { Value::MISSING };
-        return Ok(Box::new(plain(file, &values)?.map(move |values| Ok(values?.into_iter().map(&mut hide).collect()))));
+        let mut mask = file.member(&mask).all_values()?.into_iter();
+        let mut hide = move |value| match mask.next().and_then(|mask| mask.field().truth()) {
+            Some(false) => value,
+            _ => Value::MISSING,
+        };
+        return Ok(Box::new(
+            file.member(&values).rows()?.map(move |values| Ok(values?.into_iter().map(&mut hide).collect())),
+        ));
     }
-    if part("indptr").is_some() { sparse(file, path) } else { plain(file, path) }
+    if part("indptr").is_some() { sparse(file, path) } else { file.member(path).rows() }
 }
 
-pub(super) fn plain(file: &Hdf5, path: &str) -> Result<Batches> {
-    let lengths = file.lengths(path)?;
-    let (&[count], false) = (&lengths[..], file.holds_numbers(path)) else {
-        return rows(file.elements(path)?, &lengths);
-    };
-    let (file, path) = (file.clone(), path.to_owned());
-    Ok(Box::new((0..count).step_by(BATCH as usize).map(move |start| {
-        let texts = file.with(|file| file.dataset(&path)?.read_strings_slice(&[start], &[BATCH.min(count - start)]))?;
-        Ok(texts.into_iter().map(|text| Value::Text(text.into_bytes())).collect())
-    })))
+/// A DataFrame as a matrix: of its coordinates, if some columns are named as such, and otherwise of all.
+fn frame(file: &Hdf5, path: &str, columns: &[String]) -> Result<Batches> {
+    let mut axes: Vec<_> =
+        columns.iter().filter_map(|name| Some((names::coordinate(&names::key(name))?, name))).collect();
+    axes.sort();
+    let is_one_family = axes.len() > 1 && axes.windows(2).all(|pair| pair[0].0.0 == pair[1].0.0);
+    let columns =
+        if is_one_family { axes.into_iter().map(|(_, name)| name).collect() } else { Vec::from_iter(columns) };
+    check_frame(1, columns.len() as u64)?;
+    let mut rows: Vec<Vec<Value>> = Vec::new();
+    for name in columns {
+        let column = file.member(&format!("{path}/{name}")).all_values()?;
+        rows.resize_with(column.len(), Vec::new);
+        rows.iter_mut().zip(column).for_each(|(row, value)| row.push(value));
+    }
+    Ok(Box::new([Ok(rows.into_iter().map(Value::List).collect())].into_iter()))
 }
 
 /// A matrix in compressed sparse rows.
@@ -106,7 +118,7 @@ fn sparse(file: &Hdf5, path: &str) -> Result<Batches> {
         return Err(Error::new("this sparse matrix is not stored by rows", "Save it after .tocsr() or .toarray()"));
     };
     check_frame(1, width)?;
-    let part = |name| file.elements(&format!("{path}/{name}"));
+    let part = |name| file.member(&format!("{path}/{name}")).elements();
     let (mut bounds, mut indices, mut data) = (part("indptr")?, part("indices")?, part("data")?);
     let mut start = bounds.take(1)?[0];
     Ok(Box::new((0..count).map(move |_| {

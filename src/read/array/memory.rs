@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use super::archive::{self, Archive, Member, row};
-use super::{Array, Elements, anndata};
-use crate::read::input::{Meter, cut_short};
+use super::member::{Content, Member, buffered, numbers, row};
+use super::{Array, Elements, anndata, archive, unwritten};
+use crate::read::input::Meter;
 use crate::read::source::{Layout, RawFrame, Source};
 use crate::read::table::{self, Batches, Columnar, Heading};
 use crate::read::warnings::Warnings;
@@ -75,20 +75,18 @@ fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Resu
     };
     let names = |all: &[Lent]| all.iter().map(|lent| lent.name.clone()).collect::<Vec<_>>();
     let (columns, heading) = match memory {
-        Memory::Array(lent) => return Ok(Box::new(array(lent, &lent.lengths)?)),
+        Memory::Array(lent) => return Ok(unwritten::without(Box::new(array(lent, &lent.lengths)?))),
         Memory::Frames(lent, counts) => {
             let most = counts.iter().copied().max().unwrap_or(0);
             let mut array = array(lent, &[counts.len() as u64, most, lent.width()])?;
             if counts.iter().all(|&count| count == most) {
-                return Ok(Box::new(array));
+                return Ok(unwritten::without(Box::new(array)));
             }
             array.layout.summary = array.layout.summary.replacen("× ", "× up to ", 1);
             return Ok(Box::new(Ragged(array, counts.clone())));
         }
         Memory::Arrays(all) => {
-            let members =
-                all.iter().cloned().map(|Lent { name, lengths, is_text, .. }| Member { name, lengths, is_text });
-            return archive::open("arrays", all.clone(), members.collect(), false, options, warnings);
+            return archive::open("arrays", all.iter().map(Lent::member).collect(), None, false, options, warnings);
         }
         Memory::Table(all) => (all.clone(), Heading::new("table", names(all), false)),
         Memory::AnnData(all) => (all.clone(), anndata::heading(&names(all), false, options)?),
@@ -108,7 +106,17 @@ impl Lent {
     }
 
     fn elements(&self) -> Result<Box<dyn Elements>> {
-        Ok(Box::new(Numbers { chunks: (self.open)()?, chunk: Vec::new(), taken: 0 }))
+        Ok(buffered((self.open)()?.map(|chunk| match chunk? {
+            Chunk::Numbers(numbers) => Ok(numbers),
+            Chunk::Values(values) => numbers(&values),
+        })))
+    }
+
+    fn member(&self) -> Member {
+        let own = self.clone();
+        let content =
+            if own.is_text { Content::texts(move || own.rows(1)) } else { Content::numbers(move || own.elements()) };
+        Member::new(&self.name, self.lengths.clone(), content)
     }
 
     fn rows(&self, width: u64) -> Result<Batches> {
@@ -116,54 +124,6 @@ impl Lent {
             Chunk::Numbers(numbers) => Ok(numbers.chunks_exact(width.max(1) as usize).map(row).collect()),
             Chunk::Values(values) => Ok(values),
         })))
-    }
-}
-
-impl Archive for Vec<Lent> {
-    fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>> {
-        self[member].elements()
-    }
-
-    fn texts(&mut self, member: usize) -> Result<Batches> {
-        self[member].rows(1)
-    }
-}
-
-struct Numbers {
-    chunks: Chunks,
-    chunk: Vec<f64>,
-    taken: usize,
-}
-
-impl Elements for Numbers {
-    fn take(&mut self, count: u64) -> Result<Vec<f64>> {
-        let (count, mut numbers) = (count as usize, Vec::new());
-        while numbers.len() < count {
-            if self.taken == self.chunk.len() {
-                let chunk = match self.chunks.next().ok_or_else(cut_short)?? {
-                    Chunk::Numbers(numbers) => numbers,
-                    Chunk::Values(values) => values.iter().map(number).collect::<Result<_>>()?,
-                };
-                // A large frame comes as a chunk of its own, and need not be copied.
-                if numbers.is_empty() && chunk.len() == count {
-                    return Ok(chunk);
-                }
-                (self.chunk, self.taken) = (chunk, 0);
-            }
-            let end = self.chunk.len().min(self.taken + count - numbers.len());
-            numbers.extend_from_slice(&self.chunk[std::mem::replace(&mut self.taken, end)..end]);
-        }
-        Ok(numbers)
-    }
-}
-
-fn number(value: &Value) -> Result<f64> {
-    match value {
-        Value::Number(x) => Ok(*x),
-        other => Err(Error::new(
-            format!("{} is not a number, or too large to be an id", other.field().quoted()),
-            "Give an array of numbers, or a table",
-        )),
     }
 }
 

@@ -2,11 +2,15 @@
 
 mod anndata;
 mod archive;
+mod columns;
 pub(super) mod hdf5;
+pub(super) mod indices;
 mod labels;
+mod member;
 pub mod memory;
 pub(super) mod npy;
 pub(super) mod npz;
+mod unwritten;
 
 use super::ReadOptions;
 use super::limits::check_frame;
@@ -17,6 +21,7 @@ use super::warnings::Warnings;
 use crate::frame::Attributes;
 use crate::{Attribute, Error, Result};
 use labels::Labels;
+pub(super) use member::seconds;
 pub(super) use npy::element;
 
 /// The elements of an array in C order.
@@ -89,6 +94,7 @@ impl Array {
             axes: (1..=axes).map(|axis| axis.to_string()).collect(),
             rows_are_ids: true,
             has_gaps: true,
+            is_bare: true,
             ..Layout::default()
         };
         if options.density.is_some() {
@@ -100,15 +106,13 @@ impl Array {
         Ok(Self { shape, positions, times: None, ids: None, labels: None, attributes: Vec::new(), layout, count: 0 })
     }
 
-    fn frame(&mut self) -> Result<RawFrame> {
+    /// `None` for a frame that has neither a time nor positions, because it was never written.
+    fn frame(&mut self) -> Result<Option<RawFrame>> {
         let [_, frames, particles, axes] = self.shape;
         let stamp = match &self.times {
             Some(times) => times[self.count as usize % times.len()],
             None => (self.count % frames) as f64,
         };
-        if !stamp.is_finite() {
-            return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
-        }
         let ids = self.ids.as_mut().map(|ids| ids.take(particles)).transpose()?;
         let ids = ids.map(|ids| ids.into_iter().map(|id| identity(Field::Number(id))).collect());
         let positions = self.positions.take(particles * axes)?;
@@ -117,18 +121,26 @@ impl Array {
         for (attribute, elements) in &mut self.attributes {
             *attributes.entry(*attribute) = elements.take(particles * attribute.width(axes as usize) as u64)?;
         }
-        Ok(RawFrame { run: self.count / frames, stamp, positions, ids, types, attributes, ..RawFrame::default() })
+        if !stamp.is_finite() && positions.iter().any(|&x| x.is_finite() && x != 0.0) {
+            return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
+        }
+        let raw =
+            RawFrame { run: self.count / frames, stamp, positions, ids, types, attributes, ..RawFrame::default() };
+        Ok(stamp.is_finite().then_some(raw))
     }
 }
 
 impl Source for Array {
     fn next(&mut self, warnings: &mut Warnings) -> Result<Option<RawFrame>> {
-        if self.count == self.shape[0].saturating_mul(self.shape[1]) {
-            return self.positions.finish(warnings).map(|()| None);
+        while self.count < self.shape[0].saturating_mul(self.shape[1]) {
+            let raw = self.frame().map_err(|error| error.at(format_args!("frame {}", self.count)))?;
+            self.count += 1;
+            match raw {
+                Some(raw) => return Ok(Some(raw)),
+                None => unwritten::warn(warnings),
+            }
         }
-        let raw = self.frame().map_err(|error| error.at(format_args!("frame {}", self.count)))?;
-        self.count += 1;
-        Ok(Some(raw))
+        self.positions.finish(warnings).map(|()| None)
     }
 
     fn layout(&self) -> Layout {

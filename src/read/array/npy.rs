@@ -2,8 +2,8 @@
 
 use std::io::{BufReader, Read};
 
-use super::archive::BATCH;
-use super::{Array, Elements};
+use super::member::{BATCH, seconds};
+use super::{Array, Elements, unwritten};
 use crate::read::ReadOptions;
 use crate::read::formats::{EXPORT, Format};
 use crate::read::input::{Input, cut_short, little_endian, read_exactly, read_into, unreadable};
@@ -27,13 +27,14 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     header.element().map_err(in_header)?;
     let lengths = header.lengths.clone();
     super::shape(&lengths, in_folder, options).map_err(in_header)?;
-    Ok(Box::new(Array::new("NumPy array", (&lengths, in_folder), || header.elements(input, size), options, warnings)?))
+    let array = Array::new("NumPy array", (&lengths, in_folder), || header.elements(input, size), options, warnings)?;
+    Ok(unwritten::without(Box::new(array)))
 }
 
 pub(super) struct Header {
     pub lengths: Vec<u64>,
     /// The type of the elements, such as `<f8`.
-    descr: String,
+    pub descr: String,
     fortran: bool,
     /// The bytes before the first element.
     start: u64,
@@ -68,7 +69,9 @@ impl Header {
     }
 
     pub fn element(&self) -> Result<Element> {
-        element(&self.descr).ok_or_else(|| match self.descr.as_str() {
+        // Dates are stored as integers.
+        let ticks = || seconds(&self.descr).and_then(|_| element(&format!("{}i8", self.descr.get(..1)?)));
+        element(&self.descr).or_else(ticks).ok_or_else(|| match self.descr.as_str() {
             "|O" => Error::new(
                 "this is a pickle of Python objects, and loading one can run any code",
                 format!(
@@ -82,7 +85,7 @@ impl Header {
             ),
             descr => Error::new(
                 format!("elements of the type {} are not read", quote(descr.as_bytes())),
-                "Save only the positions, with numpy.save(FILE, x.astype(float))",
+                "Save it as numbers, with x.astype(float), or as text in C order",
             ),
         })
     }

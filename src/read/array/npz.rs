@@ -1,6 +1,5 @@
 //! NumPy's .npz: a zip archive of .npy files.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
@@ -8,92 +7,91 @@ use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::Elements;
-use super::archive::{self, Archive, Member};
+use super::archive;
+use super::member::{Content, Member};
 use super::npy::Header;
-use crate::read::ReadOptions;
 use crate::read::formats::Format;
 use crate::read::guard::guarded;
-use crate::read::input::{Input, Stored, damaged, unreadable};
+use crate::read::input::{Input, Stored, unreadable};
 use crate::read::source::Source;
-use crate::read::table::Batches;
 use crate::read::text::printable;
 use crate::read::warnings::Warnings;
+use crate::read::{ReadOptions, names};
 use crate::{Error, Result};
 
 pub(in crate::read) const FORMAT: Format = Format { recognises: |head| head.bytes.starts_with(b"PK\x03\x04"), open };
 
-struct Npz {
+/// Where a file is in the archive. The library's own readers borrow the archive, which allows one at a time and no
+/// streaming.
+#[derive(Clone)]
+struct Packed {
     stored: Arc<Stored>,
-    zip: ZipArchive<File>,
-    /// The place in the archive of each member.
-    entries: Vec<usize>,
+    start: u64,
+    length: u64,
+    method: CompressionMethod,
+    size: u64,
+    checksum: u32,
 }
 
 fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<Box<dyn Source>> {
     let in_folder = input.in_folder;
     let stored = Arc::new(input.store()?);
     let file = stored.open()?;
-    let mut npz = Npz { stored, zip: guarded(|| ZipArchive::new(file))?, entries: Vec::new() };
-    let (mut members, mut unusable) = (Vec::new(), None);
-    for entry in 0..npz.zip.len() {
-        let name = printable(guarded(|| npz.zip.by_index_raw(entry))?.name_raw());
+    let (mut zip, mut members) = (guarded(|| ZipArchive::new(file))?, Vec::new());
+    for entry in 0..zip.len() {
+        let about = guarded(|| zip.by_index_raw(entry))?;
+        let name = printable(about.name_raw());
         let Some(name) = name.strip_suffix(".npy") else { continue };
-        let header = Header::read(&mut npz.unpack(entry)?).map_err(|error| error.at(name))?;
-        let member = Member { name: name.to_owned(), lengths: header.lengths.clone(), is_text: header.holds_texts() };
-        match header.element() {
-            Err(_) if member.may_be_species(options) && !member.is_text => {
-                let cause = format!("the types in '{name}' are not plain numbers or text");
-                let remedy = "numpy.array(types, dtype=str, order='C')";
-                if options.species.name().is_some() {
-                    return Err(Error::new(cause, format!("Save {remedy}")));
-                }
-                warnings.once("pooled", format_args!("{cause}, and are not read; save {remedy}"));
-            }
-            Err(error) if !member.may_be_species(options) => unusable = unusable.or(Some(error.at(name))),
-            _ => {
-                members.push(member);
-                npz.entries.push(entry);
-            }
-        }
+        let (start, length) = (about.data_start().unwrap_or_default(), about.compressed_size());
+        let (method, size, checksum) = (about.compression(), about.size(), about.crc32());
+        let packed = Packed { stored: stored.clone(), start, length, method, size, checksum };
+        members.push(packed.member(name).map_err(|error| error.at(name))?);
     }
-    // Beside positions, a pickle of settings does no harm. Without them, it may be where they are.
-    match unusable {
-        Some(error) if members.iter().all(|member| member.lengths.len() < 2) => Err(error),
-        _ if members.is_empty() => Err(Error::new(
-            "this is a zip archive without NumPy arrays, such as a workbook",
-            "Save a workbook as CSV; unzip anything else, and give the files",
-        )),
-        _ => archive::open("NumPy archive", npz, members, in_folder, options, warnings),
+    if members.is_empty() {
+        return Err(Error::new(
+            "this is a zip archive that holds neither NumPy arrays nor an Excel workbook",
+            "Save a spreadsheet as .xlsx or CSV; unzip anything else, and give the files",
+        ));
     }
+    archive::open("NumPy archive", members, None, in_folder, options, warnings)
 }
 
-impl Npz {
-    /// The library's own readers borrow the archive, which allows one at a time and no streaming.
-    fn unpack(&mut self, entry: usize) -> Result<Entry> {
-        let about = guarded(|| self.zip.by_index_raw(entry))?;
-        let mut file = self.stored.open()?;
-        file.seek(SeekFrom::Start(about.data_start().unwrap_or_default())).map_err(unreadable)?;
-        let packed = BufReader::new(file.take(about.compressed_size()));
-        let (bytes, size): (Box<dyn Read + Send>, _) = match about.compression() {
-            CompressionMethod::Stored => (Box::new(packed), about.size().min(self.stored.size)),
-            CompressionMethod::Deflated => (Box::new(DeflateDecoder::new(packed)), about.size()),
-            _ => return Err(damaged("a kind of compression that NumPy does not write")),
+impl Packed {
+    fn member(self, name: &str) -> Result<Member> {
+        let (header, _) = self.unpack()?;
+        let content = match header.element() {
+            Ok(_) => Content::numbers(move || {
+                let (header, entry) = self.unpack()?;
+                let size = entry.size;
+                header.elements(entry, Some(size))
+            }),
+            Err(_) if header.holds_texts() => {
+                Content::texts(move || self.unpack().and_then(|(own, entry)| own.texts(entry)))
+            }
+            Err(_) if header.descr == "|O" && names::is_label(&names::key(name)) => {
+                let remedy = "Save numpy.array(x, dtype=str), which is not";
+                return Ok(Member::unread(name, Error::new("this is a pickle of Python objects", remedy)));
+            }
+            Err(error) => return Ok(Member::unread(name, error)),
         };
-        Ok(Entry { bytes: CrcReader::new(bytes), stored: self.stored.clone(), done: 0, size, checksum: about.crc32() })
-    }
-}
-
-impl Archive for Npz {
-    fn elements(&mut self, member: usize) -> Result<Box<dyn Elements>> {
-        let mut entry = self.unpack(self.entries[member])?;
-        let size = entry.size;
-        Header::read(&mut entry)?.elements(entry, Some(size))
+        Ok(Member::new(name, header.lengths, content).dated(&header.descr))
     }
 
-    fn texts(&mut self, member: usize) -> Result<Batches> {
-        let mut entry = self.unpack(self.entries[member])?;
-        Header::read(&mut entry)?.texts(entry)
+    /// The header, and what follows it.
+    fn unpack(&self) -> Result<(Header, Entry)> {
+        let mut file = self.stored.open()?;
+        file.seek(SeekFrom::Start(self.start)).map_err(unreadable)?;
+        let packed = BufReader::new(file.take(self.length));
+        let (bytes, size): (Box<dyn Read + Send>, _) = match self.method {
+            CompressionMethod::Stored => (Box::new(packed), self.size.min(self.stored.size)),
+            CompressionMethod::Deflated => (Box::new(DeflateDecoder::new(packed)), self.size),
+            _ => {
+                return Err(Error::new("NumPy does not write this compression", "Save it with numpy.savez_compressed"));
+            }
+        };
+        let mut entry =
+            Entry { bytes: CrcReader::new(bytes), stored: self.stored.clone(), done: 0, size, checksum: self.checksum };
+        Ok((Header::read(&mut entry)?, entry))
     }
 }
 

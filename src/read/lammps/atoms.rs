@@ -7,7 +7,7 @@ use crate::read::ReadOptions;
 use crate::read::plain::Fields;
 use crate::read::region::Region;
 use crate::read::source::RawFrame;
-use crate::read::text::{list, quote};
+use crate::read::text::{list, not_used, quote};
 use crate::read::types::Types;
 use crate::read::words::Words;
 use crate::{Attribute, Error, Result};
@@ -109,7 +109,10 @@ impl Atoms {
         let positions = list(self.axes.iter().map(|axis| &self.names[axis.column]), "+");
         let images = list(self.axes.iter().filter_map(|axis| Some(&self.names[axis.image?])), "+");
         let images = if images.is_empty() { images } else { format!(", unwrapped with {images}") };
-        format!("{}, pos={positions}{images}", if self.has_ids() { "id=id" } else { "no ids" })
+        let axes = self.axes.iter().flat_map(|axis| [Some(axis.column), axis.image]);
+        let used: Vec<usize> = axes.chain([self.id, self.species]).flatten().chain(self.attribute_columns()).collect();
+        let unused = not_used((0..self.names.len()).filter(|at| !used.contains(at)).map(|at| &self.names[at]));
+        format!("{}, pos={positions}{images}{unused}", if self.has_ids() { "id=id" } else { "no ids" })
     }
 
     pub fn announce(&self, words: &mut Words) {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::dates::Dates;
 use super::lists::{Fault, NOT_A_NUMBER, wrapped_number};
-use super::value::Field;
+use super::value::{Field, Value};
+use crate::Error;
 use crate::read::names::numbers_in;
 use crate::read::source::UNLINKED;
 use crate::read::text::{composed, hashed, printable, same};
@@ -48,6 +49,10 @@ pub(super) struct Times {
 }
 
 impl Times {
+    pub fn are_dates(&self) -> bool {
+        matches!(self.letters.as_deref(), Some("date" | "clock"))
+    }
+
     #[inline(always)]
     pub fn read(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
         match (field, &self.last) {
@@ -86,6 +91,18 @@ impl Times {
         }
         Ok(time)
     }
+}
+
+/// A whole array of times, and whether they were written as dates. Numbers pass as they are.
+pub(in crate::read) fn times(values: &[Value]) -> crate::Result<(Vec<f64>, bool)> {
+    let (mut times, mut numbers) = <(Times, Numbers)>::default();
+    let read = |value: &Value| match value.field() {
+        Field::Number(x) => Ok(x),
+        field => times
+            .read(field, &mut numbers)
+            .map_err(|(fault, remedy)| Error::new(format!("{} {fault}", field.quoted()), remedy)),
+    };
+    Ok((values.iter().map(read).collect::<crate::Result<_>>()?, times.are_dates()))
 }
 
 fn label(text: &str) -> Option<(String, f64)> {

@@ -34,7 +34,7 @@ pub(super) use columnar::{Batches, Columnar};
 use coordinates::Coordinates;
 use frames::{Finish, Frames, Rows};
 use groups::{Groups, Parting};
-pub(super) use labels::identity;
+pub(super) use labels::{identity, times};
 pub(super) use lists::is_list;
 use particles::Particles;
 pub(super) use roles::{Free, Roles};

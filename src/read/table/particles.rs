@@ -233,8 +233,7 @@ impl Particles {
             (None, Shape::Wide(_)) => None,
             (None, _) => (!rows_are_ids).then(|| "no ids".to_owned()),
         };
-        let is_dated = matches!(self.times.letters.as_deref(), Some("date" | "clock"))
-            || roles.time.is_some_and(|time| heading.dates.contains(&time));
+        let is_dated = self.times.are_dates() || roles.time.is_some_and(|time| heading.dates.contains(&time));
         let seconds = if is_dated { " (in seconds)" } else { "" };
         let time = roles
             .time
@@ -256,6 +255,7 @@ impl Particles {
         Layout {
             is_stepped: ((has("step") && has("agentid")) || (has("xcor") && has("ycor"))).then_some(true),
             grid: None,
+            is_bare: false,
             format: heading.format,
             summary: parts.join(", ") + &unused,
             axes,
