@@ -16,6 +16,8 @@ use crate::base::rounded;
 use crate::read::{Place, ReadOptions, Snapshot};
 use crate::{Census, Data, Frame, Result};
 
+const LANES: usize = 16;
+
 /// Says what a fit would read, and how it understands that.
 #[derive(Clone, Default)]
 pub struct InspectJob {
@@ -59,6 +61,9 @@ struct Survey {
     extent: Extent,
     /// Those of the current run.
     ids: HashSet<u64>,
+    /// The bounds are kept for `LANES` particles side by side, which is quicker than for one.
+    lows: Vec<f64>,
+    highs: Vec<f64>,
 }
 
 impl InspectJob {
@@ -71,7 +76,7 @@ impl InspectJob {
         } else {
             let mut survey = Survey::default();
             let read = reading::read(&self.inputs, &self.read, &mut survey, observer)?.whole()?;
-            let Survey { census, extent, .. } = survey;
+            let (census, extent) = (&survey.census, survey.extent());
             (
                 read.description,
                 Inspection {
@@ -104,19 +109,31 @@ impl Sink for Survey {
 }
 
 impl Survey {
+    fn extent(&self) -> Extent {
+        let dimension = self.lows.len() / LANES;
+        let along = |lanes: &[f64], axis: usize, pick: fn(f64, f64) -> f64| {
+            lanes.iter().copied().skip(axis).step_by(dimension).fold(f64::NAN, pick)
+        };
+        let bound = |axis| [along(&self.lows, axis, f64::min), along(&self.highs, axis, f64::max)];
+        Extent { bounds: (0..dimension).map(bound).collect(), ..self.extent.clone() }
+    }
+
     fn widen(&mut self, frame: &Frame) {
-        let Extent { tracks, times, bounds } = &mut self.extent;
-        let widen = |[low, high]: [f64; 2], x: f64| [if x < low { x } else { low }, if x > high { x } else { high }];
-        if bounds.is_empty() {
-            (*times, *bounds) = ([frame.time(); 2], frame.position(0).iter().map(|&x| [x; 2]).collect());
+        let Extent { tracks, times, .. } = &mut self.extent;
+        if self.lows.is_empty() {
+            let first = frame.position(0).repeat(LANES);
+            (*times, self.lows, self.highs) = ([frame.time(); 2], first.clone(), first);
         }
-        *times = widen(*times, frame.time());
-        for (axis, bound) in bounds.iter_mut().enumerate().take(frame.dimension()) {
-            *bound = frame.particles().map(|x| x[axis]).fold(*bound, widen);
+        *times = [times[0].min(frame.time()), times[1].max(frame.time())];
+        for numbers in frame.positions().chunks(self.lows.len()) {
+            for ((low, high), &x) in self.lows.iter_mut().zip(&mut self.highs).zip(numbers) {
+                (*low, *high) = (if x < *low { x } else { *low }, if x > *high { x } else { *high });
+            }
         }
-        // Most frames have the particles of the one before.
+        // Most frames share the ids of the one before.
         let before = self.census.previous().and_then(|frame| frame.ids());
-        if let Some(ids) = frame.ids().filter(|&ids| Some(ids) != before) {
+        let is_new = |ids: &&[u64]| before.is_none_or(|before| !std::ptr::eq(before, *ids));
+        if let Some(ids) = frame.ids().filter(is_new) {
             *tracks.get_or_insert(0) += ids.iter().filter(|&&id| self.ids.insert(id)).count() as u64;
         }
     }

@@ -46,7 +46,7 @@ const PLACES: &str = "well movie video film clip field fov view site position po
 const TRAITS: &str = "is has sex gender genotype phenotype strain mutant age stage class category cluster leiden louvain \
                       type state status role team color colour channel size radius diameter mass charge direction \
                       generation lineage parent clone family leader phase length part bodypart bodyparts keypoint \
-                      keypoints node";
+                      keypoints node track particle cell";
 
 pub(super) const LONGITUDE: Ranks =
     &["longitude lon long lng locationlong", "decimallongitude gpslongitude longitudedeg londeg longx"];

@@ -92,6 +92,13 @@ fn rows_that_are_repeated_exactly_count_once() {
 }
 
 #[test]
+fn a_blank_row_yields_to_one_with_a_position() {
+    let reading = read(format!("{CLEAN}0.5,1,,\n0,0,0,0\n0,0,0,0\n0,1,0,0\n"), "");
+    reading.is_clean();
+    reading.warns("without a position, or with only zeros");
+}
+
+#[test]
 fn numbered_coordinates_are_ordered_as_numbers() {
     let reading = read("t,PC10,PC2,PC1\n0,3,2,1\n0,6,5,4\n", "");
     assert_eq!(reading.positions(), [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]]);

@@ -83,3 +83,9 @@ fn faults_are_blamed() {
     refused(EXTENDED.replace(":pos:", ":force:"), "", &["line 2", "does not lay out positions"]);
     refused(EXTENDED.replace("5 30 0 ", ""), "", &["line 2", "nine numbers"]);
 }
+
+#[test]
+fn properties_without_a_role_are_listed() {
+    let reading = read("2\nProperties=species:S:1:pos:R:2:mass:R:1\nA 1 2 3\nA 2 3 4\n", "");
+    assert!(reading.description.layout.contains("; not used: mass;"), "{}", reading.description.layout);
+}

@@ -3,6 +3,7 @@
 use super::member::Member;
 use crate::read::ReadOptions;
 use crate::read::body::Body;
+use crate::read::limits::check_frame;
 use crate::read::names::{self, among, is_among};
 use crate::read::source::{Layout, RawFrame, Stamp};
 use crate::read::text::printable;
@@ -59,7 +60,7 @@ pub(super) fn join_parts(members: &mut [Member], at: usize) -> Result<Option<Bod
     let (true, [.., index, _], &[.., count, axes]) = (has_parts(own), &own.indices[..], &own.lengths[..]) else {
         return Ok(None);
     };
-    crate::read::limits::check_frame(1, count.saturating_mul(axes.max(1)))?;
+    check_frame(1, count.saturating_mul(axes.max(1)))?;
     let is_list = |other: &&Member| {
         other.lengths == [count] && [index, &format!("{index}_names")].contains(&&other.leaf().to_owned())
     };

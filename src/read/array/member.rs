@@ -1,5 +1,7 @@
 //! A named array of any format, and what a file may say about how its numbers are to be taken.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Elements;
@@ -136,7 +138,7 @@ impl Member {
 
     /// With each code replaced by its label.
     pub fn decoded(self, labels: impl IntoIterator<Item = (i64, Value)>) -> Self {
-        let (codes, labels) = (self.clone(), Arc::new(std::collections::HashMap::<i64, Value>::from_iter(labels)));
+        let (codes, labels) = (self.clone(), Arc::new(HashMap::<i64, Value>::from_iter(labels)));
         let open = move || {
             let labels = labels.clone();
             let label = move |code: Value| {
@@ -182,7 +184,7 @@ pub(in crate::read) fn seconds(kind: &str) -> Option<impl Fn(f64) -> f64 + Copy 
 }
 
 /// The places of so many elements, a batch at a time.
-pub(super) fn batches(count: u64) -> impl Iterator<Item = std::ops::Range<u64>> {
+pub(super) fn batches(count: u64) -> impl Iterator<Item = Range<u64>> {
     (0..count).step_by(BATCH as usize).map(move |start| start..count.min(start + BATCH))
 }
 

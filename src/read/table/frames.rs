@@ -192,14 +192,24 @@ impl Rows {
         order.sort_unstable();
         let position = |row: usize| &self.positions[row * how.dimension..][..how.dimension];
         let bits = |row: usize| position(row).iter().map(|x| x.to_bits());
-        let mut kept = Vec::with_capacity(order.len());
-        for rows in order.chunk_by(|a, b| a.0 == b.0 && a.0 != UNLINKED) {
-            match rows[1..].iter().find(|(_, row)| bits(*row).ne(bits(rows[0].1))) {
+        // Rows that were never written are zeros throughout, their time included.
+        let is_blank =
+            |&(_, row): &(u64, usize)| position(row).iter().all(|&x| !x.is_finite() || x == 0.0 && self.stamp == 0.0);
+        let (mut kept, mut filled) = (Vec::with_capacity(order.len()), Vec::new());
+        for mut rows in order.chunk_by(|a, b| a.0 == b.0 && a.0 != UNLINKED) {
+            if rows.len() > 1 && rows.iter().any(is_blank) {
+                let text = "rows that repeat a particle and time without a position, or with only zeros, are left out";
+                warnings.once("blank", format_args!("{text}"));
+                filled.clear();
+                filled.extend(rows.iter().filter(|row| !is_blank(row)));
+                rows = &filled;
+            }
+            match rows.iter().skip(1).find(|(_, row)| bits(*row).ne(bits(rows[0].1))) {
                 None => {
                     if rows.len() > 1 {
                         warnings.repeat(self.stamp);
                     }
-                    kept.push(rows[0]);
+                    kept.extend(rows.first());
                 }
                 Some(_) if how.branches => {
                     let text = "some tracks have several spots in one frame, as after a division; such spots count as \

@@ -1,5 +1,7 @@
 //! What the tables of DeepLabCut, SLEAP and TRex need beyond a plain table: each gives several points of an animal.
 
+use std::collections::HashMap;
+
 use super::Heading;
 use super::coordinates::Coordinates;
 use crate::read::body::Body;
@@ -28,7 +30,7 @@ fn deeplabcut(heading: &mut Heading) -> Option<(Coordinates, Body)> {
             parts.extend((!parts.contains(&part)).then_some(part));
         }
     }
-    let places: std::collections::HashMap<&str, usize> = heading.names.iter().map(String::as_str).zip(0..).collect();
+    let places: HashMap<&str, usize> = heading.names.iter().map(String::as_str).zip(0..).collect();
     let columns = |animal: &str| -> Option<Vec<usize>> {
         let wanted = parts.iter().flat_map(|part| coords.iter().filter(|own| own.1).map(move |own| (part, own.0)));
         wanted.map(|(part, coord)| places.get(&*format!("{animal}{part}/{coord}")).copied()).collect()
@@ -44,10 +46,12 @@ fn deeplabcut(heading: &mut Heading) -> Option<(Coordinates, Body)> {
 
 /// A row is an animal, with the columns `head.x`, `head.y`, `head.score` and so on.
 fn sleap(heading: &mut Heading) -> Option<(Coordinates, Body)> {
-    let find = |wanted: &str| heading.names.iter().position(|name| name == wanted);
-    find("frame_idx").and(find("track"))?;
-    let parts: Vec<String> =
-        heading.names.iter().filter_map(|name| Some(name.strip_suffix(".x")?.to_owned())).collect();
+    if !["frameidx", "track"].iter().all(|wanted| heading.keys.iter().any(|key| key == wanted)) {
+        return None;
+    }
+    let names: Vec<String> = heading.names.iter().map(|name| name.to_lowercase()).collect();
+    let find = |wanted: &str| names.iter().position(|name| name == wanted);
+    let parts: Vec<String> = names.iter().filter_map(|name| Some(name.strip_suffix(".x")?.to_owned())).collect();
     let columns = parts.iter().flat_map(|part| ["x", "y"].map(|axis| find(&format!("{part}.{axis}"))));
     let columns = columns.collect::<Option<Vec<_>>>().filter(|columns| !columns.is_empty())?;
     heading.format = "SLEAP table";
@@ -56,7 +60,7 @@ fn sleap(heading: &mut Heading) -> Option<(Coordinates, Body)> {
 
 /// After a `#`, a name says which point of the body is meant. A plain `X` is the head, which swings.
 fn trex(heading: &mut Heading) {
-    let is_of = |name: &str, point: &str| name.to_lowercase().contains(&format!("#{point}"));
+    let is_of = |name: &str, point: &str| name.contains('#') && name.to_lowercase().contains(&format!("#{point}"));
     let has = |point: &&str| {
         heading.keys.iter().zip(&heading.names).any(|(key, name)| key.starts_with('x') && is_of(name, point))
     };

@@ -10,7 +10,7 @@ use super::input::Input;
 use super::limits::MAX_COLUMNS;
 use super::names::{self, among};
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
-use super::text::quote;
+use super::text::{not_used, quote};
 use super::warnings::Warnings;
 use super::words::{Words, warn_of_cut};
 use crate::{Attribute, Error, Result};
@@ -45,6 +45,8 @@ struct Columns {
     attributes: Vec<(Attribute, Range<usize>)>,
     /// Of extended XYZ.
     width: Option<usize>,
+    /// The end of the description, with the properties that have no role.
+    unused: String,
 }
 
 fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
@@ -74,7 +76,12 @@ impl Source for Xyz {
         let id = columns.id.map_or(String::new(), |id| format!(", id in column {}", id + 1));
         Layout {
             format: if columns.width.is_some() { "extended XYZ" } else { "XYZ" },
-            summary: format!("positions in columns {} to {}{id}", columns.pos.start + 1, columns.pos.end),
+            summary: format!(
+                "positions in columns {} to {}{id}{}",
+                columns.pos.start + 1,
+                columns.pos.end,
+                columns.unused
+            ),
             axes: xyz(columns.pos.len()),
             species: columns.species.clone().map(|(_, name)| name),
             stamp: *stamp,
@@ -176,7 +183,14 @@ impl Columns {
         let names: Vec<String> = options.species.name().iter().flat_map(|_| 0..row.len()).map(name).collect();
         let species = options.species.find_or(&names, || Some(0))?;
         let species = species.map(|at| (at, name(at)));
-        Ok(Self { pos: 1..row.len().min(4), id: None, species, attributes: Vec::new(), width: None })
+        Ok(Self {
+            pos: 1..row.len().min(4),
+            id: None,
+            species,
+            attributes: Vec::new(),
+            width: None,
+            unused: String::new(),
+        })
     }
 
     /// From `name:type:width:name:type:width…`.
@@ -215,7 +229,12 @@ impl Columns {
             Some((attribute, places.clone()))
         };
         let mut of = |own| Ok(options.column_of(own, &columns)?.map(|at| (own, at..at + 1)).or_else(|| find(own)));
-        let attributes = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
-        Ok(Self { pos, id, species, attributes, width: Some(start) })
+        let attributes: Vec<_> = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
+        let is_used = |at: usize| {
+            let mut ranges = attributes.iter().map(|(_, places)| places).chain([&pos]);
+            [id, species.as_ref().map(|own| own.0)].contains(&Some(at)) || ranges.any(|places| places.contains(&at))
+        };
+        let unused = not_used((0..columns.len()).filter(|&at| !is_used(at)).map(|at| &columns[at]));
+        Ok(Self { pos, id, species, attributes, width: Some(start), unused })
     }
 }

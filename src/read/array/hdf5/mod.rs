@@ -11,13 +11,13 @@ use rust_hdf5::{H5Attribute, H5File, H5Group, LinkClass};
 
 use super::member::Member;
 use super::{anndata, archive};
-use crate::Result;
-use crate::read::formats::Format;
+use crate::read::formats::{Format, Head};
 use crate::read::guard::guarded;
 use crate::read::input::{Input, Stored};
 use crate::read::source::Source;
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, names};
+use crate::{Attribute, Result};
 
 pub(in crate::read) const FORMAT: Format = Format { recognises, open };
 
@@ -35,7 +35,7 @@ pub(super) struct Hdf5 {
 }
 
 /// A block of the user's own may come first.
-fn recognises(head: &crate::read::formats::Head) -> bool {
+fn recognises(head: &Head) -> bool {
     [0, 512, 1024].iter().any(|&at| head.bytes.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n")))
 }
 
@@ -84,7 +84,11 @@ fn paths(file: &H5File) -> Decoded<(Vec<String>, Vec<String>)> {
                         None => paths.push(path),
                     }
                 }
-                (_, LinkClass::Hard) if !is_linked => {}
+                // The library lists a dataset under the first of its names.
+                (_, LinkClass::Hard) if !is_linked => {
+                    let is_listed = |own: &String| own.rsplit('/').next() == Some(&name);
+                    paths.extend((tells_role(&name) && !paths.iter().any(is_listed)).then_some(path));
+                }
                 _ => paths.push(path),
             }
         }
@@ -96,7 +100,7 @@ fn paths(file: &H5File) -> Decoded<(Vec<String>, Vec<String>)> {
 
 fn tells_role(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default();
-    names::is_known(name) || crate::Attribute::ALL.iter().any(|&own| names::is_attribute(own, &names::key(name)))
+    names::is_known(name) || Attribute::ALL.iter().any(|&own| names::is_attribute(own, &names::key(name)))
 }
 
 impl Hdf5 {
