@@ -66,7 +66,12 @@ impl Formula {
 
     /// A formula that may also use the coordinates `x`, `y` and `z`.
     pub(crate) fn of_point(text: &str) -> Result<Self> {
-        Self::parse(text, &["x", "y", "z"])
+        Self::parse(text, "r", &["x", "y", "z"])
+    }
+
+    /// A formula with `v` in the place of `r`.
+    pub(crate) fn of_speed(text: &str) -> Result<Self> {
+        Self::parse(text, "v", &[])
     }
 
     /// How many coordinates it needs.
@@ -92,9 +97,9 @@ impl Formula {
         stack[0]
     }
 
-    fn parse(text: &str, axes: &[&str]) -> Result<Self> {
+    fn parse(text: &str, length: &str, axes: &[&str]) -> Result<Self> {
         let plain = text.replace('−', "-");
-        let mut parser = Parser { rest: &plain, axes, steps: Vec::new() };
+        let mut parser = Parser { rest: &plain, length, axes, steps: Vec::new() };
         if text.len() <= LONGEST && parser.expression(0, 0).is_some() && parser.rest.trim().is_empty() {
             return Ok(Self { text: text.into(), steps: parser.steps });
         }
@@ -106,7 +111,8 @@ impl Formula {
                 format!("the formula cannot be read at '{rest}'")
             },
             format!(
-                "Write a function of r of at most {LONGEST} characters with every * spelt out, such as 3*r^2 - exp(-r)*(r<2)"
+                "Write a function of {length} of at most {LONGEST} characters with every * spelt out, such as \
+                 3*{length}^2 - exp(-{length})*({length}<2)"
             ),
         ))
     }
@@ -116,13 +122,14 @@ impl FromStr for Formula {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::parse(text, &[])
+        Self::parse(text, "r", &[])
     }
 }
 
 struct Parser<'a> {
     rest: &'a str,
-    /// The names of the coordinates.
+    /// The names of the variable, and of the coordinates.
+    length: &'a str,
     axes: &'a [&'a str],
     steps: Vec<Step>,
 }
@@ -153,7 +160,7 @@ impl Parser<'_> {
         let text = self.rest.trim_start();
         let (word, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
         let (step, rest) = match word {
-            "r" => (Step::Distance, after),
+            _ if word == self.length => (Step::Distance, after),
             "pi" => (Step::Number(std::f64::consts::PI), after),
             _ if let Some(axis) = self.axes.iter().position(|name| *name == word) => (Step::Axis(axis), after),
             "" => {

@@ -17,7 +17,7 @@ use crate::base::stream;
 use crate::repair::{Repairer, Repairs};
 use crate::terms::check_frame;
 use crate::{Bounds, Cell, Error, Fit, Frame, Model, Recording, Result, Sampling, Sketcher, System};
-use profile::Profiler;
+use profile::{Profiler, SCALARS};
 use run::Run;
 use spread::{difference, mean};
 use trial::{Evidence, Trial};
@@ -29,6 +29,9 @@ const MOST_RUNS: usize = 200;
 const MOST_COORDINATES: usize = 50_000_000;
 /// A miss by this share of the change since the first frame counts as agreement, however little noise there is.
 const NEGLIGIBLE: f64 = 0.02;
+/// So does a miss by this much in the polarisation, and by this share of the speed. Tuned: the repeats do not vary the
+/// shapes of ψ and f, which no fit has exactly.
+const NEGLIGIBLE_ORDER: f64 = 0.03;
 
 /// Takes the data frame by frame, and then compares it with simulations of a fit.
 pub struct Checker<'a> {
@@ -65,12 +68,14 @@ impl<'a> Checker<'a> {
         let margin = widths.map(|width| width / 8.0).chain(fit.model.cutoff).reduce(f64::min).unwrap_or(0.0);
         let [window, inner] = [0.0, -margin].map(|margin| ends.map(|ends| Bounds::padded(ends, margin)).transpose());
         let localisation = fit.localisation.map_or(0.0, |sd| sd.value);
+        // The sums of a sketch are those of particles, and say nothing of the strength of what agents do.
+        let is_sketched = !(fit.model.stored_forces || fit.model.general || fit.has_headings() || model.is_of_agents());
         Ok(Self {
             fit,
             repairer: Repairer::default(),
             repairs: Repairs::default(),
             model,
-            sketcher: Sketcher::new(model).ok().filter(|_| !fit.model.stored_forces && !fit.model.general),
+            sketcher: Sketcher::new(model).ok().filter(|_| is_sketched),
             has_box_of_fit: false,
             system: None,
             recording: Recording { window: inner?, localisation, missed: 0.0 },
@@ -128,7 +133,7 @@ impl<'a> Checker<'a> {
         repaired
             .into_iter()
             .filter(|(_, frame)| frame.len() > 1)
-            .for_each(|(_, frame)| run.push(Arc::unwrap_or_clone(frame)));
+            .for_each(|(_, frame)| run.push(Arc::unwrap_or_clone(frame), self.fit));
     }
 
     /// The next frame begins another run.
@@ -144,11 +149,18 @@ impl<'a> Checker<'a> {
         if frame.is_density() {
             return Err(Error::new("a density has no particles to simulate", "Give frames of particles drawn from it"));
         }
+        if self.fit.has_headings() && frame.ids().is_none() {
+            return Err(Error::new(
+                "the headings of agents need identities",
+                "Name their column with --columns id=NAME",
+            ));
+        }
         if self.system.is_none() || d != self.fit.data.dimension {
             self.system = Some(System::from_fit(self.fit, frame.cell(), d)?);
         }
         let system = self.system.as_mut().expect("it was just made");
-        if frame.cell.is_some() != self.fit.data.sides.is_some() || (frame.cell.is_some() && model.cutoff.is_none()) {
+        let is_local = model.cutoff.is_some() || model.nearest.is_some();
+        if frame.cell.is_some() != self.fit.data.sides.is_some() || (frame.cell.is_some() && !is_local) {
             return Err(Error::new(
                 "the data have a periodic box, and the fit has none",
                 "Read them as for the fit, with --box inf",
@@ -180,13 +192,7 @@ impl<'a> Checker<'a> {
         let strength = self.sketcher.take().and_then(|sketcher| strength::compare(self.fit, &sketcher.finish()));
         let runs: Vec<&Run> = self.runs.iter().filter(|run| !run.frames.is_empty()).collect();
         let system = self.system.as_ref().filter(|_| !runs.is_empty()).ok_or_else(too_few)?;
-        let temperature = match system.friction {
-            _ if self.fit.model.sampling == Sampling::Independent => 0.0,
-            Some(friction) if friction > 0.0 => system.nu / friction,
-            Some(_) => 0.0,
-            None => system.nu,
-        };
-        let profiler = Profiler::new(system, temperature, &runs[0].frames)?;
+        let profiler = Profiler::new(self.fit, system, &runs[0].frames)?;
         let trial = Trial { checker: &self, system, profiler: &profiler, repeats, seed, progress: &progress };
         let evidence = if self.fit.is_timeless() { trial.stationary(&runs[0].frames)? } else { trial.moving(&runs)? };
         Ok(self.judge(&profiler, &evidence, strength, seed))
@@ -204,36 +210,56 @@ impl<'a> Checker<'a> {
         let share = data.chunks(length).map(|profile| profiler.share(profile)).sum::<f64>() / count as f64;
         let sizes = |difference: &[f64]| {
             let parts = difference.chunks(length).map(|stage| profiler.sizes(stage));
-            let [distance, energy] = parts.fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
-            [distance / share, energy].map(|size| size * length as f64 / difference.len() as f64)
+            let mut sums = parts.fold([0.0; 1 + SCALARS], |sum, part| std::array::from_fn(|k| sum[k] + part[k]));
+            sums[0] /= share;
+            sums.map(|size| size * length as f64 / difference.len() as f64)
         };
         let (found, chance) = (sizes(&difference(data, &centre)), spread.quantiles(sizes, &mut stream([seed, 0, 1])));
-        let change = course.as_ref().map_or([0.0; 2], |(start, _)| sizes(&difference(data, &start.repeat(count))));
-        let [distance, free_energy] = [0, 1].map(|k| {
+        let change =
+            course.as_ref().map_or([0.0; 1 + SCALARS], |(start, _)| sizes(&difference(data, &start.repeat(count))));
+        let least =
+            [NEGLIGIBLE * change[0], NEGLIGIBLE * change[1], NEGLIGIBLE_ORDER, NEGLIGIBLE_ORDER * sizes(data)[3]];
+        let [distance, free_energy, polarisation, speed] = std::array::from_fn(|k| {
             let [typical, limit] = chance[k];
-            Comparison { found: found[k], typical, limit: limit.max(NEGLIGIBLE * change[k]) }
+            Comparison { found: found[k], typical, limit: limit.max(least[k]) }
         });
+        let has_headings = self.fit.has_headings();
+        let [polarisation, speed] = [polarisation, speed].map(|own| has_headings.then_some(own));
 
         let stage = |k: usize| {
             let (part, n) = (k * length..(k + 1) * length, repeats.len() as f64);
             let off = |other: &Vec<f64>| sizes(&difference(&other[part.clone()], &centre[part.clone()]));
+            let [energy, order, pace] = std::array::from_fn(|k| [data, &centre].map(|all| all[part.end - SCALARS + k]));
             Stage {
                 time: course.as_ref().map(|(_, times)| times[k]),
                 distance: off(data)[0],
                 repeat_distance: repeats.iter().map(|repeat| off(repeat)[0]).sum::<f64>() / n,
-                free_energy: data[part.end - 1],
-                repeat_free_energy: centre[part.end - 1],
+                free_energy: energy[0],
+                repeat_free_energy: energy[1],
                 repeat_sd: (repeats.iter().map(|repeat| off(repeat)[1].powi(2)).sum::<f64>() / (n - 1.0)).sqrt(),
+                polarisation: has_headings.then_some(order),
+                speed: has_headings.then_some(pace),
             }
         };
-        let verdict = match distance.agrees() && free_energy.agrees() {
+        let verdict = match [distance, free_energy].into_iter().chain(polarisation).chain(speed).all(Comparison::agrees)
+        {
             _ if strength.is_some_and(|own| !own.agrees()) => Agreement::Differs,
             true => Agreement::Agrees,
             false if self.unsteady || self.window.is_some() => Agreement::Inconclusive,
             false => Agreement::Differs,
         };
         let stages = (0..count).map(stage).collect();
-        Check { verdict, repeats: repeats.len(), distance, free_energy, strength, stages, warnings: self.warnings() }
+        Check {
+            verdict,
+            repeats: repeats.len(),
+            distance,
+            free_energy,
+            strength,
+            polarisation,
+            speed,
+            stages,
+            warnings: self.warnings(),
+        }
     }
 
     fn warnings(&self) -> Vec<String> {

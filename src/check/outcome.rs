@@ -21,6 +21,12 @@ pub struct Check {
     /// The share by which a fit of these data has the force stronger or weaker, where they can be fitted.
     #[serde(default)]
     pub strength: Option<Comparison>,
+    /// For agents that have headings: the gap in the length of their mean heading, which is 1 if all are parallel.
+    #[serde(default)]
+    pub polarisation: Option<Comparison>,
+    /// The gap in their mean speed from frame to frame.
+    #[serde(default)]
+    pub speed: Option<Comparison>,
     /// Successive stretches of time; only one where stationary laws are compared.
     pub stages: Vec<Stage>,
     /// What was left out or assumed.
@@ -67,6 +73,12 @@ pub struct Stage {
     pub repeat_free_energy: f64,
     /// Its standard deviation between them.
     pub repeat_sd: f64,
+    /// For agents that have headings: the polarisation of the data, and its mean over the simulations.
+    #[serde(default)]
+    pub polarisation: Option<[f64; 2]>,
+    /// The same for the mean speed.
+    #[serde(default)]
+    pub speed: Option<[f64; 2]>,
 }
 
 impl Comparison {
@@ -76,21 +88,46 @@ impl Comparison {
     }
 }
 
+impl Stage {
+    fn when(&self) -> String {
+        self.time.map_or("stationary".into(), |time| rounded(time, 3))
+    }
+}
+
 impl Display for Check {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:>10}  {:^23}  {:^30}", "", "Wasserstein distance", "free energy per particle")?;
         writeln!(f, "{:>10}  {:>10}  {:>11}  {:>10}  {:>11}", "time", "data", "simulations", "data", "simulations")?;
         for stage in &self.stages {
-            let time = stage.time.map_or("stationary".into(), |time| rounded(time, 3));
+            let time = stage.when();
             let [far, usual, sd] = [stage.distance, stage.repeat_distance, stage.repeat_sd].map(|x| rounded(x, 2));
             let [energy, mean] = [stage.free_energy, stage.repeat_free_energy].map(|x| rounded(x, 4));
             writeln!(f, "{time:>10}  {far:>10}  {usual:>11}  {energy:>10}  {mean:>11} ± {sd}")?;
         }
         writeln!(f)?;
-        let strength = self.strength.map(|own| ("strength", own));
-        for (name, comparison) in
-            [("distances", self.distance), ("free energy", self.free_energy)].into_iter().chain(strength)
-        {
+        if self.polarisation.is_some() {
+            writeln!(f, "{:>10}  {:^23}  {:^23}", "", "polarisation", "speed")?;
+            writeln!(
+                f,
+                "{:>10}  {:>10}  {:>11}  {:>10}  {:>11}",
+                "time", "data", "simulations", "data", "simulations"
+            )?;
+            for stage in &self.stages {
+                write!(f, "{:>10}", stage.when())?;
+                let mut pairs =
+                    stage.polarisation.into_iter().chain(stage.speed).map(|both| both.map(|x| rounded(x, 3)));
+                pairs.try_for_each(|[data, mean]| write!(f, "  {data:>10}  {mean:>11}")).and_then(|()| writeln!(f))?;
+            }
+            writeln!(f)?;
+        }
+        let comparisons = [
+            ("distances", Some(self.distance)),
+            ("free energy", Some(self.free_energy)),
+            ("strength", self.strength),
+            ("polar order", self.polarisation),
+            ("speed", self.speed),
+        ];
+        for (name, comparison) in comparisons.into_iter().filter_map(|(name, own)| Some((name, own?))) {
             let [found, typical, limit] =
                 [comparison.found, comparison.typical, comparison.limit].map(|x| rounded(x, 2));
             let finding = if comparison.agrees() { "within" } else { "BEYOND" };

@@ -1,4 +1,4 @@
-//! What is compared: the law of a frame's pair distances, and its free energy.
+//! What is compared: the law of a frame's pair distances, its free energy, and the polarisation and speed of agents.
 
 use std::f64::consts::EULER_GAMMA;
 
@@ -6,12 +6,14 @@ use crate::basis::potential;
 use crate::frame::{Extent, log_unit_ball};
 use crate::pairs::{Around, fold_around};
 use crate::simulate::System;
-use crate::{Coupling, Frame, Result};
+use crate::{Coupling, Fit, Frame, Result, Sampling};
 
 const CELLS: usize = 256;
+/// The numbers at the end of a profile.
+pub(super) const SCALARS: usize = 3;
 
 /// Turns a frame into a *profile*: for each ordered pair of species and each cell of distances, the share of all pairs
-/// that lie below it (without a cutoff, above it); and last the free energy.
+/// that lie below it (without a cutoff, above it); and last the free energy, the polarisation and the mean speed.
 pub(super) struct Profiler {
     /// Even up to the cutoff; without one, even in r/(r + `length`).
     nodes: Vec<f64>,
@@ -23,12 +25,23 @@ pub(super) struct Profiler {
     coupling: Coupling,
     /// The weight of the entropy.
     temperature: f64,
+    /// Without headings, the polarisation and the speed are zero.
+    has_headings: bool,
 }
 
 impl Profiler {
     /// For frames like these.
-    pub fn new(system: &System, temperature: f64, frames: &[Frame]) -> Result<Self> {
-        let cutoff = system.cutoff;
+    pub fn new(fit: &Fit, system: &System, frames: &[Frame]) -> Result<Self> {
+        let has_headings = fit.has_headings();
+        let temperature = match system.friction {
+            _ if fit.model.sampling == Sampling::Independent || has_headings => 0.0,
+            Some(friction) if friction > 0.0 => system.nu / friction,
+            Some(_) => 0.0,
+            None => system.nu,
+        };
+        // The nearest partners need no cutoff in a periodic cell, but these counts do.
+        let farthest = fit.kernels.iter().flat_map(|kernel| kernel.r.last()).fold(1e-150, |most: f64, &r| most.max(r));
+        let cutoff = system.cutoff.or(frames[0].cell().map(|cell| cell.largest_cutoff().min(farthest)));
         let spread = || frames.iter().map(|frame| Extent::of(frame).spread).fold(1e-150, f64::max);
         let length = cutoff.unwrap_or_else(spread);
         let node = |k: usize| length * k as f64 / if cutoff.is_some() { CELLS } else { CELLS + 1 - k } as f64;
@@ -40,12 +53,21 @@ impl Profiler {
             let at_zero = potential[0];
             potential.iter_mut().for_each(|value| *value -= at_zero);
         }
-        Ok(Self { nodes, cutoff, length, species, potentials, coupling: system.coupling_in(&frames[0]), temperature })
+        Ok(Self {
+            nodes,
+            cutoff,
+            length,
+            species,
+            potentials,
+            coupling: system.coupling_in(&frames[0]),
+            temperature,
+            has_headings,
+        })
     }
 
     /// The length of a profile.
     pub fn len(&self) -> usize {
-        self.potentials.len() * CELLS + 1
+        self.potentials.len() * CELLS + SCALARS
     }
 
     pub fn of(&self, frame: &Frame) -> Vec<f64> {
@@ -75,6 +97,7 @@ impl Profiler {
             }
         }
         profile.push(partners * energy / 2.0 - self.temperature * entropy);
+        profile.extend(if self.has_headings { order_and_speed(frame) } else { [0.0; 2] });
         profile
     }
 
@@ -110,12 +133,12 @@ impl Profiler {
         })
     }
 
-    /// The Wasserstein distance ∫|ΔF| dr and the gap in free energy that a difference of profiles stands for.
-    pub fn sizes(&self, difference: &[f64]) -> [f64; 2] {
-        let (laws, energy) = difference.split_at(self.len() - 1);
+    /// The Wasserstein distance ∫|ΔF| dr and the gaps in the scalars that a difference of profiles stands for.
+    pub fn sizes(&self, difference: &[f64]) -> [f64; 1 + SCALARS] {
+        let (laws, scalars) = difference.split_at(self.len() - SCALARS);
         let area =
             |law: &[f64]| law.iter().zip(self.nodes.windows(2)).map(|(f, r)| f.abs() * (r[1] - r[0])).sum::<f64>();
-        [laws.chunks(CELLS).map(area).sum(), energy[0].abs()]
+        std::array::from_fn(|k| if k == 0 { laws.chunks(CELLS).map(area).sum() } else { scalars[k - 1].abs() })
     }
 
     /// The share of all pairs that are compared.
@@ -123,4 +146,15 @@ impl Profiler {
         let within = || profile.chunks_exact(CELLS).map(|law| law[CELLS - 1]).sum::<f64>();
         self.cutoff.map(|_| within()).filter(|&share| share > 0.0).unwrap_or(1.0)
     }
+}
+
+/// The length of the mean heading, and the mean speed, of the particles that moved.
+fn order_and_speed(frame: &Frame) -> [f64; 2] {
+    let length = |v: &[f64]| v.iter().map(|part| part * part).sum::<f64>().sqrt();
+    let (mut headings, mut speeds, mut count) = (vec![0.0; frame.dimension], 0.0, 0f64);
+    for v in frame.velocities().unwrap_or_default().chunks_exact(frame.dimension).filter(|v| length(v) > 0.0) {
+        headings.iter_mut().zip(v).for_each(|(sum, part)| *sum += part / length(v));
+        (speeds, count) = (speeds + length(v), count + 1.0);
+    }
+    [length(&headings), speeds].map(|sum| sum / count.max(1.0))
 }

@@ -4,7 +4,7 @@ use super::Checker;
 use crate::frame::Extent;
 use crate::simulate::random::{Rng, normals, resample, subset};
 use crate::simulate::{Motion, System};
-use crate::{Frame, Result, Sampling, Stepping};
+use crate::{Drive, Frame, Result, Sampling, Stepping};
 
 /// Each repeat scales the pair forces by a factor with this standard deviation. No fit is exact, and without it the
 /// repeats of a system without noise would all be the same.
@@ -19,6 +19,13 @@ impl Checker<'_> {
         system.strength = 1.0 + DOUBT * z[0];
         system.nu = (system.nu + self.fit.nu.sd.unwrap_or(0.0) * z[1]).max(0.0);
         system.friction = system.friction.map(|gamma| gamma + self.fit.friction.map_or(0.0, |known| known.sd) * z[2]);
+        if let Some(Drive { speed, persistence, .. }) = &mut system.drive {
+            for (own, z) in
+                [speed, persistence].into_iter().zip(normals(2, 1.0, rng)).filter(|(own, _)| own.value > 0.0)
+            {
+                own.value *= ((own.sd / own.value).min(1.0) * z).exp();
+            }
+        }
         system
     }
 
@@ -36,13 +43,18 @@ impl Checker<'_> {
         let spacing = self.fit.data.spacing.map_or(frames[0].time - start.time, |spacing| spacing[0]);
         let (mut time, mut motion) = (start.time, launch(system, start, spacing, rng)?);
         for frame in frames {
+            // The velocities of the data are its last steps, errors and all.
+            let mut last = None;
+            if self.fit.has_headings() {
+                let earlier = if frame.time - time > 1.5 * spacing { frame.time - spacing } else { time };
+                motion.advance(earlier - std::mem::replace(&mut time, earlier))?;
+                last = Some((self.recording.record(motion.frame().clone(), rng)?, frame.time - earlier));
+            }
             motion.advance(frame.time - std::mem::replace(&mut time, frame.time))?;
             // So few of n particles scatter as much as that frame's sample of an endless population.
-            take(self.observe(
-                motion.frame(),
-                if fresh { n * frame.len() / (n + frame.len()) } else { frame.len() },
-                rng,
-            )?);
+            let count = if fresh { n * frame.len() / (n + frame.len()) } else { frame.len() };
+            let seen = self.observe(motion.frame(), count, rng)?;
+            take(last.into_iter().fold(seen, |seen, (last, span)| seen.moving_as(&last, span)));
         }
         Ok(())
     }

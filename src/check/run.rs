@@ -1,24 +1,40 @@
 //! The frames of the data that are kept, and the state from which a simulation of them starts.
 
-use crate::{Frame, Stepping};
+use crate::{Fit, Frame, Stepping, System};
 
 /// Between so many frames are kept, the more the smaller they are.
 const KEPT: [usize; 2] = [32, 256];
 const KEPT_PARTICLES: usize = 200_000;
+/// A drive is taken from a move whose mean square is this many times that of the noise, unless it is forgotten first.
+const CLEAR: f64 = 4.0;
 
 #[derive(Default)]
 pub(super) struct Run {
-    /// Every 2^`halvings`-th frame.
+    /// Every 2^`halvings`-th frame. Agents that have headings get the velocities of their last steps.
     pub frames: Vec<Frame>,
     halvings: u32,
     seen: u64,
     /// The first three.
     head: Vec<Frame>,
+    /// For agents that have headings, the last frame; and the one that shows their first drives.
+    last: Option<Frame>,
+    driven: Option<Frame>,
 }
 
 impl Run {
-    pub fn push(&mut self, frame: Frame) {
+    pub fn push(&mut self, mut frame: Frame, fit: &Fit) {
         self.head.extend((self.seen < 3).then(|| frame.clone()));
+        if let Some(drive) = fit.drive.filter(|_| self.seen > 0) {
+            let noise = 2.0 * fit.nu.value.unwrap_or(0.0) * frame.dimension as f64;
+            let span = (CLEAR * noise / drive.speed.value.powi(2)).min(drive.persistence.value / 2.0);
+            if self.seen == 1 || frame.time - self.head[0].time <= span {
+                self.driven = Some(frame.clone());
+            }
+        }
+        if let Some(last) = fit.has_headings().then(|| self.last.replace(frame.clone())).flatten() {
+            let span = frame.time - last.time;
+            frame = frame.moving_as(&last, span);
+        }
         self.frames.extend(self.seen.is_multiple_of(1 << self.halvings).then_some(frame));
         self.seen += 1;
         if self.frames.len() > (KEPT_PARTICLES / self.frames[0].len().max(1)).clamp(KEPT[0], KEPT[1]) {
@@ -28,11 +44,16 @@ impl Run {
     }
 
     /// The first frame. At order 2 without stored velocities it is the second, with velocities from the frames around
-    /// it.
-    pub fn start(&self, inertial: bool, stepping: Stepping) -> Frame {
+    /// it; so it is for a field of view. Drives are given as velocities too.
+    pub fn start(&self, system: &System) -> Frame {
+        if let Some(later) = &self.driven {
+            return self.head[0].clone().moving_as(later, self.head[0].time - later.time);
+        }
+        let moves = system.friction.is_some() || system.view.is_some();
+        let is_last_step = system.stepping == Stepping::Discrete || system.friction.is_none();
         let (before, middle, after) = match &self.head[..] {
-            [before, middle, after] if inertial && before.velocities().is_none() && before.ids.is_some() => {
-                (before, middle, if stepping == Stepping::Discrete { middle } else { after })
+            [before, middle, after] if moves && before.velocities().is_none() && before.ids.is_some() => {
+                (before, middle, if is_last_step { middle } else { after })
             }
             _ => return self.head[0].clone(),
         };

@@ -34,8 +34,8 @@ impl Spread {
         self.widening = self.widening.max(1.0 + 3.5 / freedom);
     }
 
-    /// For each of two measures of the error's size: the median, and the limit.
-    pub fn quantiles(&self, sizes: impl Fn(&[f64]) -> [f64; 2], rng: &mut Rng) -> [[f64; 2]; 2] {
+    /// For each of several measures of the error's size: the median, and the limit.
+    pub fn quantiles<const N: usize>(&self, sizes: impl Fn(&[f64]) -> [f64; N], rng: &mut Rng) -> [[f64; 2]; N] {
         let draw = |_| {
             let mut error = vec![0.0; self.terms[0].len()];
             for (term, factor) in self.terms.iter().zip(normals(self.terms.len(), 1.0, rng)) {
@@ -43,8 +43,8 @@ impl Spread {
             }
             sizes(&error)
         };
-        let mut draws: Vec<[f64; 2]> = (0..DRAWS).map(draw).collect();
-        [0, 1].map(|measure| {
+        let mut draws: Vec<[f64; N]> = (0..DRAWS).map(draw).collect();
+        std::array::from_fn(|measure| {
             draws.sort_by(|a, b| a[measure].total_cmp(&b[measure]));
             [draws[DRAWS / 2][measure], self.widening * draws[DRAWS - 1 - BEYOND][measure]]
         })

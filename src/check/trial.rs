@@ -67,7 +67,7 @@ pub(super) struct Evidence {
 impl Trial<'_> {
     /// Every run is simulated from its start, and seen at the times of its frames.
     pub fn moving(&self, runs: &[&Run]) -> Result<Evidence> {
-        let starts = runs.iter().map(|run| run.start(self.system.friction.is_some(), self.system.stepping));
+        let starts = runs.iter().map(|run| run.start(self.system));
         let courses: Vec<(Frame, &[Frame])> = (starts.zip(runs))
             .map(|(start, run)| (run.frames.partition_point(|frame| frame.time <= start.time), start, run))
             .map(|(past, start, run)| (start, &run.frames[past..]))

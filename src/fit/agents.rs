@@ -83,6 +83,14 @@ pub struct Drive {
     pub fixed_length: bool,
 }
 
+impl Drive {
+    /// One that is known exactly, for a simulation.
+    pub fn new(speed: f64, persistence: f64, fixed_length: bool) -> Self {
+        let [speed, persistence] = [speed, persistence].map(|value| Estimate { value, sd: 0.0 });
+        Self { speed, persistence, fixed_length }
+    }
+}
+
 /// What one neighbour does to an agent, by its place in the agent's own frame. Left and right are mirror images, and in
 /// three dimensions the map turns about the heading.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

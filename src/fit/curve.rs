@@ -19,7 +19,8 @@ pub(crate) struct Curve {
 }
 
 impl Curve {
-    pub fn new(kernel: &Kernel, cutoff: Option<f64>) -> Result<Self> {
+    /// The rows that were observed, of which there must be two.
+    fn seen(kernel: &Kernel) -> Result<Vec<usize>> {
         let Kernel { r, phi, low, high, rho, observed, .. } = kernel;
         let lengths = [phi.len(), low.len(), high.len(), rho.len(), observed.len()];
         if lengths != [r.len(); 5] || !r.is_sorted_by(|a, b| 0.0 <= *a && a < b) {
@@ -33,6 +34,20 @@ impl Curve {
                 "Fit more frames, or pool the species with --species none",
             ));
         }
+        Ok(seen)
+    }
+
+    /// Of ψ or f, which have no core: it is constant beyond what was observed, and so it is below unless it `fades`.
+    pub fn level(kernel: &Kernel, fades: bool) -> Result<Self> {
+        let point = |k: usize| Some([kernel.r[k], kernel.phi[k]?]);
+        let mut points: Vec<[f64; 2]> = Self::seen(kernel)?.into_iter().filter_map(point).collect();
+        let ([near, edge], far) = (points[0], points[points.len() - 1][0]);
+        points.splice(..0, (near > 0.0).then_some([0.0, if fades { 0.0 } else { edge }]));
+        Ok(Self { points, observed: [near, far] })
+    }
+
+    pub fn new(kernel: &Kernel, cutoff: Option<f64>) -> Result<Self> {
+        let (Kernel { r, phi, low, high, rho, .. }, seen) = (kernel, Self::seen(kernel)?);
         let mut below = 0.0;
         let innermost = seen.windows(2).take_while(|pair| {
             below += rho[pair[0]] * (r[pair[1]] - r[pair[0]]);

@@ -14,7 +14,7 @@ pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
 
 use crate::sketch::Previews;
-use crate::{Bounds, Circle, Coupling, Data, Model, Sampling, Stepping};
+use crate::{Bounds, Circle, Coupling, Data, Model, Point, Sampling, Stepping};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -95,6 +95,18 @@ impl Fit {
     /// Whether ν is unknown, so that only the stationary law can be simulated and not its pace.
     pub fn is_timeless(&self) -> bool {
         self.model.sampling == Sampling::Equilibrium || self.nu.value.is_none()
+    }
+
+    /// Whether the particles are agents that head somewhere: they align, propel themselves, or look ahead.
+    pub fn has_headings(&self) -> bool {
+        let Fitted { speed, view, .. } = self.model;
+        !self.alignment.is_empty() || self.propulsion.is_some() || self.drive.is_some() || speed.or(view).is_some()
+    }
+
+    /// The centre of a radial confinement. It is the origin in fits that name none.
+    pub fn centre(&self) -> Option<Point> {
+        let Some(Outside::Radial { centre, .. }) = self.confinement else { return None };
+        centre.or_else(|| Point::origin(self.data.dimension))
     }
 
     /// The pair force; with several species, the first of [`kernels`](Self::kernels).
@@ -234,11 +246,14 @@ pub enum Outside {
         /// That velocity.
         velocity: Vector,
     },
-    /// A force along the line to the origin.
+    /// A force along the line to a centre.
     Radial {
-        /// V′ against the distance from the origin; positive pulls inwards.
+        /// V′ against the distance from the centre; positive pulls inwards.
         #[serde(flatten)]
         pull: Kernel,
+        /// `None` is the origin.
+        #[serde(default)]
+        centre: Option<Point>,
     },
     /// Any smooth force.
     General {

@@ -315,6 +315,15 @@ impl Frame {
         self.cell.iter().for_each(|cell| cell.wrap_all(steps));
     }
 
+    /// The frame with the mean velocities since another that was `span` earlier, which may be negative. They are zero
+    /// for particles that are not there.
+    pub(crate) fn moving_as(mut self, other: &Self, span: f64) -> Self {
+        let mut steps = Vec::new();
+        self.steps(other, &mut steps);
+        *self.attributes.entry(Attribute::Velocity) = steps.iter().map(|step| step / span).collect();
+        self
+    }
+
     /// Writes how far a particle has moved since it was at `before`, by the nearest image.
     pub(crate) fn step(&self, particle: usize, before: &[f64], step: &mut [f64]) {
         for ((step, now), before) in step.iter_mut().zip(self.position(particle)).zip(before) {

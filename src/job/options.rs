@@ -88,6 +88,9 @@ impl ModelOptions {
         model = self.view.into_iter().fold(model, Model::view);
         model = self.auto.into_iter().fold(model, Model::auto);
         model.overdamped |= model.auto && self.order == Some(1);
+        if model.centre.is_some() && model.confinement != Confinement::Radial {
+            return Err(Error::new("--centre needs --confinement radial", "Add it, or leave out --centre"));
+        }
         model = self.partners.into_iter().fold(model, Model::partners);
         Ok(self.seed.into_iter().fold(model, Model::seed))
     }

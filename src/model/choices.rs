@@ -76,7 +76,7 @@ pub enum Confinement {
     None,
     /// One velocity for all particles.
     Drift,
-    /// V depends on the distance from the origin.
+    /// V depends on the distance from a centre.
     Radial,
     /// Any smooth V.
     General,

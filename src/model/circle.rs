@@ -28,6 +28,11 @@ impl Point {
         Ok(Self { coordinates: std::array::from_fn(|axis| *coordinates.get(axis).unwrap_or(&0.0)), dimension })
     }
 
+    /// `None` in more than three dimensions.
+    pub(crate) fn origin(dimension: usize) -> Option<Self> {
+        Self::new([0.0; 3].get(..dimension)?).ok()
+    }
+
     /// One for each axis.
     pub fn coordinates(&self) -> &[f64] {
         &self.coordinates[..self.dimension]

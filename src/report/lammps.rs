@@ -98,6 +98,12 @@ impl Fit {
     fn check_expressible(&self) -> Result<()> {
         let (what, remedy) = if self.model.general {
             ("depends on the direction", "Fit with --kernel radial")
+        } else if !self.alignment.is_empty() || self.propulsion.is_some() || self.drive.is_some() {
+            ("comes with alignment or propulsion", "Fit without --alignment, --propulsion and --auto")
+        } else if self.model.speed.is_some() {
+            ("only turns agents of constant speed", "Fit particles that change their speed")
+        } else if self.model.nearest.is_some() || self.model.view.is_some() {
+            ("only some of the neighbours exert", "Fit without --nearest, --view and --auto")
         } else if self.model.coupling == Coupling::Neighbours {
             ("is averaged over the neighbours", "Fit with --coupling sum")
         } else if self.kernels.iter().any(|kernel| differ(kernel, self.reverse(kernel))) {

@@ -1,10 +1,12 @@
 //! A fit as text and as a page for people, and as a table for other programs.
 
+mod agents;
 mod arrays;
 mod csv;
 mod lammps;
 mod page;
 mod plot;
+mod quantity;
 mod text;
 mod view;
 mod words;
@@ -13,7 +15,21 @@ pub use arrays::npz;
 pub use csv::CSV_HEADER;
 pub use lammps::LAMMPS_HEADER;
 
+use crate::Estimate;
 use crate::base::rounded;
+use crate::base::statistics::Z;
+
+impl Estimate {
+    /// The edges of its 95% band.
+    fn band(self) -> [f64; 2] {
+        [-Z, Z].map(|z| self.value + z * self.sd)
+    }
+
+    /// Whether that is clear of zero.
+    fn is_clear(self) -> bool {
+        self.value.abs() > Z * self.sd
+    }
+}
 
 /// Multiples of 1, 2 or 5 times a power of ten from `low` to `high`, no more than about `count` of them.
 fn ticks(low: f64, high: f64, count: f64) -> Vec<f64> {

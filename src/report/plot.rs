@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::quantity::Quantity;
 use super::{rounded, ticks};
 use crate::Kernel;
 
@@ -13,8 +14,7 @@ const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '
 
 pub(super) struct Plot<'a> {
     kernel: &'a Kernel,
-    /// What the density is of.
-    counted: &'a str,
+    quantity: Quantity<'a>,
     /// The observed distances.
     reach: [f64; 2],
     range: [f64; 2],
@@ -22,9 +22,9 @@ pub(super) struct Plot<'a> {
 
 impl<'a> Plot<'a> {
     /// `None` if nothing was observed.
-    pub fn of(kernel: &'a Kernel, counted: &'a str) -> Option<Self> {
+    pub fn of(kernel: &'a Kernel, quantity: Quantity<'a>) -> Option<Self> {
         let (reach, range) = (kernel.reach()?, kernel.range(&kernel.low, &kernel.high));
-        (range[1] > range[0]).then_some(Self { kernel, counted, reach, range })
+        (range[1] > range[0]).then_some(Self { kernel, quantity, reach, range })
     }
 
     /// The distance at a place, counted in characters from the left.
@@ -86,12 +86,20 @@ impl Display for Plot<'_> {
             axis[column] = '┬';
             labels = format!("{labels:<column$}{} ", rounded(tick, 3));
         }
-        writeln!(f, "{:>10} └{} r\n{:>12}{}", "", String::from_iter(axis), "", labels.trim_end())?;
+        writeln!(
+            f,
+            "{:>10} └{} {}\n{:>12}{}",
+            "",
+            String::from_iter(axis),
+            self.quantity.variable[1],
+            "",
+            labels.trim_end()
+        )?;
 
         let density: [f64; COLUMNS] =
             std::array::from_fn(|k| self.kernel.rho[self.index(self.distance(k as f64 + 0.5))]);
         let peak = density.into_iter().fold(0.0, f64::max);
         let bars = density.map(|density| BARS[((8.0 * density / peak).ceil() as usize).min(8)]);
-        writeln!(f, "{:>10}  {}", self.counted, String::from_iter(bars).trim_end())
+        writeln!(f, "{:>10}  {}", self.quantity.counted, String::from_iter(bars).trim_end())
     }
 }

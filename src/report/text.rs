@@ -3,9 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::plot::Plot;
+use super::quantity::{ALIGNMENT, FORCE, PROPULSION, Quantity};
 use super::rounded;
-use super::words::{Fact, banded};
-use crate::{Data, Fit, Kernel, Outside, Solved, Status, Verdict};
+use super::words::{self, Fact, banded};
+use crate::{Compared, Data, Fit, Kernel, Outside, Solved, Status, Verdict};
 
 /// More kernels than this get only their tables, or the plots would fill many screens.
 const PLOTTED: usize = 4;
@@ -21,20 +22,27 @@ impl Display for Fit {
                 "\nBelow is the mean of K over the directions. For K itself, give --json, with --at to choose the places."
             )?;
         }
-        let name = if self.model.per_nu { "φ(r)/ν" } else { "φ(r)" };
+        if !self.compared.is_empty() {
+            writeln!(f).and_then(|()| Compared::write(&self.compared, f))?;
+        }
+        let symbol = if self.model.per_nu { "φ(r)/ν" } else { FORCE.symbol };
         let sign = match self.model.order {
             2 => "It is an acceleration: positive attracts, negative repels",
-            _ => "Positive attracts, negative repels",
+            _ => FORCE.sign,
         };
         let pairs = self.pairs();
+        let plotted = pairs.len() <= PLOTTED;
         for pair in &pairs {
             pair.title().iter().try_for_each(|title| write!(f, "\n{title}:"))?;
-            write!(
-                f,
-                "\n{}",
-                Curve { kernel: pair.kernel, name, sign, counted: "pairs", plotted: pairs.len() <= PLOTTED }
-            )?;
+            write!(f, "\n{}", Curve { kernel: pair.kernel, quantity: Quantity { symbol, sign, ..FORCE }, plotted })?;
+            if let Some(alignment) = pair.alignment {
+                write!(f, "\n{}", Curve { kernel: &alignment.table(), quantity: ALIGNMENT, plotted })?;
+            }
         }
+        if let Some(propulsion) = &self.propulsion {
+            write!(f, "\n{}", Curve { kernel: &propulsion.table(), quantity: PROPULSION, plotted: true })?;
+        }
+        self.force_map.iter().try_for_each(|map| write!(f, "\n{map}"))?;
         self.confinement.iter().try_for_each(|outside| writeln!(f).and_then(|()| outside.write(f, self.well())))
     }
 }
@@ -79,9 +87,15 @@ impl Outside {
         let listed = |values: &[f64]| values.iter().map(|&value| rounded(value, 4)).collect::<Vec<_>>().join(", ");
         match self {
             Self::Drift { velocity } => writeln!(f, "The drift, with its 95% band: v = ({})", banded(velocity)),
-            Self::Radial { pull } => {
-                let (name, sign) = (&format!("{well}′(r)"), "Positive pulls towards the origin");
-                Curve { kernel: pull, name, sign, counted: "particles", plotted: true }.fmt(f)
+            Self::Radial { pull, centre } => {
+                let (symbol, sign) =
+                    (&format!("{well}′(r)"), &format!("Positive pulls towards {}", words::centre(*centre)));
+                Curve {
+                    kernel: pull,
+                    quantity: Quantity { symbol, sign, counted: "particles", ..FORCE },
+                    plotted: true,
+                }
+                .fmt(f)
             }
             Self::General { points, force } => {
                 writeln!(
@@ -99,21 +113,20 @@ impl Outside {
 /// A plot and a short table.
 struct Curve<'a> {
     kernel: &'a Kernel,
-    name: &'a str,
-    sign: &'a str,
-    counted: &'a str,
+    quantity: Quantity<'a>,
     plotted: bool,
 }
 
 impl Display for Curve<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { kernel, name, sign, counted, plotted } = *self;
-        match Plot::of(kernel, counted) {
+        let Self { kernel, quantity, plotted } = *self;
+        let Quantity { symbol: name, variable: [_, variable], counted, sign, .. } = quantity;
+        match Plot::of(kernel, quantity) {
             None => return writeln!(f, "Too few {counted} were seen to show {name} anywhere."),
             Some(plot) if plotted => writeln!(f, "{name}, with its 95% band (░). {sign}.\n\n{plot}")?,
             Some(_) => writeln!(f, "{name}, with its 95% band. {sign}.")?,
         }
-        let mut rows = [["r", name, "low", "high"].map(String::from)].into_iter().chain(kernel.excerpt());
+        let mut rows = [[variable, name, "low", "high"].map(String::from)].into_iter().chain(kernel.excerpt());
         rows.try_for_each(|[r, phi, low, high]| writeln!(f, "{r:>10}  {phi:>11}  {low:>11}  {high:>11}"))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::rounded;
 use crate::{
-    Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Fitted, Interaction, Kernel, Outside, Sampling, Solved,
-    Stepping, Tested, Vector,
+    Alignment, Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Interaction, Kernel, Outside, Point,
+    Sampling, Solved, Stepping, Tested, Vector,
 };
 
 /// A label of up to eleven characters, and what is known of it.
@@ -13,6 +13,7 @@ pub(super) type Fact = (&'static str, String);
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'a> {
     pub kernel: &'a Kernel,
+    pub alignment: Option<&'a Alignment>,
     /// Whether it holds with the two species swapped as well.
     pub mutual: bool,
 }
@@ -27,13 +28,17 @@ impl Pair<'_> {
 impl Fit {
     /// The kernels, with each reciprocal pair once.
     pub(super) fn pairs(&self) -> Vec<Pair<'_>> {
+        let alignment = |kernel: &Kernel| self.alignment.iter().find(|own| own.between == kernel.between);
+        let curves = |kernel: &Kernel| (kernel.phi.clone(), alignment(kernel).map(|own| &own.psi));
         let mirror = |kernel: &Kernel| {
             let swapped = kernel.between.clone().map(|[a, b]| [b, a]);
-            self.kernels.iter().position(|other| other.between == swapped && other.phi == kernel.phi)
+            self.kernels.iter().position(|other| other.between == swapped && curves(other) == curves(kernel))
         };
         let mirrored = self.kernels.iter().enumerate().map(|(k, kernel)| (k, kernel, mirror(kernel)));
         let first = mirrored.filter(|(k, _, mirror)| mirror.is_none_or(|mirror| mirror >= *k));
-        first.map(|(_, kernel, mirror)| Pair { kernel, mutual: mirror.is_some() }).collect()
+        first
+            .map(|(_, kernel, mirror)| Pair { kernel, alignment: alignment(kernel), mutual: mirror.is_some() })
+            .collect()
     }
 
     /// The letter of the outside potential. At order 2, V is the velocity.
@@ -69,12 +74,25 @@ impl Fit {
             let kt = model.kt.map_or("forces in units of kT".into(), |kt| format!("kT = {}", rounded(kt, 6)));
             return format!("p(X) ∝ exp(−{weight}Σ_{{i<j}} {of} / kT{potential}),  {law},  {kt}");
         }
-        let pull = format!("{weight}Σ_j {pair} {dt}{force}");
+        let terms = [
+            (!self.alignment.is_empty(), format!("+ {weight}Σ_j ψ{ab}(r_ij) (V_j − V_i)")),
+            (self.propulsion.is_some(), "+ f(|V_i|) V_i/|V_i|".into()),
+            (model.order == 2 && self.propulsion.is_none() && model.speed.is_none(), "− γV_i".into()),
+            (self.drive.is_some(), "+ U_i".into()),
+        ];
+        let terms =
+            String::from_iter(terms.into_iter().filter(|(has, _)| *has).map(|(_, term)| format!(" {term} {dt}")));
+        let kept = match (model.speed, stepped) {
+            (None, _) => "",
+            (_, true) => ",  rescaled to its speed",
+            (_, false) => ",  across V_i only",
+        };
+        let change = format!("{weight}Σ_j {pair} {dt}{force}{terms} + {noise}{kept}");
         match (model.order, stepped) {
-            (2, true) => format!("V_i ← V_i − {pull} − γV_i Δt + {noise},  X_i ← X_i + V_i Δt"),
-            (2, false) => format!("dX_i = V_i dt,  dV_i = −{pull} − γV_i dt + {noise}"),
-            (_, true) => format!("X_i ← X_i − {pull} + {noise}"),
-            (_, false) => format!("dX_i = −{pull} + {noise}"),
+            (2, true) => format!("V_i ← V_i − {change},  X_i ← X_i + V_i Δt"),
+            (2, false) => format!("dX_i = V_i dt,  dV_i = −{change}"),
+            (_, true) => format!("X_i ← X_i − {change}"),
+            (_, false) => format!("dX_i = −{change}"),
         }
     }
 
@@ -97,7 +115,10 @@ impl Fit {
             (None, _) => model.per_nu.then(|| "unknown; forces are in units of ν".into()),
         };
         let itself = if model.counts_self { ", and the particle itself" } else { "" };
-        let neighbours = format!("the mean over the n_i neighbours within the cutoff{itself}");
+        let felt = if model.nearest.is_some() || model.view.is_some() { "that are felt" } else { "within the cutoff" };
+        let neighbours = format!("the mean over the n_i neighbours {felt}{itself}");
+        let [nearest, view, speed, drive] = self.agent_facts();
+        let options = model.options.as_deref().filter(|options| !options.is_empty());
         let unsettled = format!("{} at the start of each run, not yet stationary", counted(model.unsettled, "frame"));
         let precision = |error| format!("{}: the localisation error of each coordinate", estimated(error));
         let leading: Vec<String> = self.spectrum.weighted.iter().take(4).map(|&value| rounded(value, 3)).collect();
@@ -105,23 +126,29 @@ impl Fit {
         let allowed: Vec<String> = self.allowances.iter().filter_map(Allowance::words).collect();
         let more = [
             model.walls.as_deref().map(|walls| ("walls", rectangle(walls))),
+            self.arena_fact(),
             model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
             self.species().map(|species| ("species", species)),
             motion.map(|(label, text)| (label, text.into())),
             (model.coupling == Coupling::Neighbours).then_some(("coupling", neighbours)),
             model.cutoff.map(|cutoff| ("cutoff", rounded(cutoff, 4))),
+            nearest,
+            view,
+            speed,
+            drive,
             (model.unsettled > 0).then_some(("left out", unsettled)),
             nu.map(|nu| ("ν", nu)),
             self.friction.map(|friction| ("friction γ", estimated(friction))),
             self.localisation.map(|error| ("precision", precision(error))),
             (!allowed.is_empty()).then(|| ("band", format!("allows for {}", allowed.join(", ")))),
             self.interaction.map(Interaction::fact),
-            self.explained.map(|own| own.fact(model)),
+            self.explained.map(|own| own.fact(self)),
             self.solver.fact(),
-            Some(("spectrum", format!("{}, …; {modes} above the noise", leading.join(", ")))),
+            (!leading.is_empty()).then(|| ("spectrum", format!("{}, …; {modes} above the noise", leading.join(", ")))),
+            options.map(|options| ("options", printable(options))),
         ];
         // Between walls, space is not open.
-        let walled = model.walls.is_some() && self.data.sides.is_none();
+        let walled = (model.walls.is_some() || model.arena.is_some()) && self.data.sides.is_none();
         let data = self.data.facts().into_iter().filter(|(label, _)| !(walled && *label == "space"));
         data.chain(more.into_iter().flatten()).chain(self.hypothesis.iter().flat_map(Tested::facts)).collect()
     }
@@ -177,25 +204,35 @@ impl Data {
 impl Interaction {
     fn fact(self) -> Fact {
         let p = if self.p_value < 1e-6 { "p < 1e-6".into() } else { format!("p = {}", rounded(self.p_value, 2)) };
-        let none = |size| {
-            format!(
-                "none found ({p}); a force above {}, as a root mean square over the pairs, is ruled out",
+        let against = if self.shifted { " against the same tracks shifted in time" } else { "" };
+        let finding = match self.ruled_out {
+            Some(size) => format!(
+                "none found ({p}{against}); a force above {}, as a root mean square over the pairs, is ruled out",
                 rounded(size, 2)
-            )
+            ),
+            None if self.shifted => format!("found ({p}{against})"),
+            None => format!("found ({p} if there were none)"),
         };
-        ("interaction", self.ruled_out.map_or_else(|| format!("found ({p} if there were none)"), none))
+        ("interaction", finding)
     }
 }
 
 impl Explained {
-    fn fact(self, model: &Fitted) -> Fact {
-        let what = match (model.stored_forces, model.order) {
+    fn fact(self, fit: &Fit) -> Fact {
+        let what = match (fit.model.stored_forces, fit.model.order) {
             (true, _) => "stored forces",
             (_, 2) => "accelerations",
             _ => "steps",
         };
-        let [total, pairs] = [self.total, self.pairs].map(|share| format!("{:.1}%", 100.0 * share));
-        ("explained", format!("{total} of the {what}, held out; the pair force adds {pairs}"))
+        let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+        let adds = if fit.alignment.is_empty() { "the pair force adds" } else { "the pair terms add" };
+        let longer = self.longer.map_or(String::new(), |own| {
+            format!(". Over a time of {}: {} and {}", rounded(own.time, 3), percent(own.total), percent(own.pairs))
+        });
+        (
+            "explained",
+            format!("{} of the {what}, held out; {adds} {}{longer}", percent(self.total), percent(self.pairs)),
+        )
     }
 }
 
@@ -246,6 +283,16 @@ impl Allowance {
 pub(super) fn banded(Vector { value, high, .. }: &Vector) -> String {
     let part = |(&value, high): (&f64, &f64)| format!("{} ± {}", rounded(value, 4), rounded(high - value, 2));
     value.iter().zip(high).map(part).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn coordinates(point: Point) -> String {
+    format!("({})", Vec::from_iter(point.coordinates().iter().map(|&x| rounded(x, 6))).join(", "))
+}
+
+/// That of a radial confinement.
+pub(super) fn centre(centre: Option<Point>) -> String {
+    let elsewhere = centre.filter(|centre| centre.coordinates().iter().any(|&x| x != 0.0));
+    elsewhere.map_or("the origin".into(), |centre| format!("the centre {}", coordinates(centre)))
 }
 
 /// A name from a file must not reach a terminal as a command, nor start a line of its own.

@@ -1,7 +1,7 @@
 //! Systems to try things on.
 
-use super::{Simulation, Start, System};
-use crate::{Cell, Coupling, Stepping};
+use super::{Law, Simulation, Start, System};
+use crate::{Cell, Coupling, Drive, Stepping};
 
 /// A named simulation. The first three are the examples of Lang and Lu, as particles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +24,12 @@ pub enum Example {
     Chase,
     /// An inertial Lennard-Jones liquid at kT = 1.2.
     LennardJones,
+    /// Vicsek's flock: in each step, an agent of constant speed takes the mean heading of all within its reach.
+    Vicsek,
+    /// Self-propelled particles that circle, under a Morse force as in D'Orsogna's model.
+    Mill,
+    /// Active Brownian discs on a torus.
+    Swimmers,
 }
 
 impl Example {
@@ -78,6 +84,50 @@ impl Example {
                 cell: cube(7.88, 3),
                 dt: 0.2,
                 warmup: 20,
+                ..Simulation::default()
+            },
+            Self::Vicsek => Simulation {
+                system: System {
+                    alignment: vec![(None, law("2"))],
+                    speed: Some(0.4),
+                    friction: Some(0.0),
+                    coupling: Some(Coupling::Neighbours),
+                    counts_self: true,
+                    cutoff: Some(1.0),
+                    stepping: Stepping::Discrete,
+                    ..system("0", 0.02)
+                },
+                cell: cube(10.0, 2),
+                dt: 0.5,
+                frames: 201,
+                ..Simulation::default()
+            },
+            Self::Mill => {
+                let system = System {
+                    propulsion: Law::of_speed("1.6*v - 0.5*v^3").ok(),
+                    friction: Some(0.0),
+                    coupling: Some(Coupling::Sum),
+                    ..system("0.25*exp(-r/2) - 2*exp(-2*r)", 0.02)
+                };
+                Simulation {
+                    particles: 120,
+                    speed: Some(0.7),
+                    dt: 0.05,
+                    frames: 601,
+                    ..cloud(system, &[(&[0.0; 2], 1.2)])
+                }
+            }
+            Self::Swimmers => Simulation {
+                system: System {
+                    drive: Some(Drive::new(2.0, 2.0, true)),
+                    cutoff: Some(1.5),
+                    ..system("-20*max(1 - r, 0)", 0.08)
+                },
+                start: Start::Lattice,
+                particles: 80,
+                cell: cube(13.0, 2),
+                dt: 0.01,
+                frames: 801,
                 ..Simulation::default()
             },
         }

@@ -4,7 +4,9 @@ use super::law::{General, Radial};
 use super::scattered::{Grid, Spline, dot};
 use super::{Law, Recording, Simulation, Start, System};
 use crate::fit::Curve;
-use crate::{Bounds, Cell, Coupling, Error, Fit, Frame, Kernel, Outside, Result, Sampling, SpeciesDiffusion, Stepping};
+use crate::{
+    Alignment, Bounds, Cell, Coupling, Error, Fit, Frame, Kernel, Outside, Result, Sampling, SpeciesDiffusion, Stepping,
+};
 
 /// Fewer samples of a general kernel than this do not show its shape.
 const FEWEST_SAMPLES: usize = 50;
@@ -13,11 +15,11 @@ const FEWEST_SAMPLES: usize = 50;
 const DIFFUSED: f64 = 0.3;
 const SETTLING: usize = 20;
 
-impl Fit {
-    /// The root mean square of the distances seen.
-    fn pair_distance(&self) -> f64 {
+impl Kernel {
+    /// The root mean square of the distances seen, or of the speeds.
+    fn typical(&self) -> f64 {
         let moment = |power| {
-            let cells = self.kernel().r.windows(2).zip(&self.kernel().rho);
+            let cells = self.r.windows(2).zip(&self.rho);
             cells.map(|(r, rho)| rho * (r[1] - r[0]) * r[0].powi(power)).sum::<f64>()
         };
         (moment(2) / moment(0)).sqrt()
@@ -39,10 +41,12 @@ impl System {
             let general = model.general.then(|| angular_part(fit, kernel, &curve)).transpose()?;
             Ok((kernel.between.clone(), Law::new(Radial::Fitted(curve), general)))
         };
+        let level = |table: Kernel, fades| Ok(Law::new(Radial::Fitted(Curve::level(&table, fades)?), None));
+        let alignment = |own: &Alignment| Ok((own.between.clone(), level(own.table(), false)?));
         let (drift, confinement) = match &fit.confinement {
             None => (Vec::new(), None),
             Some(Outside::Drift { velocity }) => (velocity.value.clone(), None),
-            Some(Outside::Radial { pull }) => {
+            Some(Outside::Radial { pull, .. }) => {
                 (Vec::new(), Some(Law::new(Radial::Fitted(Curve::new(pull, None)?), None)))
             }
             Some(Outside::General { points, force }) => {
@@ -58,23 +62,34 @@ impl System {
             |own: &SpeciesDiffusion| Some((own.species.clone(), own.value / fit.nu.value.filter(|&nu| nu > 0.0)?));
         let mut system = Self {
             kernels: fit.kernels.iter().map(law).collect::<Result<_>>()?,
+            alignment: fit.alignment.iter().map(alignment).collect::<Result<_>>()?,
+            propulsion: fit.propulsion.as_ref().map(|own| level(own.table(), true)).transpose()?,
+            drive: fit.drive,
+            speed: model.speed,
             strength: 1.0,
             coupling: Some(model.coupling),
             counts_self: model.counts_self,
             cutoff: model.cutoff,
+            nearest: model.nearest,
+            view: model.view,
             nu: if fit.is_timeless() { model.kt.unwrap_or(1.0) } else { fit.nu.value.unwrap_or(0.0).max(0.0) },
             nu_factors: fit.nu_by_species.iter().filter_map(nu_factor).collect(),
             drift,
             confinement,
+            centre: fit.centre(),
             friction: (model.order == 2 && model.sampling != Sampling::Equilibrium)
                 .then(|| fit.friction.map_or(0.0, |friction| friction.value)),
             stepping: if model.is_stepped() { Stepping::Discrete } else { Stepping::Continuous },
             walls: model.walls.as_deref().map(|walls| Bounds::padded(walls, 0.0)).transpose()?,
+            arena: model.arena,
         };
         // A fit has no kernel for species that never met, such as a lone hunter and its own kind.
         let (names, none) = (system.species(), Law::new(Radial::Zero, None));
         let pairs = names.iter().flat_map(|&a| names.iter().map(move |&b| [a, b].map(String::from)));
         let unmet: Vec<_> = pairs.map(|pair| (Some(pair), none.clone())).collect();
+        if !system.alignment.is_empty() {
+            system.alignment.splice(..0, unmet.clone());
+        }
         system.kernels.splice(..0, unmet);
         Ok(system)
     }
@@ -144,15 +159,19 @@ impl Simulation {
 
         let walls = system.walls_in(d)?;
         let width = |axis: usize| {
-            cell.as_ref().map_or(f64::INFINITY, |cell| cell.sides()[axis]).min(walls[axis][1] - walls[axis][0])
+            let side = cell.as_ref().map_or(f64::INFINITY, |cell| cell.sides()[axis]);
+            model.arena.map_or(side.min(walls[axis][1] - walls[axis][0]), |arena| 2.0 * arena.radius)
         };
         let volume: f64 = (0..d).map(width).product();
-        let sd = fit.pair_distance() / (2.0 * d as f64).sqrt();
+        let sd = fit.kernel().typical() / (2.0 * d as f64).sqrt();
         let spacing = if volume.is_finite() { (volume / particles as f64).powf((d as f64).recip()) } else { sd };
         let timeless = fit.is_timeless();
+        let speed = fit.propulsion.as_ref().map(|own| own.table().typical() / (d as f64).sqrt());
+        let speed = speed.filter(|speed| speed.is_finite() && start.as_ref().and_then(Frame::velocities).is_none());
+        let middle = system.centre.map_or(Vec::new(), Vec::from);
         let start = match start {
             Some(frame) => Start::Frame(frame),
-            None if (0..d).all(|axis| width(axis).is_infinite()) => Start::Clumps(vec![(Vec::new(), sd)]),
+            None if (0..d).all(|axis| width(axis).is_infinite()) => Start::Clumps(vec![(middle, sd)]),
             None if timeless || system.friction.is_some() => Start::Lattice,
             None => Start::Uniform,
         };
@@ -167,6 +186,7 @@ impl Simulation {
             particles,
             dimension: d,
             cell,
+            speed,
             ..Self::default()
         })
     }

@@ -2,16 +2,20 @@
 
 use super::scattered::dot;
 use super::{Law, System};
-use crate::pairs::{Around, fold_around};
-use crate::{Coupling, Frame, Result};
+use crate::pairs::{Around, Sight, fold_around_each, fold_felt};
+use crate::{Coupling, Frame, Point, Result};
 
 /// A force matters where its work over its own range is this share of the thermal energy.
 const FELT: f64 = 0.1;
+/// The slope of the propulsion is taken between a speed and this multiple of it.
+const CHORD: f64 = 1.1;
 
 pub(super) struct Forces {
     pub system: System,
     /// `[A][B]`, for `kinds` species.
     laws: Vec<Law>,
+    /// ψ likewise, or empty.
+    alignment: Vec<Law>,
     kinds: usize,
     general: bool,
     cutoff: Option<f64>,
@@ -25,6 +29,8 @@ pub(super) struct Forces {
 struct Share {
     particles: Vec<usize>,
     forces: Vec<f64>,
+    /// The rate w Σ|ψ| of each.
+    dampings: Vec<f64>,
     scratch: Vec<f64>,
 }
 
@@ -32,46 +38,74 @@ impl Forces {
     /// For these particles, wherever they go.
     pub fn new(system: &System, frame: &Frame) -> Result<Self> {
         system.check(frame)?;
-        let (laws, coupling) =
-            (system.laws(frame.species().map(|species| species.names()))?, system.coupling_in(frame));
+        let (names, coupling) = (frame.species().map(|species| species.names()), system.coupling_in(frame));
+        let laws = system.laws(names)?;
         Ok(Self {
             system: system.clone(),
             kinds: laws.len().isqrt(),
             general: laws.iter().any(Law::is_general),
             laws,
+            alignment: system.alignments(names)?,
             cutoff: system.cutoff_in(frame),
             weight: system.strength / if coupling == Coupling::Mean { frame.effective_count()[1] } else { 1.0 },
             averaged: coupling == Coupling::Neighbours,
         })
     }
 
-    pub fn on(&self, frame: &Frame) -> Vec<f64> {
-        let (d, mut forces) = (frame.dimension, vec![0.0; frame.positions.len()]);
+    /// The forces, and the fastest rate at which they damp or turn a velocity. At order 1, a field of view needs the
+    /// `headings`.
+    pub fn on(&self, frame: &Frame, headings: &[f64]) -> (Vec<f64>, f64) {
+        let (d, system) = (frame.dimension, &self.system);
+        let (mut forces, mut dampings) = (vec![0.0; frame.positions.len()], vec![0.0; frame.len()]);
         let kinds = frame.species().filter(|_| self.kinds > 1).map(|species| species.kinds());
-        for share in
-            fold_around(frame, self.cutoff, Share::default, |share, around| self.pull(share, around, kinds, frame))
-        {
-            for (particle, force) in share.particles.into_iter().zip(share.forces.chunks_exact(d)) {
-                forces[particle * d..][..d].copy_from_slice(force);
+        let pull = |share: &mut Share, around: &Around| self.pull(share, around, kinds, frame);
+        // Far partners that pull in groups have no velocity.
+        let shares = if !self.alignment.is_empty() && system.nearest.is_none() && system.view.is_none() {
+            fold_around_each(frame, self.cutoff, Share::default, pull)
+        } else {
+            let view = system.view.map(|degrees| (degrees, frame.velocities().unwrap_or(headings)));
+            let sight = Sight { cutoff: self.cutoff, nearest: system.nearest, view, wanted: None };
+            fold_felt(frame, sight, Share::default, pull)
+        };
+        for share in shares {
+            for (k, particle) in share.particles.into_iter().enumerate() {
+                forces[particle * d..][..d].copy_from_slice(&share.forces[k * d..][..d]);
+                dampings[particle] = share.dampings[k];
             }
         }
+        self.add_outside(frame, &mut forces);
+        let velocities = frame.velocities().unwrap_or_default().chunks_exact(d);
+        for ((force, damping), v) in forces.chunks_exact_mut(d).zip(&mut dampings).zip(velocities) {
+            if let Some(law) = &system.propulsion {
+                law.add(v, force);
+                let speed = dot(v, v).sqrt();
+                let rise = law.radial((CHORD * speed).powi(2)) - law.radial(speed * speed);
+                *damping += if speed > 0.0 { rise.abs() / ((CHORD - 1.0) * speed) } else { 0.0 };
+            }
+            *damping += system.speed.map_or(0.0, |speed| dot(force, force).sqrt() / speed);
+        }
+        (forces, dampings.into_iter().fold(0.0, f64::max))
+    }
+
+    fn add_outside(&self, frame: &Frame, forces: &mut [f64]) {
+        let (d, centre) = (frame.dimension, self.system.centre.as_ref().map_or(&[][..], Point::coordinates));
         let (mut place, mut slope) = (vec![0.0; d], vec![0.0; d]);
         for (force, x) in forces.chunks_exact_mut(d).zip(frame.particles()) {
             force.iter_mut().zip(&self.system.drift).for_each(|(force, drift)| *force += drift);
             if let Some(law) = &self.system.confinement {
                 place.copy_from_slice(x);
+                place.iter_mut().zip(centre).for_each(|(x, centre)| *x -= centre);
                 frame.cell().inspect(|cell| cell.wrap(&mut place));
                 slope.fill(0.0);
                 law.add(&place, &mut slope);
                 force.iter_mut().zip(&slope).for_each(|(force, slope)| *force -= slope);
             }
         }
-        forces
     }
 
     fn pull(
         &self,
-        Share { particles, forces, scratch }: &mut Share,
+        Share { particles, forces, dampings, scratch }: &mut Share,
         around: &Around,
         kinds: Option<&[u8]>,
         frame: &Frame,
@@ -101,10 +135,21 @@ impl Forces {
             scratch.iter_mut().zip(weights.unwrap_or_default()).for_each(|(pull, weight)| *pull *= weight);
             forces.extend((0..d).map(|axis| dot(scratch, around.gaps(axis))));
         }
+        let mut damping = 0.0;
+        if let Some(v) = frame.velocities().filter(|_| !self.alignment.is_empty()) {
+            let (laws, own) = (&self.alignment[self.kinds * kind(around.particle)..], &v[around.particle * d..][..d]);
+            for (k, partner) in around.partners().enumerate() {
+                let rate = weights.map_or(1.0, |all| all[k]) * laws[kind(partner)].radial(squares[k]);
+                let gaps = own.iter().zip(&v[partner * d..]).map(|(own, other)| own - other);
+                forces[first..].iter_mut().zip(gaps).for_each(|(sum, gap)| *sum += rate * gap);
+                damping += rate.abs();
+            }
+        }
         let own = f64::from(self.system.counts_self) * frame.weight(around.particle);
         let count = || own + weights.map_or(squares.len() as f64, |weights| weights.iter().sum());
         let weight = self.weight / self.averaged.then(count).filter(|&count| count > 0.0).unwrap_or(1.0);
         forces[first..].iter_mut().for_each(|force| *force *= -weight);
+        dampings.push(weight.abs() * damping);
         particles.push(around.particle);
     }
 
@@ -126,6 +171,8 @@ impl Forces {
             }
             f64::INFINITY
         };
-        self.laws.iter().map(range).fold(f64::INFINITY, f64::min)
+        // Agents that only align could pass through each other's reach just as well.
+        let reach = self.cutoff.filter(|_| !self.alignment.is_empty());
+        self.laws.iter().map(range).chain(reach).fold(f64::INFINITY, f64::min)
     }
 }

@@ -72,6 +72,11 @@ impl Law {
         Self(Arc::new(Parts { radial, table, general }))
     }
 
+    /// A [propulsion](super::System::propulsion) f, from a formula in the speed `v`.
+    pub fn of_speed(formula: &str) -> Result<Self> {
+        Ok(Self::new(Radial::Typed(Formula::of_speed(formula)?), None))
+    }
+
     /// Its value at a displacement, as a simulation finds it. No cutoff is applied.
     pub fn at(&self, z: &[f64]) -> Vec<f64> {
         let mut sum = vec![0.0; z.len()];
@@ -96,6 +101,12 @@ impl Law {
     /// The radial part.
     pub(crate) fn phi(&self, r: f64) -> f64 {
         self.0.radial.at(r)
+    }
+
+    /// The same from r², and fast.
+    #[inline(always)]
+    pub(super) fn radial(&self, square: f64) -> f64 {
+        if square > 0.0 { self.over_r(square) * square.sqrt() } else { self.phi(0.0) }
     }
 
     /// The radial part over r, from r².

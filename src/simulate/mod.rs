@@ -6,6 +6,7 @@
 mod examples;
 mod fitted;
 mod forces;
+mod heading;
 mod law;
 mod motion;
 pub(crate) mod random;
@@ -13,6 +14,7 @@ mod recording;
 mod scattered;
 mod start;
 mod system;
+mod walls;
 mod write;
 
 pub use examples::Example;
@@ -59,7 +61,8 @@ pub struct Simulation {
     pub species: Vec<(String, usize)>,
     /// The periodic cell.
     pub cell: Option<Cell>,
-    /// At order 2, the standard deviation of each component of the first velocities. By default it is √(ν/γ).
+    /// At order 2, the standard deviation of each component of the first velocities. By default it is √(ν/γ). Agents
+    /// of constant speed keep only their directions.
     pub speed: Option<f64>,
     /// The time between frames.
     pub dt: f64,

@@ -1,4 +1,5 @@
-//! Moves the particles on: by plain updates, by Heun's steps at order 1, or by BAOAB steps at order 2.
+//! Moves the particles on: by plain updates, by Heun's steps at order 1, or by BAOAB steps at order 2. Agents
+//! of constant speed are only turned.
 //!
 //! The length of a step follows the stiffness that the last ones met. A step that meets much more is taken again in
 //! parts, along the same Brownian path: drawing its noise anew would favour the paths that avoid the cores.
@@ -7,8 +8,10 @@ use rand::RngExt;
 
 use super::System;
 use super::forces::Forces;
+use super::heading::{self, across, rescale, turn};
 use super::random::{Rng, normals};
 use super::scattered::dot;
+use super::walls::Enclosure;
 use crate::Attribute::{Velocity, Weight};
 use crate::frame::Extent;
 use crate::{Error, Frame, Result, Stepping};
@@ -16,6 +19,9 @@ use crate::{Error, Frame, Result, Stepping};
 /// The most that a step may be, over the time in which the force answers a move: for the particles on average, and for
 /// any one of them. At order 1, and at order 2.
 const STIFFEST: [[f64; 2]; 2] = [[0.07, 0.7], [0.1, 0.4]];
+/// The most that a step may be, over the time in which alignment or propulsion changes a velocity, or a heading is
+/// forgotten.
+const STEERED: f64 = 0.05;
 /// Steps aim at this share of what is allowed.
 const AIM: f64 = 0.7;
 /// How fast a stiffness is forgotten. At order 2 the energy is only kept by steps that seldom change.
@@ -33,10 +39,13 @@ const ESCAPE: f64 = 1e9;
 
 pub(crate) struct Motion {
     forces: Forces,
-    walls: Vec<[f64; 2]>,
+    walls: Enclosure,
     /// For each coordinate; empty if all have the system's ν.
     nu_factors: Vec<f64>,
     now: State,
+    /// At order 1: the drive U of each particle, and its last step if it has a field of view. Either may be empty.
+    drives: Vec<f64>,
+    headings: Vec<f64>,
     rng: Rng,
     /// The length of a discrete update, and the longest continuous step.
     update: f64,
@@ -55,37 +64,67 @@ pub(crate) struct Motion {
 struct State {
     frame: Frame,
     force: Vec<f64>,
+    /// See [`Forces::on`].
+    damping: f64,
+}
+
+impl State {
+    /// `headings` are those of order 1.
+    fn new(forces: &Forces, frame: Frame, headings: &[f64]) -> Self {
+        let ((mut force, damping), system) = (forces.on(&frame, headings), &forces.system);
+        if let Some(v) = frame.velocities().filter(|_| system.speed.is_some() && system.stepping != Stepping::Discrete)
+        {
+            force
+                .chunks_exact_mut(frame.dimension)
+                .zip(v.chunks_exact(frame.dimension))
+                .for_each(|(f, v)| across(f, v));
+        }
+        Self { frame, force, damping }
+    }
 }
 
 impl Motion {
-    /// At order 2 the start must have velocities. Continuous steps are no longer than `dt`.
-    pub fn new(system: &System, mut frame: Frame, dt: f64, rng: Rng) -> Result<Self> {
-        let (forces, walls) = (Forces::new(system, &frame)?, system.walls_in(frame.dimension)?);
+    /// At order 2 the start must have velocities. At order 1 any that it has give the first drives and headings.
+    /// Continuous steps are no longer than `dt`.
+    pub fn new(system: &System, mut frame: Frame, dt: f64, mut rng: Rng) -> Result<Self> {
+        let d = frame.dimension;
+        let (forces, walls) = (Forces::new(system, &frame)?, Enclosure::new(system, d)?);
+        let drives = system.drive.map_or(Vec::new(), |drive| drive.first(&frame, &mut rng));
+        let mut directions = |length| heading::of_length(&frame, length, &mut rng);
+        let headings = if system.view.is_some() && system.friction.is_none() { directions(1.0) } else { Vec::new() };
+        if let Some(velocities) = system.speed.map(directions) {
+            *frame.attributes.entry(Velocity) = velocities;
+        }
         // Any other attribute would be stale after the first step.
         let lasts =
             |(attribute, _): &(_, _)| *attribute == Weight || (*attribute == Velocity && system.friction.is_some());
         frame.attributes = std::mem::take(&mut frame.attributes).into_iter().filter(lasts).collect();
-        frame.positions.iter_mut().zip(walls.iter().cycle()).for_each(|(x, &walls)| _ = mirror(x, walls));
-        let force = forces.on(&frame);
+        walls.fold(&mut frame.positions, []);
+        let now = State::new(&forces, frame, &headings);
+        let State { frame, force, .. } = &now;
         if let Some(at) = force.iter().position(|force| !force.is_finite()) {
             return Err(Error::new(
-                format!("the force on particle {} is {} at the start", at / frame.dimension, force[at]),
+                format!("the force on particle {} is {} at the start", at / d, force[at]),
                 "Give a formula that is finite at every distance below the cutoff",
             ));
         }
-        let nu_factors = system.nu_factors_in(&frame);
+        let nu_factors = system.nu_factors_in(frame);
         let kinetic = frame.velocities().map_or(0.0, |v| dot(v, v) / v.len() as f64);
-        let range = forces.range(if system.friction.is_some() { kinetic } else { system.nu }, frame.dimension);
-        let range = walls.iter().map(|[low, high]| high - low).fold(range, f64::min);
+        let range = forces.range(if system.friction.is_some() { kinetic } else { system.nu }, d).min(walls.narrowest());
+        let nu = system.nu * nu_factors.iter().copied().fold(1.0, f64::max);
         let longest = match system.friction {
-            None => (STRIDE * range).powi(2) / (2.0 * system.nu * nu_factors.iter().copied().fold(1.0, f64::max)),
+            None => (STRIDE * range).powi(2) / (2.0 * nu),
             // Only several kicks give a position its share of the noise.
             Some(friction) => (0.1 / friction.abs()).min(if system.nu > 0.0 { dt / 8.0 } else { dt }),
         };
-        let negligible = (NEGLIGIBLE * range.min(Extent::of(&frame).spread)).max(1e-150);
+        // A drive is held through each step, so it takes several to wander within a frame.
+        let turning = system.drive.map(|drive| (STEERED * drive.persistence.value).min(dt / 4.0));
+        let turning = turning.or(system.speed.map(|speed| STEERED * speed * speed / (nu * d as f64)));
+        let longest = longest.min(turning.unwrap_or(dt)).min(dt);
+        let negligible = (NEGLIGIBLE * range.min(Extent::of(frame).spread)).max(1e-150);
         let size = frame.positions.iter().fold((system.nu * dt).sqrt().max(1.0), |size, x| size.max(x.abs()));
         let bound = (ESCAPE * size).min(1e60);
-        let (now, stride, longest) = (State { frame, force }, (3.0 * STRIDE * range).min(bound), longest.min(dt));
+        let stride = (3.0 * STRIDE * range).min(bound);
         let is_fitted = system.kernels.iter().any(|(_, law)| law.is_fitted());
         let most_steps = if is_fitted { FITTED_STEPS } else { MOST_STEPS };
         Ok(Self {
@@ -93,6 +132,8 @@ impl Motion {
             walls,
             nu_factors,
             now,
+            drives,
+            headings,
             rng,
             update: dt,
             longest,
@@ -117,8 +158,16 @@ impl Motion {
         }
         if discrete {
             (0..(span / self.update).round() as u64).try_for_each(|_| self.jump())?;
-        } else if span > 0.0 {
+        } else if span > 0.0 && self.headings.is_empty() {
             self.flow(span)?;
+        } else if span > 0.0 {
+            // A Brownian path has no direction, so a heading is that of a whole update.
+            let updates = (span / self.update).round().max(1.0);
+            for _ in 0..updates as u64 {
+                let before = self.now.frame.clone();
+                self.flow(span / updates)?;
+                self.arrive(self.now.frame.clone(), &before);
+            }
         }
         self.now.frame.time += span;
         Ok(())
@@ -130,22 +179,46 @@ impl Motion {
         noise
     }
 
-    fn jump(&mut self) -> Result<()> {
-        let (dt, noise) = (self.update, self.noise(self.update));
-        let State { frame, force } = &mut self.now;
-        for ((k, x), &walls) in frame.positions.iter_mut().enumerate().zip(self.walls.iter().cycle()) {
-            if let Some(friction) = self.forces.system.friction {
-                let v = frame.attributes.entry(Velocity);
-                v[k] += dt * (force[k] - friction * v[k]) + noise[k];
-                *x += dt * v[k];
-                v[k] *= mirror(x, walls);
-            } else {
-                *x += dt * force[k] + noise[k];
-                mirror(x, walls);
-            }
+    /// Of one coordinate.
+    fn drive(&self, k: usize) -> f64 {
+        self.drives.get(k).copied().unwrap_or(0.0)
+    }
+
+    fn wander(&mut self, span: f64) {
+        let d = self.now.frame.dimension;
+        self.forces.system.drive.inspect(|drive| drive.wander(&mut self.drives, d, span, &mut self.rng));
+    }
+
+    /// Ends a step that began at `before`.
+    fn arrive(&mut self, frame: Frame, before: &Frame) {
+        if !self.headings.is_empty() {
+            frame.steps(before, &mut self.headings);
         }
-        self.check_bounded()?;
-        self.now.force = self.forces.on(&self.now.frame);
+        self.now = State::new(&self.forces, frame, &self.headings);
+    }
+
+    fn jump(&mut self) -> Result<()> {
+        let (dt, noise, before) = (self.update, self.noise(self.update), self.now.frame.clone());
+        let (mut frame, force, system) = (before.clone(), &self.now.force, &self.forces.system);
+        if let Some(friction) = system.friction {
+            let (d, v) = (frame.dimension, frame.attributes.entry(Velocity));
+            if let Some(speed) = system.speed {
+                for (push, factor) in [(force, dt), (&noise, 1.0)] {
+                    v.iter_mut().zip(push).for_each(|(v, push)| *v += factor * push);
+                    v.chunks_exact_mut(d).for_each(|v| rescale(v, speed));
+                }
+            } else {
+                v.iter_mut().enumerate().for_each(|(k, v)| *v += dt * (force[k] - friction * *v) + noise[k]);
+            }
+            frame.positions.iter_mut().zip(&*v).for_each(|(x, v)| *x += dt * v);
+            self.walls.fold(&mut frame.positions, [v]);
+        } else {
+            frame.positions.iter_mut().enumerate().for_each(|(k, x)| *x += dt * (force[k] + self.drive(k)) + noise[k]);
+            self.walls.fold(&mut frame.positions, []);
+        }
+        self.check_bounded(&frame)?;
+        self.arrive(frame, &before);
+        self.wander(dt);
         Ok(())
     }
 
@@ -167,10 +240,13 @@ impl Motion {
             let (next, excess) = self.step(h, &noise);
             rate = (MEMORY[self.is_inertial()] * rate).max(excess.min(4.0) / h);
             match next {
-                Some(next) => (self.now, done) = (next, done + h),
+                Some(next) => {
+                    (self.now, done) = (next, done + h);
+                    self.wander(h);
+                }
                 None => ahead.push((h, noise)),
             }
-            self.check_bounded()?;
+            self.check_bounded(&self.now.frame)?;
             steps += 1;
             let (most, patience) = self.most_steps;
             let stalled = steps % patience == 0 && f64::from(patience) * self.update > most * std::mem::take(&mut done);
@@ -201,15 +277,20 @@ impl Motion {
 
     /// The state after a step, unless it is too long; and its length over the longest that is allowed.
     fn step(&mut self, h: f64, noise: &[f64]) -> (Option<State>, f64) {
-        let State { frame, force } = &self.now;
-        let speed = |k: usize| frame.velocities().map_or(force[k].abs(), |v| v[k].abs() + h * force[k].abs() / 2.0);
+        let State { frame, force, damping } = &self.now;
+        let speed = |k: usize| match frame.velocities() {
+            Some(v) => v[k].abs() + h * force[k].abs() / 2.0,
+            None => (force[k] + self.drive(k)).abs(),
+        };
         let farthest = h * (0..force.len()).map(speed).fold(0.0, f64::max);
         let haste = if force.iter().all(|force| force.is_finite()) { farthest / self.stride } else { f64::INFINITY };
+        let haste = haste.max(h * damping / STEERED);
         if haste > 1.0 {
             return (None, haste);
         }
         let (next, stiffness) = match self.forces.system.friction {
             None => self.heun(h, noise),
+            Some(_) if self.forces.system.speed.is_some() => self.steer(h, noise),
             Some(friction) => self.baoab(h, noise, friction),
         };
         (next, stiffness.max(haste))
@@ -217,56 +298,65 @@ impl Motion {
 
     fn heun(&mut self, h: f64, noise: &[f64]) -> (Option<State>, f64) {
         let nu = |k: usize| self.forces.system.nu * self.nu_factors.get(k).unwrap_or(&1.0);
-        let walled = self.forces.system.walls.is_some();
+        let walled = self.forces.system.walls.is_some() || self.forces.system.arena.is_some();
         let dips: Vec<f64> = (0..noise.len())
             .filter(|_| walled)
             .map(|k| -4.0 * nu(k) * h * (1.0 - self.rng.random::<f64>()).ln())
             .collect();
-        let State { frame, force } = &self.now;
+        let State { frame, force, .. } = &self.now;
         let moved = |later: &[f64]| {
-            let mut frame = frame.clone();
-            for ((k, x), &walls) in frame.positions.iter_mut().enumerate().zip(self.walls.iter().cycle()) {
-                let step = h * (force[k] + later[k]) / 2.0 + noise[k];
-                *x = dips.get(k).map_or(*x + step, |&dip| reflected(*x, step, dip, walls));
-            }
-            frame
+            let (mut frame, step) =
+                (frame.clone(), |k: usize| h * (force[k].midpoint(later[k]) + self.drive(k)) + noise[k]);
+            self.walls.diffuse(&mut frame.positions, &Vec::from_iter((0..noise.len()).map(step)), &dips);
+            State::new(&self.forces, frame, &self.headings)
         };
         let guess = moved(force);
-        let later = self.forces.on(&guess);
-        let stiffness = self.stiffness(h, &guess, |k| later[k] - force[k]);
-        let next =
-            (stiffness <= 1.0).then(|| moved(&later)).map(|frame| State { force: self.forces.on(&frame), frame });
-        (next, stiffness)
+        let stiffness = self.stiffness(h, &guess, force);
+        ((stiffness <= 1.0).then(|| moved(&guess.force)), stiffness)
     }
 
     fn baoab(&self, h: f64, noise: &[f64], friction: f64) -> (Option<State>, f64) {
-        let (mut frame, before) = (self.now.frame.clone(), &self.now.force);
+        let (mut frame, mut before) = (self.now.frame.clone(), self.now.force.clone());
         let (kept, loss) = ((-friction * h).exp(), 2.0 * friction * h);
         let heat = if loss == 0.0 { 1.0 } else { (-(-loss).exp_m1() / loss).sqrt() };
         let mut v = frame.attributes.remove(Velocity).unwrap_or_default();
-        let mut turns = vec![1.0; v.len()];
-        for ((k, x), &walls) in frame.positions.iter_mut().enumerate().zip(self.walls.iter().cycle()) {
+        for (k, x) in frame.positions.iter_mut().enumerate() {
             let first = v[k] + h * before[k] / 2.0;
-            let second = kept * first + heat * noise[k];
-            *x += h * (first + second) / 2.0;
-            turns[k] = mirror(x, walls);
-            v[k] = turns[k] * second;
+            v[k] = kept * first + heat * noise[k];
+            *x += h * (first + v[k]) / 2.0;
         }
-        let force = self.forces.on(&frame);
-        v.iter_mut().zip(&force).for_each(|(v, force)| *v += h * force / 2.0);
-        *frame.attributes.entry(Velocity) = v;
         // Seen through a mirror, the force jumps at a wall.
-        let stiffness = self.stiffness(h, &frame, |k| turns[k] * force[k] - before[k]);
-        ((stiffness <= 1.0).then_some(State { frame, force }), stiffness)
+        self.walls.fold(&mut frame.positions, [&mut v, &mut before]);
+        let kicked = |force: &[f64]| v.iter().zip(force).map(|(v, force)| v + h * force / 2.0).collect();
+        // A force that depends on the velocities needs them foreseen, for the step to be of second order.
+        *frame.attributes.entry(Velocity) = kicked(&before);
+        let mut next = State::new(&self.forces, frame, &[]);
+        *next.frame.attributes.entry(Velocity) = kicked(&next.force);
+        let stiffness = self.stiffness(h, &next, &before);
+        ((stiffness <= 1.0).then_some(next), stiffness)
     }
 
-    /// The step over the longest that is allowed, from how the force changed on the way to `there`.
-    fn stiffness(&self, h: f64, there: &Frame, change: impl Fn(usize) -> f64) -> f64 {
+    /// Heun's step for the headings of agents that keep their speed.
+    fn steer(&self, h: f64, noise: &[f64]) -> (Option<State>, f64) {
+        let (mut frame, mut before, d) = (self.now.frame.clone(), self.now.force.clone(), self.now.frame.dimension);
+        let (v, old) = (frame.attributes.entry(Velocity), self.now.frame.velocities().unwrap_or_default());
+        turn(v, before.iter().zip(noise).map(|(force, noise)| h * force + noise).collect(), d);
+        frame.positions.iter_mut().enumerate().for_each(|(k, x)| *x += h * old[k].midpoint(v[k]));
+        self.walls.fold(&mut frame.positions, [v, &mut before]);
+        let mut next = State::new(&self.forces, frame, &[]);
+        let rest = next.force.iter().zip(&before).map(|(later, before)| h * (later - before) / 2.0).collect();
+        turn(next.frame.attributes.entry(Velocity), rest, d);
+        let stiffness = self.stiffness(h, &next, &before);
+        ((stiffness <= 1.0).then_some(next), stiffness)
+    }
+
+    /// The step over the longest that is allowed, by how the force changed from `before` on the way `there`.
+    fn stiffness(&self, h: f64, State { frame: there, force, .. }: &State, before: &[f64]) -> f64 {
         let (d, here, count) = (there.dimension, &self.now.frame.positions, there.len());
         let square = |part: &dyn Fn(usize) -> f64| -> Vec<f64> {
             (0..count).map(|i| (i * d..(i + 1) * d).map(|k| part(k).powi(2)).sum()).collect()
         };
-        let (moves, changes) = (square(&|k| there.positions[k] - here[k]), square(&change));
+        let (moves, changes) = (square(&|k| there.positions[k] - here[k]), square(&|k| force[k] - before[k]));
         let usual = moves.iter().sum::<f64>() / count as f64 + self.negligible.powi(2);
         let mean = changes.iter().sum::<f64>() / count as f64 / usual;
         let worst = changes.iter().zip(&moves).map(|(change, moved)| change / moved.max(usual)).fold(0.0, f64::max);
@@ -275,8 +365,8 @@ impl Motion {
         if mean.is_finite() { h * (rate(mean) / on_average).max(rate(worst) / for_one) } else { f64::INFINITY }
     }
 
-    fn check_bounded(&self) -> Result<()> {
-        if self.now.frame.positions.iter().all(|x| x.abs() < self.bound) {
+    fn check_bounded(&self, frame: &Frame) -> Result<()> {
+        if frame.positions.iter().all(|x| x.abs() < self.bound) {
             return Ok(());
         }
         Err(Error::new(
@@ -296,22 +386,4 @@ impl Motion {
             },
         )
     }
-}
-
-/// Folds a coordinate back between the walls. Returns −1 if that reverses its direction, and otherwise 1.
-fn mirror(x: &mut f64, [low, high]: [f64; 2]) -> f64 {
-    if (low..=high).contains(x) {
-        return 1.0;
-    }
-    let (wall, inwards, width) = if *x < low { (low, 1.0, high - low) } else { (high, -1.0, high - low) };
-    let depth = (*x - wall).abs() % (2.0 * width);
-    *x = wall + inwards * depth.min(2.0 * width - depth);
-    if depth <= width { -1.0 } else { 1.0 }
-}
-
-/// The end of a Brownian step that the walls push back by as much as its path went through them (Lépingle's scheme).
-/// Unlike a mirror it is exact under a constant force. `dip` is −4νh·ln U, which draws the farthest point of the path.
-fn reflected(x: f64, step: f64, dip: f64, [low, high]: [f64; 2]) -> f64 {
-    let (middle, reach) = (x + step / 2.0, (step * step + dip).sqrt() / 2.0);
-    (x + step + (low - middle + reach).max(0.0) - (middle + reach - high).max(0.0)).clamp(low, high)
 }

@@ -3,8 +3,10 @@
 use rand::RngExt;
 
 use super::Simulation;
+use super::heading::rescale;
 use super::random::{Rng, normals, resample, subset};
-use crate::{Error, Frame, MAX_DIMENSION, Result, Species};
+use crate::frame::{log_unit_ball, squared_distance};
+use crate::{Circle, Error, Frame, MAX_DIMENSION, Result, Species};
 
 /// The most coordinates of all particles together. A step holds about ten copies of them.
 const MOST_COORDINATES: usize = 50_000_000;
@@ -14,7 +16,7 @@ const MOST_COORDINATES: usize = 50_000_000;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Start {
-    /// At random in the cell, or between the walls.
+    /// At random in the cell, between the walls, or in the arena.
     Uniform,
     /// On the sites of a grid there, so that no cores overlap.
     Lattice,
@@ -75,6 +77,14 @@ impl Simulation {
             }
             return Ok(positions);
         }
+        if let Some(arena) = self.system.arena {
+            arena.centre.check("the centre of the arena", d)?;
+            return Ok(if self.start == Start::Lattice {
+                round_lattice(arena, count, rng)
+            } else {
+                scatter(arena, positions, rng)
+            });
+        }
         let side =
             |axis| self.cell.as_ref().and_then(|cell| cell.sides().get(axis)).filter(|side: &&f64| side.is_finite());
         let ends = self.system.walls_in(d)?.into_iter().enumerate();
@@ -127,4 +137,32 @@ fn lattice(widths: &[f64], count: usize) -> Vec<usize> {
         rows[widest] += 1;
     }
     rows
+}
+
+/// Uniform positions, from standard normal ones.
+fn scatter(Circle { centre, radius }: Circle, mut positions: Vec<f64>, rng: &mut Rng) -> Vec<f64> {
+    let centre = centre.coordinates();
+    for x in positions.chunks_exact_mut(centre.len()) {
+        rescale(x, radius * rng.random::<f64>().powf((centre.len() as f64).recip()));
+        x.iter_mut().zip(centre).for_each(|(x, centre)| *x += centre);
+    }
+    positions
+}
+
+/// Sites of the coarsest square grid that has so many inside.
+fn round_lattice(Circle { centre, radius }: Circle, count: usize, rng: &mut Rng) -> Vec<f64> {
+    let (centre, d) = (centre.coordinates(), centre.coordinates().len());
+    let mut rows = (2.0 * (((count as f64).ln() - log_unit_ball(d)) / d as f64).exp()).ceil() as usize;
+    loop {
+        let site = |number: usize| -> Vec<f64> {
+            let share = |axis: usize| ((number / rows.pow(axis as u32) % rows) as f64 + 0.5) / rows as f64;
+            (0..d).map(|axis| centre[axis] + radius * (2.0 * share(axis) - 1.0)).collect()
+        };
+        let is_inside = |&number: &usize| squared_distance(&site(number), centre) < radius * radius;
+        let inside: Vec<usize> = (0..rows.pow(d as u32)).filter(is_inside).collect();
+        if inside.len() >= count {
+            return subset(count, inside.len(), rng).into_iter().flat_map(|k| site(inside[k])).collect();
+        }
+        rows += 1;
+    }
 }

@@ -6,6 +6,7 @@
 
 mod block;
 mod blocking;
+mod centre;
 mod content;
 mod excerpt;
 mod file;
@@ -45,7 +46,7 @@ use thinned::Thinned;
 
 use crate::repair::Repairs;
 use crate::terms::{Design, Tracking};
-use crate::{Census, Coupling, Data, Error, Frame, Model, Result, Sampling, Stepping};
+use crate::{Census, Coupling, Data, Error, Frame, Model, Point, Result, Sampling, Stepping};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
@@ -65,6 +66,8 @@ pub struct Sketch {
     /// Whether each frame is one update of a stepped model, if the files say.
     pub(crate) is_stepped: Option<bool>,
     pub(crate) census: Census,
+    /// Where the centre of a radial confinement was found, unless that is the origin.
+    centre: Option<Point>,
     pub(crate) repairs: Repairs,
     pub(crate) segments: Vec<Segment>,
     pub(crate) seams: Vec<Seam>,
@@ -95,6 +98,7 @@ impl Sketch {
             recognised: false,
             is_stepped: None,
             census: Census::default(),
+            centre: None,
             repairs: Repairs::default(),
             seams: Vec::new(),
             segments: Vec::new(),
@@ -163,6 +167,7 @@ impl Sketch {
         let earlier_runs = self.census.runs() - shared;
         let was_empty = self.census.frames() == 0;
         self.census.merge(&other.census, shared)?;
+        self.merge_centre(other);
         if was_empty {
             (self.is_stepped, self.excerpt) = (other.is_stepped, other.excerpt.clone());
         } else if self.is_stepped != other.is_stepped && other.census.frames() > 0 {

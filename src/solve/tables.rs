@@ -160,7 +160,7 @@ pub(crate) fn friction(problem: &Problem, solution: &Solution) -> Option<Estimat
 pub(crate) fn outside(sketch: &Sketch, problem: &Problem, solution: &Solution) -> Result<Option<Outside>> {
     let unknowns = problem.groups[0].unknowns();
     if let Some(span) = unknowns.span_of::<Well>() {
-        return Ok(Some(Outside::Radial { pull: curve(solution, unknowns, 0, span)? }));
+        return Ok(Some(Outside::Radial { pull: curve(solution, unknowns, 0, span)?, centre: sketch.centre() }));
     }
     let Some(span) = unknowns.span_of::<Field>() else { return Ok(None) };
     // −∇V from the gradients of the modes, a row for each axis.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{AnyTerm, Field, Layout, Move, Scales, Setting, Span, Taper, Term, Tracking};
 use crate::base::Symmetric;
 use crate::basis::Splines;
-use crate::{Frame, Model};
+use crate::{Frame, Model, Point};
 
 /// Frames that need new terms.
 pub(crate) struct Request<'a> {
@@ -31,6 +31,8 @@ pub(crate) struct Design {
     pub taper: Option<Taper>,
     /// Whether the pair force is divided by the number of neighbours. There is then a taper too, if only a flat one.
     pub averaged: bool,
+    /// That of a well, if it is not the origin. Only frames that are measured need it, so a sketch does not save it here.
+    pub centre: Option<Point>,
     pub layout: Layout,
 }
 
@@ -47,7 +49,7 @@ impl Design {
         let Request { model, scales, frame, tracking, .. } = *request;
         let taper = request.is_tapered().then(|| Taper::new(model, frame.dimension, scales.cutoff, scales.diameter));
         let of = |terms| Self::of(terms, scales.cutoff, request.species.to_vec(), tracking, taper, model.is_averaged());
-        (scales.span() > 0.0).then(|| of(AnyTerm::all(request)))
+        (scales.span() > 0.0).then(|| Self { centre: model.centre, ..of(AnyTerm::all(request)) })
     }
 
     /// With the moves that these terms need.
@@ -60,7 +62,7 @@ impl Design {
         averaged: bool,
     ) -> Self {
         let layout = Layout::new(&terms, species.len().max(1), &[], taper.is_some() && !tracking.stands_alone());
-        let design = Self { terms, cutoff, species, tracking, taper, averaged, layout };
+        let design = Self { terms, cutoff, species, tracking, taper, averaged, centre: None, layout };
         let needs_work = design.kinds() > 1 || !design.without_energy().is_empty();
         design.with_moves(&tracking.moves(averaged, needs_work))
     }

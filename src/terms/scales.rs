@@ -41,7 +41,7 @@ pub(crate) struct Scales {
     limit: f64,
     /// How many cells of the finest width should fit in the span.
     pub resolution: f64,
-    /// No particle is farther from the origin.
+    /// No particle is farther from the centre of a well.
     reach: f64,
     /// The standard deviation along one axis.
     pub spread: f64,
@@ -87,7 +87,9 @@ impl Scales {
             (None, _) => extent.spread / dimension.sqrt(),
             (Some(_), variance) => variance.map(f64::sqrt).filter(|&scale| scale > 0.0).unwrap_or(2.0 * limit / TAU),
         };
-        let reach = extent.centre.iter().map(|x| x * x).sum::<f64>().sqrt() + extent.radius;
+        let from_origin = || extent.centre.iter().map(|x| x * x).sum::<f64>().sqrt();
+        let reach =
+            model.centre.map_or_else(from_origin, |centre| extent.distance(centre.coordinates())) + extent.radius;
         Self { diameter, cutoff, limit, resolution, reach, spread }
     }
 
@@ -123,7 +125,7 @@ impl Scales {
         (ROOM * self.diameter).min(self.cutoff.unwrap_or(f64::INFINITY))
     }
 
-    /// The longest distance from the origin.
+    /// The longest distance from that centre.
     pub fn farthest(self) -> f64 {
         self.reach.min(self.limit)
     }

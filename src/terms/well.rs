@@ -1,4 +1,4 @@
-//! An outside force towards the origin, −V′(|x|) x/|x|, with V′ on cubic splines.
+//! An outside force towards a centre, −V′(|x|) x/|x|, with x measured from there and V′ on cubic splines.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use super::priors::{Beliefs, Evidence, Part, Prior, Priors, Smooth};
 use super::{Columns, Request, Role, Row, Scales, Scene, Support, Term, Tests, Totals, curve};
 use crate::basis::{Grid, Splines};
 use crate::frame::Extent;
-use crate::{Cell, Confinement, Result};
+use crate::{Cell, Confinement, Point, Result};
 
 /// Its smooth test functions, and the correlations in its family of priors. Tuned: see `tests/fit/outside.rs`.
 const SMOOTH_TESTS: usize = 6;
 const CORRELATIONS: usize = 20;
-/// A particle on the origin counts as this far from it, in units of the grid.
+/// A particle on the centre counts as this far from it, in units of the grid.
 const TOUCHING: f64 = 1e-6;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,8 +38,9 @@ impl Term for Well {
         Some(&self.0)
     }
 
-    fn columns<'a>(&'a self, Scene { frame, .. }: Scene<'a>) -> Option<Box<dyn Columns + 'a>> {
-        Some(Box::new(Pull { splines: &self.0, cell: frame.cell(), offset: vec![0.0; frame.dimension] }))
+    fn columns<'a>(&'a self, Scene { frame, design, .. }: Scene<'a>) -> Option<Box<dyn Columns + 'a>> {
+        let centre = design.centre.as_ref().map_or(&[][..], Point::coordinates);
+        Some(Box::new(Pull { splines: &self.0, centre, cell: frame.cell(), offset: vec![0.0; frame.dimension] }))
     }
 
     fn covering(all: &[(&Self, f64)], octaves: u32) -> Self {
@@ -72,6 +73,8 @@ impl Term for Well {
 
 struct Pull<'a> {
     splines: &'a Splines,
+    /// Empty for the origin.
+    centre: &'a [f64],
     cell: Option<&'a Cell>,
     offset: Vec<f64>,
 }
@@ -80,6 +83,7 @@ impl Columns for Pull<'_> {
     #[inline]
     fn add_particle(&mut self, x: &[f64], _: &Extent, mut row: Row, totals: &mut Totals) {
         self.offset.copy_from_slice(x);
+        self.offset.iter_mut().zip(self.centre).for_each(|(x, centre)| *x -= centre);
         self.cell.inspect(|cell| cell.wrap(&mut self.offset));
         let r = self.offset.iter().map(|x| x * x).sum::<f64>().sqrt().max(TOUCHING * self.splines.grid.unit());
         totals.distances.count(self.splines.grid, r);

@@ -181,7 +181,7 @@ impl Case {
         match &fit.confinement {
             Some(Outside::Drift { velocity }) => add(&[0.0; 2], velocity),
             Some(Outside::General { points, force }) => points.iter().zip(force).for_each(|(x, force)| add(x, force)),
-            Some(Outside::Radial { pull }) => {
+            Some(Outside::Radial { pull, .. }) => {
                 for (r, (low, high)) in (2..8).map(|k| 0.5 * f64::from(k)).filter_map(|r| Some((r, pull.band(r)?))) {
                     outside.add(-(society.outside)(&[r, 0.0], 0), [pull.at(r).unwrap(), low, high]);
                 }

@@ -1,6 +1,7 @@
 //! The estimator against answers from outside it, through the library and the command.
 
 mod advice;
+mod agent_results;
 mod bands;
 mod calibration;
 mod checks;
@@ -30,6 +31,7 @@ mod simulation;
 mod sketches;
 mod society;
 mod species;
+mod steering;
 mod stepped;
 mod streams;
 mod theory;

@@ -1,7 +1,10 @@
 //! Outside forces, fitted together with the pair force.
 
-use pairlaw::{Confinement, Fit, Frame, Given, Model, Outside, Sampling, Status};
+use pairlaw::{
+    Agreement, Checker, Confinement, Fit, Frame, Given, Model, Outside, Point, Sampling, Sketch, Sketcher, Status,
+};
 
+use crate::command::Folder;
 use crate::world::*;
 
 fn confined(confinement: Confinement, runs: &[Vec<Frame>], given: Given) -> Fit {
@@ -42,7 +45,7 @@ fn a_radial_well() {
         .map(|seed| shuffled(&pushed(world, seed, |x| [0, 1].map(|a| -0.5 * x[a] * x[0].hypot(x[1])))))
         .collect();
     let fit = confined(Confinement::Radial, &runs, Given::default());
-    let Some(Outside::Radial { pull }) = &fit.confinement else { panic!("no well") };
+    let Some(Outside::Radial { pull, .. }) = &fit.confinement else { panic!("no well") };
     assert_below(error(&fit, world.phi), 0.25);
     for r in [0.5, 1.0, 1.5] {
         let (low, high) = pull.band(r).unwrap();
@@ -51,6 +54,63 @@ fn a_radial_well() {
             "{low} to {high} at {r}"
         );
     }
+}
+
+const CENTRE: [f64; 2] = [320.0, 240.0];
+
+/// A swarm that starts beside a harmonic well at `centre`.
+fn beside(centre: [f64; 2], world: World, seed: u64) -> Vec<Frame> {
+    let moved = |frame: &Frame| {
+        let positions = frame.positions().chunks(2).flat_map(|x| [x[0] - 1.0 + centre[0], x[1] + centre[1]]);
+        world.frame(frame.time(), &Vec::from_iter(positions))
+    };
+    pushed(world, seed, |x| [1.0 - x[0], -x[1]]).iter().map(moved).collect()
+}
+
+fn off(fit: &Fit, centre: [f64; 2]) -> f64 {
+    let found = Vec::from(fit.centre().unwrap());
+    (found[0] - centre[0]).hypot(found[1] - centre[1])
+}
+
+#[test]
+fn the_centre_of_a_well_is_found_or_given() {
+    let (world, model) =
+        (World { particles: 40, substeps: 10, ..SWARM }, Model::default().confinement(Confinement::Radial));
+    for (centre, given, limit) in [([0.0; 2], false, 1e-12), ([0.7, 0.7], false, 0.03), (CENTRE, true, 1e-12)] {
+        let frames = beside(centre, world, 1);
+        let model = model.centre(Point::new(&centre).ok().filter(|_| given));
+        let fit = sketch(model, std::slice::from_ref(&frames)).solve(Given::default()).unwrap();
+        let Some(Outside::Radial { pull, .. }) = &fit.confinement else { panic!("no well") };
+        assert_below(off(&fit, centre), limit);
+        assert_below((pull.at(1.0).unwrap() - 1.0).abs(), 0.1);
+        assert_below(error(&fit, world.phi), 0.15);
+        assert_eq!(fit.warnings.iter().any(|warning| warning.contains("--centre")), limit > 0.01);
+        if given {
+            assert!(fit.to_string().contains("towards the centre (320, 240)"));
+            let mut checker = Checker::new(&fit).unwrap();
+            frames.into_iter().for_each(|frame| checker.push(frame).unwrap());
+            assert_eq!(checker.finish(8, 0, |_| ()).unwrap().verdict, Agreement::Agrees);
+        }
+    }
+    Folder::new().refuses("fit swarm.csv --centre 1,1", 1, &["needs --confinement radial"]);
+    Folder::new().refuses("fit swarm.csv --confinement radial --centre 1,1,1", 1, &["--centre has 3 coordinates"]);
+}
+
+#[test]
+fn sketches_that_found_their_own_centres_merge() {
+    let (world, model) =
+        (World { particles: 40, substeps: 10, ..SWARM }, Model::default().confinement(Confinement::Radial));
+    let parts = [(1, 0..20), (1, 20..41), (2, 0..41)].map(|(seed, slice)| {
+        let mut sketcher = Sketcher::new(model).unwrap().slice(slice);
+        beside(CENTRE, world, seed).into_iter().for_each(|frame| sketcher.push(frame).unwrap());
+        Sketch::read(&sketcher.finish().to_bytes().unwrap()[..]).unwrap()
+    });
+    let [mut all, second, third] = parts;
+    all.merge(&second).and_then(|()| all.merge(&third)).unwrap();
+    let fit = all.solve(Given::default()).unwrap();
+    assert_below(off(&fit, CENTRE), 0.03);
+    assert_below(error(&fit, world.phi), 0.15);
+    assert!(fit.warnings.iter().any(|warning| warning.contains("a centre of its own")));
 }
 
 #[test]
@@ -86,7 +146,7 @@ fn a_spring_and_a_well_that_the_data_cannot_part_are_both_within_the_bands() {
     };
     let fit = sketch(Model::default().confinement(Confinement::Radial), &[world.run(1).iter().map(centred).collect()]);
     let fit = fit.solve(world.given()).unwrap();
-    let Some(Outside::Radial { pull }) = &fit.confinement else { panic!("no well") };
+    let Some(Outside::Radial { pull, .. }) = &fit.confinement else { panic!("no well") };
     for (low, high) in [fit.kernel().band(1.0).unwrap(), pull.band(1.0).unwrap()] {
         assert!(low < 0.0 && high > 1.0, "{low} to {high}");
     }
@@ -99,7 +159,7 @@ fn a_well_in_equilibrium() {
     let frames = (0..300).map(|_| Frame::new(0.0, 2, (0..20).map(|_| normal(&mut rng)).collect()).unwrap()).collect();
     let model = Model::default().sampling(Sampling::Equilibrium).confinement(Confinement::Radial);
     let fit = sketch(model, &[frames]).solve(Given::default()).unwrap();
-    let Some(Outside::Radial { pull }) = &fit.confinement else { panic!("no well") };
+    let Some(Outside::Radial { pull, .. }) = &fit.confinement else { panic!("no well") };
     assert_below((pull.at(1.0).unwrap() - 1.0).abs(), 0.2);
     assert_below(0.8, coverage(&fit, |_| 0.0));
 }

@@ -12,7 +12,7 @@ fn swarm() -> Fit {
     fit(SWARM.run(1), Given::default())
 }
 
-fn edited(fit: &Fit, edit: impl FnOnce(&mut Value)) -> Fit {
+pub fn edited(fit: &Fit, edit: impl FnOnce(&mut Value)) -> Fit {
     let mut json = serde_json::to_value(fit).unwrap();
     edit(&mut json);
     serde_json::from_value(json).unwrap()
@@ -33,7 +33,7 @@ fn with_species(fit: &Fit, names: &[&str], reciprocal: bool) -> Fit {
 }
 
 /// The section of a page with this id.
-fn section(fit: &Fit, id: &str) -> Option<String> {
+pub fn section(fit: &Fit, id: &str) -> Option<String> {
     let page = fit.to_html("");
     Some(page.split_once(&format!("<section id=\"{id}\">"))?.1.split_once("</section>")?.0.into())
 }

@@ -20,7 +20,7 @@ pub fn frames(simulation: &Simulation, run: u64) -> Vec<Frame> {
     simulation.run(run).unwrap().collect::<Result<_, _>>().unwrap()
 }
 
-fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let values: Vec<f64> = values.into_iter().collect();
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -143,7 +143,7 @@ fn two_particles_follow_their_closed_forms() {
     }
 }
 
-trait Spaced {
+pub trait Spaced {
     fn spaced(self, dt: f64, frames: usize) -> Self;
 }
 

@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use super::args::Force;
 use crate::job::{Observer, SimulateJob, read_fit};
 use crate::{Example, Format, Frame, Simulation};
-use options::{FrameArgs, ParticleArgs, SystemArgs};
+use options::{AgentArgs, FrameArgs, ParticleArgs, SystemArgs};
 
 const EXAMPLES: &str = "Examples:
   pairlaw simulate cubic | pairlaw fit -                      an example of the paper
@@ -23,11 +23,13 @@ Defaults are those of the example or the fit. Those in brackets are for --phi al
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct SimulateArgs {
-    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present = "phi")]
+    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present_any = ["phi", "alignment", "propulsion", "constant_speed", "drive"])]
     #[arg(help = format!("A fit, or one of {}", examples()))]
     model: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Model")]
     system: SystemArgs,
+    #[command(flatten, next_help_heading = "Agents")]
+    agents: AgentArgs,
     #[command(flatten, next_help_heading = "Particles")]
     particles: ParticleArgs,
     #[command(flatten, next_help_heading = "Frames")]
@@ -50,8 +52,9 @@ pub struct SimulateArgs {
 
 impl SimulateArgs {
     pub fn job(&self, observer: &dyn Observer) -> Result<SimulateJob> {
-        let start = self.particles.first_frame()?;
-        let mut simulation = self.source(start.clone(), observer)?;
+        let mut start = self.particles.first_frames(1)?.pop();
+        let mut simulation = self.source(&mut start, observer)?;
+        self.agents.apply(&mut simulation.system)?;
         self.system.apply(&mut simulation.system)?;
         self.particles.apply(&mut simulation, start)?;
         self.frames.apply(&mut simulation);
@@ -67,7 +70,8 @@ impl SimulateArgs {
         })
     }
 
-    fn source(&self, start: Option<Frame>, observer: &dyn Observer) -> Result<Simulation> {
+    /// The agents of a fit get the velocities of their first steps, unless the `start` has its own.
+    fn source(&self, start: &mut Option<Frame>, observer: &dyn Observer) -> Result<Simulation> {
         let Some(path) = &self.model else { return Ok(Simulation::default()) };
         if let Some(example) = example(path) {
             return Ok(example.simulation());
@@ -85,7 +89,14 @@ impl SimulateArgs {
         if start.is_none() && !fit.is_timeless() && self.particles.start.is_none() && self.particles.clump.is_empty() {
             observer.warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
         }
-        Ok(Simulation::from_fit(&fit, start).map_err(|error| error.at(path.display()))?)
+        if let Some([dt, _]) = fit.data.spacing.filter(|_| fit.has_headings())
+            && start.as_ref().is_some_and(|frame| frame.velocities().is_none())
+            && let [first, second] = &self.particles.first_frames(2)?[..]
+            && first.ids().and(second.ids()).is_some()
+        {
+            *start = Some(first.clone().moving_as(second, -dt));
+        }
+        Ok(Simulation::from_fit(&fit, start.clone()).map_err(|error| error.at(path.display()))?)
     }
 
     fn format(&self, simulation: &Simulation, observer: &dyn Observer) -> Result<Format> {

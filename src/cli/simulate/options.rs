@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::cli::args::{not_negative, positive, side};
 use crate::read::{ReadOptions, Reader};
-use crate::{Bounds, Cell, Coupling, Frame, Law, Simulation, Start, Stepping, System};
+use crate::{Bounds, Cell, Coupling, Drive, Frame, Law, Point, Simulation, Start, Stepping, System, Walls};
 
 /// The species it is between, if it is not for all.
 type Kernel = (Option<[String; 2]>, Law);
@@ -34,13 +34,16 @@ pub struct SystemArgs {
     /// A constant outside force, a number for each axis
     #[arg(long, value_name = "V", value_delimiter = ',', allow_hyphen_values = true)]
     drift: Option<Vec<f64>>,
-    /// An outside pull towards the origin, such as '2*r'; or the components of ∇V, such as 'x^3 - x; y'
+    /// An outside pull towards the centre, such as '2*r'; or the components of ∇V, such as 'x^3 - x; y'
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     confinement: Option<Law>,
-    /// Overdamped or inertial [1, or 2 with --friction]
+    /// The centre of the confinement [the origin]
+    #[arg(long, value_name = "X,Y[,Z]", allow_hyphen_values = true)]
+    centre: Option<Point>,
+    /// Overdamped or inertial [1, or 2 with an option that acts on velocities]
     #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u8).range(1..=2))]
     order: Option<u8>,
-    /// The friction of order 2 [1]
+    /// The friction of order 2 [1, or 0 with --alignment, --propulsion or --constant-speed]
     #[arg(long, value_name = "G", value_parser = not_negative)]
     friction: Option<f64>,
     /// Every frame is one update, x ← x + dt·force + noise
@@ -49,9 +52,34 @@ pub struct SystemArgs {
     /// The motion goes on between frames [yes]
     #[arg(long)]
     continuous: bool,
-    /// Reflecting walls, for all axes or for each
+    /// Reflecting walls, for all axes or for each, or circle:X,Y,R
     #[arg(long, value_name = "LO:HI[,...]", allow_hyphen_values = true)]
-    walls: Option<Bounds>,
+    walls: Option<Walls>,
+}
+
+#[derive(Args)]
+pub struct AgentArgs {
+    /// ψ(r) in the term w Σ ψ(r)(v_j − v_i), such as 'exp(-r)'. 'A,B:…' is what a B does to an A
+    #[arg(long, alias = "psi", value_name = "FORMULA", allow_hyphen_values = true, value_parser = kernel)]
+    alignment: Vec<Kernel>,
+    /// The acceleration f along the velocity, by the speed v, such as 'v - v^3'
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, value_parser = Law::of_speed)]
+    propulsion: Option<Law>,
+    /// Every agent keeps this speed, and the force and the noise only turn it
+    #[arg(long, value_name = "S", value_parser = positive)]
+    constant_speed: Option<f64>,
+    /// At order 1, each particle has a velocity of its own, with this root mean square and this persistence time
+    #[arg(long, value_name = "SPEED,TIME", value_parser = drive)]
+    drive: Option<Drive>,
+    /// The drive only turns, as in active Brownian particles [each component is an Ornstein–Uhlenbeck process]
+    #[arg(long, requires = "drive")]
+    fixed_length: bool,
+    /// Each particle feels the mean over its K nearest
+    #[arg(long, value_name = "K")]
+    nearest: Option<NonZeroUsize>,
+    /// Each particle feels only those within a field of view this wide, about its heading [360]
+    #[arg(long, value_name = "DEGREES", value_parser = positive)]
+    view: Option<f64>,
 }
 
 #[derive(Args)]
@@ -59,7 +87,7 @@ pub struct ParticleArgs {
     /// How many [200]
     #[arg(long, value_name = "N")]
     particles: Option<NonZeroUsize>,
-    /// Their coordinates [2, or as many as --box or --clump has if more than one]
+    /// Their coordinates [2, or as many as --box, --clump, --centre or a circle has if more than one]
     #[arg(long, value_name = "D")]
     dimension: Option<NonZeroUsize>,
     /// The counts of the species, or with --particles their proportions [equal]
@@ -116,6 +144,30 @@ pub struct FrameArgs {
     missed: Option<f64>,
 }
 
+impl AgentArgs {
+    /// It goes before [`SystemArgs::apply`], which may change the defaults that it sets.
+    pub fn apply(&self, system: &mut System) -> Result<()> {
+        if system.kernels.is_empty() && (self.drive.is_some() || self.steers()) {
+            system.kernels.push((None, "0".parse()?));
+        }
+        system.alignment.extend(self.alignment.iter().cloned());
+        if self.propulsion.is_some() || self.constant_speed.is_some() {
+            (system.propulsion, system.speed, system.friction) = (self.propulsion.clone(), self.constant_speed, None);
+        }
+        system.friction = system.friction.or(self.steers().then_some(0.0));
+        system.drive = self.drive.map(|drive| Drive { fixed_length: self.fixed_length, ..drive }).or(system.drive);
+        if let Some(nearest) = self.nearest {
+            (system.nearest, system.coupling) = (Some(nearest.get()), Some(Coupling::Neighbours));
+        }
+        system.view = self.view.or(system.view);
+        Ok(())
+    }
+
+    fn steers(&self) -> bool {
+        !self.alignment.is_empty() || self.propulsion.is_some() || self.constant_speed.is_some()
+    }
+}
+
 impl SystemArgs {
     pub fn apply(&self, system: &mut System) -> Result<()> {
         system.kernels.extend(self.phi.iter().cloned());
@@ -125,7 +177,10 @@ impl SystemArgs {
         system.cutoff = self.cutoff.or(system.cutoff);
         system.drift = self.drift.as_ref().unwrap_or(&system.drift).clone();
         system.confinement = self.confinement.clone().or(system.confinement.take());
-        system.walls = self.walls.or(system.walls);
+        system.centre = self.centre.or(system.centre);
+        if let Some(walls) = self.walls {
+            (system.walls, system.arena) = (walls.rectangle(), walls.circle());
+        }
         system.friction = match (self.order, self.friction) {
             (Some(1), Some(_)) => bail!("only order 2 has a friction. Leave out --order or --friction."),
             (Some(1), None) => None,
@@ -151,18 +206,23 @@ impl ParticleArgs {
         self.start.as_ref().filter(|_| self.named_start().is_none())
     }
 
-    pub fn first_frame(&self) -> Result<Option<Frame>> {
-        let Some(path) = self.start_file() else { return Ok(None) };
+    /// Up to so many, from the start of the first run.
+    pub fn first_frames(&self, count: usize) -> Result<Vec<Frame>> {
+        let Some(path) = self.start_file() else { return Ok(Vec::new()) };
         ensure!(
             self.particles.or(self.dimension).is_none() && self.species.is_empty(),
             "the file of --start gives the particles. Leave out --particles, --dimension and --species."
         );
         let options = ReadOptions { timeless: true, velocities: true, ..ReadOptions::default() };
-        Ok(Reader::open(path, &options)?.next().transpose()?.map(|snapshot| snapshot.frame))
+        let snapshots: Vec<_> = Reader::open(path, &options)?.take(count).collect::<crate::Result<_>>()?;
+        let run = snapshots.into_iter().enumerate().take_while(|(k, snapshot)| *k == 0 || !snapshot.starts_run);
+        Ok(run.map(|(_, snapshot)| snapshot.frame).collect())
     }
 
     pub fn apply(&self, simulation: &mut Simulation, first: Option<Frame>) -> Result<()> {
         let lengths = self.sides.iter().map(Vec::len).chain(self.clump.iter().map(|(centre, _)| centre.len()));
+        let centres = simulation.system.centre.into_iter().chain(simulation.system.arena.map(|arena| arena.centre));
+        let lengths = lengths.chain(centres.map(|centre| centre.coordinates().len()));
         let dimension = self.dimension.map(NonZeroUsize::get).or(lengths.max().filter(|&length| length > 1));
         simulation.dimension = first.as_ref().map(Frame::dimension).or(dimension).unwrap_or(simulation.dimension);
         simulation.cell = first.as_ref().and_then(Frame::cell).cloned().or(simulation.cell.take());
@@ -186,7 +246,8 @@ impl ParticleArgs {
         simulation.particles = given.unwrap_or(simulation.particles);
         simulation.population =
             simulation.population.map(|all| (all / before.max(1)).saturating_mul(simulation.particles));
-        simulation.speed = self.speed;
+        simulation.speed =
+            self.speed.or(simulation.speed.filter(|_| first.as_ref().and_then(Frame::velocities).is_none()));
 
         let clumps = (!self.clump.is_empty()).then(|| Start::Clumps(self.clump.clone()));
         // With inertia, cores that overlap at the start would heat everything.
@@ -222,6 +283,12 @@ fn kernel(text: &str) -> Result<Kernel> {
     let names = pair.split_once(',').map(|(a, b)| [a, b].map(|name| name.trim().to_owned()));
     let names = names.filter(|names| names.iter().all(|name| !name.is_empty()));
     Ok((Some(names.context("give two species before the formula, as in 'A,B:r - 1'")?), formula.parse()?))
+}
+
+fn drive(text: &str) -> Result<Drive> {
+    let parsed = text.split_once(',').and_then(|(speed, time)| not_negative(speed).ok().zip(positive(time).ok()));
+    let (speed, persistence) = parsed.context("give a speed and a persistence time, such as 2,0.5")?;
+    Ok(Drive::new(speed, persistence, false))
 }
 
 fn species(text: &str) -> Result<(String, usize)> {

@@ -82,6 +82,10 @@ impl Chart {
         Self { x, y, to_scale: false, marks: Vec::new(), keys: Vec::new() }
     }
 
+    pub fn to_scale(x: Axis, y: Axis) -> Self {
+        Self { to_scale: true, ..Self::new(x, y) }
+    }
+
     /// A map that holds the points, but for a few strays.
     pub fn map(labels: [&str; 2], points: &[Point]) -> Self {
         let [x, y] = [0, 1].map(|axis| bulk(points.iter().map(|point| point[axis])));
@@ -89,7 +93,7 @@ impl Chart {
         let around = |[low, high]: [f64; 2], span: f64| [-0.5, 0.5].map(|side| low.midpoint(high) + side * span);
         // Neither a tower nor a sliver.
         let (x, y) = (around(x, width.max(height)), around(y, height.max(width / 2.0)));
-        Self { to_scale: true, ..Self::new(Axis::linear(labels[0], x), Axis::linear(labels[1], y)) }
+        Self::to_scale(Axis::linear(labels[0], x), Axis::linear(labels[1], y))
     }
 
     /// A point that is not finite breaks the line.
@@ -112,6 +116,15 @@ impl Chart {
         let corners = Vec::from_iter(low.into_iter().chain(high.into_iter().rev()).filter_map(|at| self.place(at)));
         let outline = if corners.is_empty() { String::new() } else { format!("M{}z", corners.join(" ")) };
         self.mark(format!("area {class}"), outline)
+    }
+
+    /// Rectangles, each from its ends along both axes.
+    pub fn cells(&mut self, class: &str, cells: impl IntoIterator<Item = [[f64; 2]; 2]>) -> &mut Self {
+        let outline = |[x, y]: [[f64; 2]; 2]| {
+            let corners = [(0, 0), (1, 0), (1, 1), (0, 1)].into_iter().map(|(i, j)| self.place([x[i], y[j]]));
+            Some(format!("M{}z", corners.collect::<Option<Vec<_>>>()?.join(" ")))
+        };
+        self.mark(format!("area {class}"), cells.into_iter().filter_map(outline).collect())
     }
 
     /// Names the last mark in the legend.

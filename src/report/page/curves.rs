@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::chart::{Axis, Chart, extent};
 use super::figure;
 use crate::base::rounded;
+use crate::report::quantity::{FORCE, Quantity};
 use crate::{Fit, Kernel, Sampling, Status};
 
 /// The histogram's share of the height.
@@ -19,16 +20,18 @@ pub(super) fn forces(fit: &Fit) -> Markup {
         section #force {
             h2 { "The pair " (kind) @if fit.model.general { ", averaged over the directions" } }
             .panels.whole[pairs.len() == 1] {
-                @for pair in &pairs {
-                    @let caption = (fit.verdict.status != Status::Misfit).then(|| finding(pair.kernel)).flatten();
-                    @let chart = banded(pair.kernel, "distance r", &label, "pairs");
-                    @let body = html! { (chart) (numbers(pair.kernel)) };
-                    (figure(&pair.title().unwrap_or_default(), &caption.unwrap_or_default(), body))
-                }
+                @for pair in &pairs { (panel(fit, pair.title(), pair.kernel, FORCE, &label)) }
             }
             p.aside { "Positive attracts, negative repels. Lengths and times are in the units of the data." }
         }
     }
+}
+
+/// A curve with what its band shows, and its values. `label` is that of the upright axis.
+pub(super) fn panel(fit: &Fit, title: Option<String>, kernel: &Kernel, quantity: Quantity, label: &str) -> Markup {
+    let caption = (fit.verdict.status != Status::Misfit).then(|| finding(kernel, quantity)).flatten();
+    let chart = banded(kernel, &quantity.variable.join(" "), label, quantity.counted);
+    figure(&title.unwrap_or_default(), &caption.unwrap_or_default(), html! { (chart) (numbers(kernel, quantity)) })
 }
 
 pub(super) fn potentials(fit: &Fit) -> Markup {
@@ -37,7 +40,7 @@ pub(super) fn potentials(fit: &Fit) -> Markup {
         @for pair in fit.pairs() {
             @let (kernel, column) = (pair.kernel, &pair.kernel.potential);
             @let up = Axis::linear(&label, kernel.range(column, column));
-            @if let Some(mut chart) = shaded(kernel, "distance r", up) {
+            @if let Some(mut chart) = shaded(kernel, "distance r", up).filter(|_| column.iter().any(Option::is_some)) {
                 @let title = pair.title().map_or("Pair potential".into(), |title| format!("{title}: the potential"));
                 (figure(&title, "The integral of φ, zero at the longest distance seen.", &*chart.zero().line("s0 bold", points(kernel, column))))
             }
@@ -88,13 +91,13 @@ fn stretches<T: PartialEq>(kernel: &Kernel, kind: impl Fn(usize) -> T) -> impl I
 }
 
 /// Where the band is clear of zero, in words.
-fn finding(kernel: &Kernel) -> Option<String> {
+fn finding(kernel: &Kernel, Quantity { noun, variable: [variable, _], signs, .. }: Quantity) -> Option<String> {
     let [near, far] = kernel.reach()?;
     let sign = |k: usize| match kernel.low[k].zip(kernel.high[k]).filter(|_| kernel.observed[k])? {
-        (low, _) if low > 0.0 => Some("attraction"),
-        (_, high) => (high < 0.0).then_some("repulsion"),
+        (low, _) if low > 0.0 => Some(signs[0]),
+        (_, high) => (high < 0.0).then_some(signs[1]),
     };
-    let notable = |(ends, sign): ([f64; 2], Option<&'static str>)| {
+    let notable = |(ends, sign): ([f64; 2], Option<_>)| {
         let [from, to] = ends.map(|r| rounded(r, 3));
         Some((sign.filter(|_| ends[1] - ends[0] > NOTABLE * (far - near))?, format!("from {from} to {to}")))
     };
@@ -104,18 +107,18 @@ fn finding(kernel: &Kernel) -> Option<String> {
     };
     let found: Vec<String> = stretches.chunk_by(|a, b| a.0 == b.0).map(words).collect();
     Some(match found.len() {
-        0 => "No force stands out from zero.".into(),
-        _ => format!("As the distance grows, the band shows {}.", found.join(", then ")),
+        0 => format!("No {noun} stands out from zero."),
+        _ => format!("As the {variable} grows, the band shows {}.", found.join(", then ")),
     })
 }
 
-fn numbers(kernel: &Kernel) -> Markup {
+fn numbers(kernel: &Kernel, quantity: Quantity) -> Markup {
     html! {
         @if kernel.reach().is_some() {
             details {
                 summary { "Values" }
                 table {
-                    tr { th { "r" } th { "φ(r)" } th { "low" } th { "high" } }
+                    tr { th { (quantity.variable[1]) } th { (quantity.symbol) } th { "low" } th { "high" } }
                     @for row in kernel.excerpt() { tr { @for cell in row { td { (cell) } } } }
                 }
             }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::chart::{Axis, Chart, Point, bulk};
 use super::{curves, figure};
 use crate::base::rounded;
-use crate::report::words::{Pair, banded};
+use crate::report::words::{self, Pair, banded};
 use crate::{Fit, Outside, Vector};
 
 /// The most arrows across a map.
@@ -35,19 +35,20 @@ pub(super) fn outside(fit: &Fit) -> Option<Markup> {
     let (well, unit) = (fit.well(), curves::unit(fit));
     let (caption, body) = match fit.confinement.as_ref()? {
         Outside::Drift { velocity } => (
-            "The same for all particles, with its 95% band.",
+            "The same for all particles, with its 95% band.".into(),
             html! { p.equation { "v" (unit) " = (" (banded(velocity)) ")" } },
         ),
-        Outside::Radial { pull } => (
-            "Positive pulls towards the origin.",
-            curves::banded(pull, "distance r from the origin", &format!("pull {well}′(r){unit}"), "particles"),
-        ),
+        Outside::Radial { pull, centre } => {
+            let (centre, label) = (words::centre(*centre), format!("pull {well}′(r){unit}"));
+            let chart = curves::banded(pull, &format!("distance r from {centre}"), &label, "particles");
+            (format!("Positive pulls towards {centre}."), chart)
+        }
         Outside::General { points, force } => {
             let samples = points.iter().map(Vec::as_slice).zip(force.iter().cloned()).collect();
-            ("At places where particles were.", field("x", &format!("force −∇{well}{unit}"), samples))
+            ("At places where particles were.".into(), field("x", &format!("force −∇{well}{unit}"), samples))
         }
     };
-    Some(figure("Outside force", caption, body))
+    Some(figure("Outside force", &caption, body))
 }
 
 /// A curve with its band on a line, and otherwise arrows in the plane of the first two axes.

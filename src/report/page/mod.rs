@@ -1,5 +1,6 @@
 //! A fit as one page of HTML, with no script and nothing to fetch. Maud escapes every text and attribute.
 
+mod agents;
 mod chart;
 mod curves;
 mod fields;
@@ -28,8 +29,10 @@ impl Fit {
                     main {
                         (verdict(&self.verdict))
                         (curves::forces(self))
+                        (agents::terms(self))
                         (self.results())
-                        (self.checks())
+                        (agents::compared(self))
+                        @if !self.spectrum.weighted.is_empty() { (self.checks()) }
                         (frames::frames(self).unwrap_or_default())
                         @if !command.is_empty() {
                             section #command { h2 { "The command" } pre { (prose(command)) } }
@@ -46,7 +49,7 @@ impl Fit {
         let facts = html! {
             dl { @for (label, text) in self.facts() {
                 dt { (label) }
-                dd { @if label == "coupling" { (typeset(&text)) } @else { (text) } }
+                dd { @if label == "coupling" { (typeset(&text)) } @else if label == "options" { (prose(&text)) } @else { (text) } }
             } }
         };
         html! {

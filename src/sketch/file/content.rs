@@ -65,6 +65,7 @@ sections! {
     "census.edges": census.edges as saved::Edges,
     "census.corners": census.corners as saved::Edges,
     "census.attendance": census.attendance.rolls as Vec<(String, saved::Roll)>,
+    "centre": centre as Option<Vec<f64>>,
     "is_stepped": is_stepped as Option<bool>,
     "repairs": repairs as saved::Repairs,
     "seams": seams as Vec<saved::Seam>,

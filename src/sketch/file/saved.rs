@@ -199,7 +199,8 @@ impl Saved<basis::Histogram> for Histogram {
 
 impl Saved<Arc<terms::Design>> for Design {
     fn of(live: &Arc<terms::Design>) -> Self {
-        let terms::Design { terms, cutoff, species, tracking, taper, averaged, layout } = terms::Design::clone(live);
+        let terms::Design { terms, cutoff, species, tracking, taper, averaged, layout, .. } =
+            terms::Design::clone(live);
         let taper = taper.map(|taper| Saved::of(&taper.0));
         Self { terms, cutoff, species, tracking, moves: layout.own_moves(), taper, averaged }
     }

@@ -16,6 +16,7 @@ use super::queue::Queue;
 use super::stretch::Stretch;
 use super::task::{Queued, Seen, Task};
 use crate::repair::Repairer;
+use crate::sketch::centre::Search;
 use crate::sketch::{Excerpt, Meter, Origin, Shot, Steps};
 use crate::terms::{AROUND, check_frame, check_model};
 use crate::{Census, Confinement, Coupling, Error, Frame, Model, Result, Sampling, Sketch};
@@ -47,6 +48,8 @@ pub struct Sketcher {
     pub(in crate::sketch) plan: Plan,
     pub(in crate::sketch) stretch: Stretch,
     pub(in crate::sketch) longer_cutoff: LongerCutoff,
+    /// For the centre of a well, until the first frames are planned.
+    pub(in crate::sketch) search: Option<Search>,
     #[serde(skip)]
     pub(in crate::sketch) meter: Meter,
 }
@@ -73,6 +76,7 @@ impl Sketcher {
             plan,
             stretch,
             longer_cutoff,
+            search: Search::new(model),
             meter: Meter::default(),
         }
     }
@@ -94,6 +98,7 @@ impl Sketcher {
         if self.slice.contains(&self.repairer.next_number()) {
             self.sketch.excerpt.offer(&frame, starts_run, model.cutoff.is_some() || frame.cell().is_some());
         }
+        self.search.iter_mut().for_each(|search| search.offer(&frame, starts_run));
         if self.census.frames() <= 2 {
             self.source = self.source.rotate_left(1) ^ frame.fingerprint();
         }
@@ -184,8 +189,8 @@ impl Sketcher {
 
     /// Works off the frames that wait, so that finishing a clone need not.
     pub fn catch_up(&mut self) {
-        // The first frames are held until there are enough to tell whether they are fresh samples.
-        if self.sketch.census.frames() > 0 || self.census.frames() >= FIRST_FRAMES {
+        // The first frames are held until there are enough to tell whether they are fresh samples, or where a well is.
+        if self.sketch.census.frames() > 0 || (self.census.frames() >= FIRST_FRAMES && self.search.is_none()) {
             self.enqueue(false);
             self.work();
             self.work();
@@ -209,6 +214,7 @@ impl Sketcher {
     }
 
     fn check(&self, frame: &Frame) -> Result<()> {
+        self.sketch.model.centre.map(|centre| centre.check("--centre", frame.dimension)).transpose()?;
         check_frame(self.sketch.model, frame, self.census.previous().map(|own| &**own))?;
         match self.census.previous().filter(|_| self.sketch.model.sampling != Sampling::Equilibrium) {
             Some(previous) if frame.time - previous.time < 1e-60 => Err(Error::new(
@@ -220,6 +226,8 @@ impl Sketcher {
     }
 
     fn work(&mut self) {
+        self.search.take().into_iter().for_each(|search| search.settle(&mut self.sketch));
+        let centre = self.sketch.model.centre.or(self.sketch.centre);
         let (queue, plan, mut census) =
             (self.queue.take(), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
         let (mut model, coupling) =
@@ -228,11 +236,11 @@ impl Sketcher {
         let (planner, species) = (&mut self.planner, &self.census.species);
         let prepare = || {
             let survey = || queue.iter().for_each(|queued| note(&mut census, queued));
-            let see = |model| {
+            let see = |model: Model| {
                 queue
                     .par_iter()
                     .with_min_len(1 + queue.len() / 16)
-                    .map(|queued| Seen::new(queued.clone(), model))
+                    .map(|queued| Seen::new(queued.clone(), model.centre(centre)))
                     .collect()
             };
             let ((), mut seen) = rayon::join(survey, || see(model));
@@ -240,7 +248,7 @@ impl Sketcher {
                 model.sampling = Sampling::Independent;
                 seen = see(model);
             }
-            planner.plan(model, census.is_followed(), species, seen)
+            planner.plan(model.centre(centre), census.is_followed(), species, seen)
         };
         (self.plan, ()) =
             rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch, &self.meter));

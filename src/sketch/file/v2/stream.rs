@@ -33,6 +33,7 @@ impl types::Sketcher {
         let longer = self.longer_cutoff.map(|longer| longer.live().map(Box::new)).transpose()?;
         Ok(Sketcher {
             slice: self.slice,
+            search: None,
             census: self.census.live()?,
             index: self.index,
             coordinates: 0,
