@@ -5,14 +5,33 @@
 `fit` takes arrays, tables, AnnData objects and files. A `Sketch` takes frames from a running simulation.
 """
 
+from ._agents import Compared, Drive, Estimate, ForceMap
 from ._commands import Inspection, Warning, fit, inspect, merge, sketch
-from ._fit import Fit, Kernel
+from ._curves import Alignment, Kernel, Propulsion
+from ._fit import Fit
 from ._native import VERSION, Error
 from ._sketch import Sketch
 
-__all__ = ["Error", "Fit", "Inspection", "Kernel", "Sketch", "Warning", "fit", "inspect", "merge", "sketch"]
+__all__ = [
+    "Alignment",
+    "Compared",
+    "Drive",
+    "Error",
+    "Estimate",
+    "Fit",
+    "ForceMap",
+    "Inspection",
+    "Kernel",
+    "Propulsion",
+    "Sketch",
+    "Warning",
+    "fit",
+    "inspect",
+    "merge",
+    "sketch",
+]
 __version__: str = VERSION
 
 # Pickles name classes by their module, and only this one is sure to stay.
-for _class in (Fit, Inspection, Kernel, Sketch, Warning):
+for _class in (Alignment, Compared, Drive, Estimate, Fit, ForceMap, Inspection, Kernel, Propulsion, Sketch, Warning):
     _class.__module__ = __name__

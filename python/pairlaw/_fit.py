@@ -4,47 +4,23 @@ from __future__ import annotations
 
 import html
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Floats, floats
+from ._agents import Compared, Drive, ForceMap
+from ._curves import Alignment, Curve, Kernel, Propulsion, draw, read
+from ._data import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-
-@dataclass(frozen=True, eq=False)
-class Kernel:
-    """φ(r) as a table, and as a function. Positive attracts. What is not known is NaN."""
-
-    between: tuple[str, str] | None
-    """`(A, B)` is what a B does to an A."""
-    r: Floats = field(repr=False)
-    phi: Floats = field(repr=False)
-    low: Floats = field(repr=False)
-    """With `high`, the pointwise 95% band."""
-    high: Floats = field(repr=False)
-    potential: Floats = field(repr=False)
-    rho: Floats = field(repr=False)
-    """The density of the pair distances."""
-    observed: NDArray[np.bool_] = field(repr=False)
-    """False where too few pairs lie to say anything."""
-
-    def __call__(self, r: ArrayLike) -> Floats:
-        """φ at any distances; NaN outside those seen."""
-        return self._interpolate(self.phi, r)
-
-    def band(self, r: ArrayLike) -> tuple[Floats, Floats]:
-        """The lower and the upper edge of the 95% band at any distances."""
-        return self._interpolate(self.low, r), self._interpolate(self.high, r)
-
-    def _interpolate(self, values: Floats, r: ArrayLike) -> Floats:
-        return np.interp(floats(r), self.r, values, left=np.nan, right=np.nan)
+Term = Literal["force", "alignment", "propulsion", "speeding", "turning"]
+Paired = TypeVar("Paired", Kernel, Alignment)
 
 
 class Fit:
@@ -62,26 +38,56 @@ class Fit:
 
     def kernel(self, between: tuple[object, object] | None = None) -> Kernel:
         """The one kernel, or that of a pair of species."""
-        if between is None and len(self.kernels) == 1:
-            return self.kernels[0]
-        pairs = {kernel.between: kernel for kernel in self.kernels}
-        if between is not None and (found := pairs.get((str(between[0]), str(between[1])))):
-            return found
-        if None in pairs:
-            raise _native.Error("this fit has one kernel for all particles. Name no species.")
-        raise _native.Error(f"this fit has a kernel for each pair of species. Name one of {list(pairs)}.")
+        return _of_pair(self.kernels, between)
+
+    def psi(self, r: ArrayLike, between: tuple[object, object] | None = None) -> Floats:
+        """The alignment ψ at any distances, like φ."""
+        if not self.alignment:
+            raise _native.Error("this fit has no alignment. Fit with alignment=True.")
+        return _of_pair(self.alignment, between)(r)
 
     @cached_property
     def kernels(self) -> list[Kernel]:
         """One, or one for each ordered pair of species."""
-        return [
-            Kernel(
-                between=table["between"] and tuple(table["between"]),
-                observed=np.array(table["observed"], bool),
-                **{name: np.array(table[name], float) for name in ("r", "phi", "low", "high", "potential", "rho")},
-            )
-            for table in self._content["kernels"]
-        ]
+        return [read(Kernel, table) for table in self._content["kernels"]]
+
+    @cached_property
+    def alignment(self) -> list[Alignment]:
+        """ψ for each of the kernels; empty if it was not fitted."""
+        return [read(Alignment, table) for table in self._content["alignment"]]
+
+    @cached_property
+    def propulsion(self) -> Propulsion | None:
+        """The control of speed f at order 2, if it was fitted."""
+        return read(Propulsion, table) if (table := self._content["propulsion"]) else None
+
+    @property
+    def drive(self) -> Drive | None:
+        """The velocity that each particle has of its own at order 1, if one was fitted."""
+        return Drive.of(drive) if (drive := self._content["drive"]) else None
+
+    @cached_property
+    def force_map(self) -> ForceMap | None:
+        """The pair force in the agent's own frame, for agents that have a heading."""
+        return ForceMap.of(table) if (table := self._content["force_map"]) else None
+
+    @property
+    def compared(self) -> list[Compared]:
+        """The models that `auto=True` compared, the best first."""
+        return [Compared(**model) for model in self._content["compared"]]
+
+    @property
+    def model(self) -> dict[str, Any]:
+        """What was fitted, with every default settled: `order`, `cutoff`, `nearest`, `view`, `speed`, `options`, …"""
+        return dict(self.to_dict()["model"])
+
+    @property
+    def centre(self) -> Floats | None:
+        """That of a radial confinement, as given or as found."""
+        outside = self._content["confinement"]
+        if not outside or outside["kind"] != "radial":
+            return None
+        return np.array(outside["centre"] or [0] * self._content["data"]["dimension"], float)
 
     @property
     def r(self) -> Floats:
@@ -128,12 +134,18 @@ class Fit:
 
     @property
     def interaction(self) -> dict[str, float | None] | None:
-        """`p_value`, the chance of these data without a pair force; and if none was found, the size `ruled_out`."""
+        """`p_value`, the chance of these data without a pair force; and if none was found, the size `ruled_out`.
+
+        If `shifted`, "without" stands for the same tracks, each shifted in time.
+        """
         return self.to_dict().get("interaction")
 
     @property
-    def explained(self) -> dict[str, float] | None:
-        """With identities: the `total` share of held-out motion that the fit explains, and what the `pairs` add."""
+    def explained(self) -> dict[str, Any] | None:
+        """With identities: the `total` share of held-out motion that the fit explains, and what the `pairs` add.
+
+        For agents of order 2, `longer` has the same over a longer `time`.
+        """
         return self.to_dict().get("explained")
 
     @property
@@ -154,21 +166,26 @@ class Fit:
         """What `pairlaw fit --report` writes."""
         return self._fit.to_html(self._call)
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draws each kernel with its band, where it was observed. Needs Matplotlib."""
+    def plot(self, ax: Axes | None = None, term: Term = "force") -> Axes:
+        """Draws a term: each of its curves with its band, where it was observed, or a force map. Needs Matplotlib."""
+        if term not in get_args(Term):
+            raise _native.Error(f"there is no term '{term}'. Name one of {list(get_args(Term))}.")
+        curves: dict[str, Sequence[Curve]] = {
+            "force": self.kernels,
+            "alignment": self.alignment,
+            "propulsion": [self.propulsion] if self.propulsion else [],
+        }
+        if not curves.get(term, self.force_map):
+            raise _native.Error(f"this fit has no {term if term in curves else 'force map'}. See its equation.")
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.gca()
-        ax.axhline(0, color="grey", linewidth=0.5)
-        for kernel in self.kernels:
-            phi, low, high = np.where(kernel.observed, [kernel.phi, kernel.low, kernel.high], np.nan)
-            label = "on {} from {}".format(*kernel.between).replace("$", r"\$") if kernel.between else "φ"
-            (line,) = ax.plot(kernel.r, phi, label=label)
-            ax.fill_between(kernel.r, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
-        ax.set(xlabel="distance r", ylabel="φ(r), positive attracts", title=f"verdict: {self.verdict}")
-        if len(self.kernels) > 1:
-            ax.legend()
+        if term in curves:
+            draw(curves[term], ax)
+        elif self.force_map:
+            self.force_map.draw(term, ax)
+        ax.set(title=f"verdict: {self.verdict}")
         return ax
 
     def __repr__(self) -> str:
@@ -198,3 +215,14 @@ class Fit:
         self._fit: _native.Fit = _native.Fit(state["json"])
         self._text: str | None = state["text"]
         self._call: str = state["call"]
+
+
+def _of_pair(curves: list[Paired], between: tuple[object, object] | None) -> Paired:
+    if between is None and len(curves) == 1:
+        return curves[0]
+    pairs = {curve.between: curve for curve in curves}
+    if between is not None and (found := pairs.get((str(between[0]), str(between[1])))):
+        return found
+    if None in pairs:
+        raise _native.Error("this fit has one kernel for all particles. Name no species.")
+    raise _native.Error(f"this fit has a kernel for each pair of species. Name one of {list(pairs)}.")

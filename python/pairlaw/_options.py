@@ -47,6 +47,12 @@ class GatherOptions(InputOptions, total=False):
     continuous: Flag
     walls: Rectangle
     window: Rectangle
+    centre: Sequence[float] | Number
+    auto: Flag
+    alignment: Flag
+    propulsion: Flag
+    nearest: Count
+    view: Number
     partners: Count
     seed: Count
     checkpoint: File

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use pairlaw::job::{FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions};
 use pairlaw::read::{Columns, ReadOptions, Selection};
-use pairlaw::{Bounds, Frame, Sampling, Stepping};
+use pairlaw::{Bounds, Frame, Point, Sampling, Stepping, Walls};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
@@ -89,6 +89,8 @@ impl<'py> Keywords<'py> {
     }
 
     fn model(&self) -> PyResult<ModelOptions> {
+        let walls = self.shaped("walls", |value| bounds(value).map(Walls::Rectangle))?;
+        let wish = |name| self.flag(name).map(|is_set| is_set.then_some(true));
         Ok(ModelOptions {
             sampling: self.either([("equilibrium", Sampling::Equilibrium), ("independent", Sampling::Independent)])?,
             kernel: self.get("kernel")?,
@@ -97,11 +99,17 @@ impl<'py> Keywords<'py> {
             cutoff: self.get("cutoff")?,
             order: self.get("order")?,
             stepping: self.either([("discrete", Stepping::Discrete), ("continuous", Stepping::Continuous)])?,
-            walls: self.shaped("walls", bounds)?,
+            walls: walls.and_then(Walls::rectangle),
+            arena: walls.and_then(Walls::circle),
+            centre: self.shaped("centre", point)?,
+            alignment: wish("alignment")?,
+            propulsion: wish("propulsion")?,
+            nearest: self.get("nearest")?,
+            view: self.get("view")?,
+            auto: wish("auto")?,
             window: self.shaped("window", bounds)?,
             partners: self.get("partners")?,
             seed: self.get("seed")?,
-            ..ModelOptions::default()
         })
     }
 
@@ -189,6 +197,11 @@ fn bounds(value: &Bound<PyAny>) -> Result<Bounds, Fault> {
     let pairs = pairs.map_err(|_| "give (low, high) for all axes, or a list with a pair for each")?;
     let ends = |&[low, high]: &[Option<f64>; 2]| [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)];
     Ok(Bounds::new(&pairs.iter().map(ends).collect::<Vec<_>>())?)
+}
+
+fn point(value: &Bound<PyAny>) -> Result<Point, Fault> {
+    let coordinates = value.extract::<f64>().map(|x| vec![x]).or_else(|_| value.extract());
+    Ok(Point::new(&coordinates.map_err(|_| "give a number for each axis, such as (5, 5)")?)?)
 }
 
 fn points(value: &Bound<PyAny>) -> PyResult<Points> {
