@@ -11,8 +11,8 @@ use crate::base::rounded;
 use crate::base::statistics::Z;
 use crate::fit::{FORMAT, NO_FORCE, VAGUE};
 use crate::{
-    Allowance, Cause, Coupling, Data, Diffusion, Fit, Fitted, Given, Interaction, Kernel, Model, Outside, Result,
-    SpeciesDiffusion, Spectrum, Status, Stepping, Verdict,
+    Allowance, Cause, Coupling, Data, Diffusion, Fit, Fitted, Given, Interaction, Kernel, Model, Outside, Point,
+    Result, SpeciesDiffusion, Spectrum, Status, Stepping, Verdict,
 };
 
 /// The rows and the pairs from which the stepping and the errors of the positions are settled.
@@ -92,8 +92,9 @@ pub(crate) fn fit(tracks: &Tracks, model: Model, given: Given, data: Data) -> Re
         solver: Default::default(),
         spectrum: Spectrum::empty(layout.curves[0].density.hull()),
         hypothesis: None,
-        confinement: (estimate.drift().map(|velocity| Outside::Drift { velocity }))
-            .or(of(|own| *own == Term::Well).next().map(|pull| Outside::Radial { pull })),
+        confinement: (estimate.drift().map(|velocity| Outside::Drift { velocity })).or(of(|own| *own == Term::Well)
+            .next()
+            .map(|pull| Outside::Radial { pull, centre: Point::new(&layout.centre).ok() })),
         interaction: Some(Interaction { p_value, ruled_out, shifted: shifted.is_some() }),
         explained: Some(explained),
         verdict: Verdict::of(misfits, weak),

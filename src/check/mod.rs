@@ -68,8 +68,8 @@ impl<'a> Checker<'a> {
         let margin = widths.map(|width| width / 8.0).chain(fit.model.cutoff).reduce(f64::min).unwrap_or(0.0);
         let [window, inner] = [0.0, -margin].map(|margin| ends.map(|ends| Bounds::padded(ends, margin)).transpose());
         let localisation = fit.localisation.map_or(0.0, |sd| sd.value);
-        // The sums of a sketch are those of particles, and say nothing of the strength of what agents do.
-        let is_sketched = !(fit.model.stored_forces || fit.model.general || fit.has_headings() || model.is_of_agents());
+        // A fit of agents has no spectrum, because it does not come from the sums of a sketch.
+        let is_sketched = !(fit.model.stored_forces || fit.model.general || fit.spectrum.weighted.is_empty());
         Ok(Self {
             fit,
             repairer: Repairer::default(),

@@ -29,11 +29,13 @@ pub(super) fn model(fit: &Fit) -> Result<Model> {
     };
     let model =
         Model::default().sampling(own.sampling).coupling(own.coupling).cutoff(own.cutoff).confinement(confinement);
-    let propelled = fit.propulsion.is_some() || fit.drive.is_some();
-    let model = model.centre(fit.centre()).arena(own.arena).nearest(own.nearest).view(own.view);
-    let model = model.alignment(!fit.alignment.is_empty()).propulsion(propelled).auto(own.options.is_some());
     let stepping = if own.is_stepped() { Stepping::Discrete } else { Stepping::Continuous };
-    Ok(model.inertial(own.order == 2).stepping(stepping).walls(bounds(&own.walls)?).window(bounds(&own.window)?))
+    Ok(model
+        .centre(fit.centre())
+        .inertial(own.order == 2)
+        .stepping(stepping)
+        .walls(bounds(&own.walls)?)
+        .window(bounds(&own.window)?))
 }
 
 /// By what share the data show the force stronger or weaker than the fit has it. `None` if they cannot be fitted so.

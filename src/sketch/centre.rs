@@ -12,9 +12,11 @@ use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
 use super::Sketch;
-use super::stream::queue::{BATCH, size_in_batch};
 use crate::{Confinement, Frame, Model, Point, Sampling};
 
+/// The coordinates that are looked at, and what a frame counts as at least. They wait in memory until then.
+const COORDINATES: usize = 1 << 20;
+const SMALLEST: usize = 20;
 /// So many standard errors are beyond chance. Derived: that happens about once in 10,000 times.
 const SURE: f64 = 4.0;
 /// The stretches of the frames whose scatter gives the error of their mean.
@@ -36,7 +38,6 @@ const DIFFERENT: &str = "each sketch is about a centre of its own, and their mea
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Search {
     runs: Vec<Vec<Arc<Frame>>>,
-    /// As a batch counts it.
     size: usize,
 }
 
@@ -57,12 +58,17 @@ struct Relaxation {
 impl Search {
     /// `None` if the model needs none.
     pub fn new(model: Model) -> Option<Self> {
-        (model.confinement == Confinement::Radial && model.centre.is_none()).then(Self::default)
+        (model.confinement == Confinement::Radial && model.centre.is_none() && !model.is_of_agents())
+            .then(Self::default)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.size >= COORDINATES
     }
 
     pub fn offer(&mut self, frame: &Arc<Frame>, starts_run: bool) {
-        if self.size < BATCH {
-            self.size += size_in_batch(frame);
+        if !self.is_full() {
+            self.size += frame.positions.len().max(SMALLEST);
             self.runs.extend((starts_run || self.runs.is_empty()).then(Vec::new));
             self.runs.last_mut().into_iter().for_each(|run| run.extend((!frame.is_empty()).then(|| Arc::clone(frame))));
         }

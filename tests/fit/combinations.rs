@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
-use pairlaw::{Bounds, Confinement, Coupling, Fit, Given, Model, Outside, Sampling, Sketcher, Status, Stepping, Study};
+use pairlaw::{
+    Bounds, Confinement, Coupling, Fit, Given, Model, Outside, Point, Sampling, Sketcher, Status, Stepping, Study,
+};
 use rayon::prelude::*;
 
 use crate::society::*;
@@ -48,6 +50,8 @@ const RULES: [(&str, Change); 10] = [
             substeps: 3,
             ..case.society
         };
+        // It is far from the well, and so cannot show where that is.
+        case.model = case.model.centre(Point::new(&[0.0; 2]).unwrap());
         (case.model, case.observer) =
             (case.model.sampling(Sampling::Independent), Observer { ids: false, missing: 0.7, ..case.observer });
     }),

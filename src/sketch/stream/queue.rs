@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::bulk::SHORTEST;
 use super::task::Queued;
 use crate::frame::Reel;
-use crate::{Frame, Model, Sampling};
+use crate::{Model, Sampling};
 
 /// A batch has this many coordinates, where a frame counts as at least and at most so many.
-pub(in crate::sketch) const BATCH: usize = 1 << 17;
+pub(super) const BATCH: usize = 1 << 17;
 const COUNTS_AS: (usize, usize) = (16, 1 << 15);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Queue {
 
     /// Adds frames of one run, which may be its last.
     pub fn extend(&mut self, model: Model, frames: Vec<Queued>, ends_run: bool) {
-        self.size += frames.iter().map(|own| size_in_batch(&own.frame)).sum::<usize>();
+        self.size += frames.iter().map(|own| own.frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1)).sum::<usize>();
         let has_bulk = model.sampling != Sampling::Equilibrium && !model.inertial && model.cutoff.is_none();
         let mut rest = &frames[..];
         while let Some(next) = rest.first() {
@@ -53,10 +53,6 @@ impl Queue {
             rest = &rest[taken..];
         }
     }
-}
-
-pub(in crate::sketch) fn size_in_batch(frame: &Frame) -> usize {
-    frame.positions.len().clamp(COUNTS_AS.0, COUNTS_AS.1)
 }
 
 /// How many of the leading frames can follow the `first` on a reel.

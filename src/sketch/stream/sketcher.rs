@@ -108,7 +108,7 @@ impl Sketcher {
         if self.repairer.push(frame) {
             self.enqueue(false);
         }
-        if self.queue.is_full() {
+        if self.queue.is_full() && self.search.as_ref().is_none_or(Search::is_full) {
             self.work();
         }
         Ok(())
