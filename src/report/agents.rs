@@ -45,8 +45,8 @@ impl Drive {
 }
 
 impl Compared {
-    pub(super) const CAPTION: &str = "The error is the share of the motion that a model fails to predict, on steps that were held \
-                               out. It is behind the best by so many standard errors.";
+    pub(super) const CAPTION: &str = "The error is the share of the held-out motion that a model fails to predict. \
+        It is behind the best by so many standard errors.";
 
     /// Whether it was chosen, its error, how far it is behind, and its options.
     pub(super) fn cells(&self) -> [String; 4] {

@@ -12,6 +12,7 @@ use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
 use super::Sketch;
+use super::stream::task::Queued;
 use crate::{Confinement, Frame, Model, Point, Sampling};
 
 /// The coordinates that are looked at, and what a frame counts as at least. They wait in memory until then.
@@ -39,6 +40,8 @@ const DIFFERENT: &str = "each sketch is about a centre of its own, and their mea
 pub(super) struct Search {
     runs: Vec<Vec<Arc<Frame>>>,
     size: usize,
+    /// The batches that wait for the centre.
+    pub waiting: Vec<Vec<Queued>>,
 }
 
 /// A frame as seen from the mean position of all.
@@ -74,11 +77,13 @@ impl Search {
         }
     }
 
-    pub fn settle(self, sketch: &mut Sketch) {
+    /// Gives the sketch its centre, and returns the batches that waited.
+    pub fn settle(self, sketch: &mut Sketch) -> Vec<Vec<Queued>> {
         sketch.centre = self.centre(sketch.model);
         if sketch.centre.is_some() {
             sketch.note(FOUND);
         }
+        self.waiting
     }
 
     /// `None` is the origin.
@@ -202,7 +207,7 @@ fn mean<'a>(vectors: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64> {
 }
 
 impl Sketch {
-    /// That of a radial confinement, as given or as found. `None` in more than three dimensions, where it is the origin.
+    /// That of a radial confinement, as given or as found. `None` is the origin of more than three axes.
     pub(crate) fn centre(&self) -> Option<Point> {
         self.model.centre.or(self.centre).or_else(|| Point::origin(self.data().dimension))
     }

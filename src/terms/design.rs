@@ -31,7 +31,7 @@ pub(crate) struct Design {
     pub taper: Option<Taper>,
     /// Whether the pair force is divided by the number of neighbours. There is then a taper too, if only a flat one.
     pub averaged: bool,
-    /// That of a well, if it is not the origin. Only frames that are measured need it, so a sketch does not save it here.
+    /// That of a well, if it is not the origin. Only measuring needs it, so a sketch does not save it here.
     pub centre: Option<Point>,
     pub layout: Layout,
 }

@@ -25,7 +25,8 @@ fn table([across, up]: [&str; 2], curve: impl Fn(f64) -> f64) -> Value {
     let x = Vec::from_iter((0..=400).map(|k| f64::from(k) / 50.0));
     let [value, low, high] = [0.0, -0.1, 0.1].map(|shift| Vec::from_iter(x.iter().map(|&x| curve(x) + shift)));
     let (rho, observed) = (Vec::from_iter(x.iter().map(|x| (-x).exp())), vec![true; x.len()]);
-    json!({across: x, up: value, "low": low, "high": high, "potential": vec![(); x.len()], "rho": rho, "observed": observed})
+    let potential = vec![(); x.len()];
+    json!({across: x, up: value, "low": low, "high": high, "potential": potential, "rho": rho, "observed": observed})
 }
 
 fn flock(psi: f64, speed: f64) -> Fit {
@@ -51,7 +52,8 @@ fn whole() -> Fit {
         let cell = |value: f64| json!({"value": value, "sd": 0.1});
         json["force_map"] = json!({
             "ahead": [-1, 0, 1], "aside": [0, 1, 2],
-            "speeding": [[cell(-1.0), null], [cell(2.0), cell(0.1)]], "turning": [[null, null], [cell(-1.0), cell(3.0)]],
+            "speeding": [[cell(-1.0), null], [cell(2.0), cell(0.1)]],
+            "turning": [[null, null], [cell(-1.0), cell(3.0)]],
         });
         json["compared"] = json!([
             {"options": "--alignment <b>\u{1b}", "error": 0.25, "behind": 0.0, "chosen": true},

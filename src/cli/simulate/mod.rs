@@ -23,7 +23,8 @@ Defaults are those of the example or the fit. Those in brackets are for --phi al
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct SimulateArgs {
-    #[arg(value_name = "EXAMPLE|FIT.json", required_unless_present_any = ["phi", "alignment", "propulsion", "constant_speed", "drive"])]
+    #[arg(value_name = "EXAMPLE|FIT.json")]
+    #[arg(required_unless_present_any = ["phi", "alignment", "propulsion", "constant_speed", "drive"])]
     #[arg(help = format!("A fit, or one of {}", examples()))]
     model: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Model")]

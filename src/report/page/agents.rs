@@ -49,7 +49,8 @@ fn force_map(map: &ForceMap, dimension: usize) -> Markup {
                 .panels { @for component in &components { (heat(map, component)) } }
                 p.aside {
                     "What one neighbour does to an agent that is in the middle and heads up the page. "
-                    @if dimension > 2 { "The map turns about the heading." } @else { "Left and right are mirror images." }
+                    @if dimension > 2 { "The map turns about the heading." }
+                    @else { "Left and right are mirror images." }
                     " Where it is blank, too few neighbours were seen."
                 }
             }

@@ -49,7 +49,11 @@ impl Fit {
         let facts = html! {
             dl { @for (label, text) in self.facts() {
                 dt { (label) }
-                dd { @if label == "coupling" { (typeset(&text)) } @else if label == "options" { (prose(&text)) } @else { (text) } }
+                dd { @match label {
+                    "coupling" => (typeset(&text)),
+                    "options" => (prose(&text)),
+                    _ => (text),
+                } }
             } }
         };
         html! {

@@ -108,8 +108,11 @@ impl Sketcher {
         if self.repairer.push(frame) {
             self.enqueue(false);
         }
-        if self.queue.is_full() && self.search.as_ref().is_none_or(Search::is_full) {
-            self.work();
+        if self.queue.is_full() {
+            match self.search.as_mut().filter(|search| !search.is_full()) {
+                Some(search) => search.waiting.push(self.queue.take()),
+                None => self.work(),
+            }
         }
         Ok(())
     }
@@ -226,10 +229,13 @@ impl Sketcher {
     }
 
     fn work(&mut self) {
-        self.search.take().into_iter().for_each(|search| search.settle(&mut self.sketch));
+        let waiting = self.search.take().map(|search| search.settle(&mut self.sketch)).unwrap_or_default();
+        waiting.into_iter().chain([self.queue.take()]).for_each(|queue| self.work_on(queue));
+    }
+
+    fn work_on(&mut self, queue: Vec<Queued>) {
         let centre = self.sketch.model.centre.or(self.sketch.centre);
-        let (queue, plan, mut census) =
-            (self.queue.take(), std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
+        let (plan, mut census) = (std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
         let (mut model, coupling) =
             (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic() || self.planner.has_forces));
         let first = census.frames() == 0;
