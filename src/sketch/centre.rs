@@ -24,6 +24,9 @@ const SURE: f64 = 4.0;
 const BLOCKS: usize = 8;
 /// Fewer steps of the centre of mass do not show their noise.
 const FEWEST_STEPS: usize = 8;
+/// In a periodic cell the mean must be so marked for its motion to be used. Otherwise particles cross the far side, and
+/// the jumps of the mean pass for a pull. Derived: a Gaussian cloud then has that side seven standard deviations away.
+const COMPACT: f64 = 0.9;
 /// A well that is not harmonic may be off from where a harmonic one would be by this share of the way left. Tuned.
 const ANHARMONIC: f64 = 0.5;
 /// A cloud counts as falling towards the origin within this cosine, and from up to so many times its size. Tuned.
@@ -96,16 +99,20 @@ impl Search {
         let all: Vec<&Moments> = runs.iter().flatten().collect();
 
         let square = all.iter().map(|own| own.square).sum::<f64>() / all.len() as f64;
-        let blocks =
-            all.chunks(all.len().div_ceil(BLOCKS)).map(|block| length(&mean(block.iter().map(|own| &own.mean))));
-        let (blocks, samples) = (Vec::from_iter(blocks), first.effective_count()[0] * runs.len() as f64);
-        let wander = (length(&blocks) / blocks.len() as f64).powi(2);
+        let scatter = |frames: usize| {
+            let means = Vec::from_iter(all.chunks(frames).map(|own| length(&mean(own.iter().map(|own| &own.mean)))));
+            length(&means).powi(2) / means.len() as f64
+        };
+        // In a short run the mean keeps the error that it began with, which its scatter does not show.
+        let blocks = scatter(all.len().div_ceil(BLOCKS));
+        let samples = first.effective_count()[0] * (scatter(1) / blocks).max(runs.len() as f64);
+        let wander = blocks / BLOCKS.min(all.len()) as f64;
         // A well that is not harmonic pulls at a lopsided cloud even when its mean is at the centre.
         let lopsided = length(&mean(all.iter().map(|own| &own.skew))) / square;
         let mut doubt = SURE * (square / samples + wander).sqrt() / clarity + lopsided;
 
         let (mut centre, from_origin) = (middle.clone(), |x: &[f64]| offset(first, x, &[0.0; 3]));
-        match self.relaxation(model, &runs) {
+        match self.relaxation(model, &runs).filter(|_| clarity > COMPACT) {
             Some(Relaxation { drift: (drift, drift_sd), rate: (rate, rate_sd) }) if rate > SURE * rate_sd => {
                 centre.iter_mut().zip(&drift).for_each(|(x, drift)| *x += drift / rate);
                 doubt = lopsided + (SURE * drift_sd + length(&drift) * (ANHARMONIC + SURE * rate_sd / rate)) / rate;

@@ -97,6 +97,16 @@ fn the_centre_of_a_well_is_found_or_given() {
 }
 
 #[test]
+fn in_a_box_a_faint_well_stays_at_the_origin_and_a_deep_one_is_found() {
+    let model = Model::default().cutoff(1.0).confinement(Confinement::Radial);
+    for (centre, depth, limit) in [(0.0, 0.1, 1e-12), (3.0, 2.0, 0.1)] {
+        let pull = |x: f64| -depth * (std::f64::consts::TAU * (x - centre) / 6.0).sin();
+        let frames = pushed(World { particles: 20, dt: 0.05, frames: 200, ..DISCS }, 1, |x| [pull(x[0]), pull(x[1])]);
+        assert_below(off(&sketch(model, &[frames]).solve(Given::default()).unwrap(), [centre; 2]), limit);
+    }
+}
+
+#[test]
 fn sketches_that_found_their_own_centres_merge() {
     let (world, model) =
         (World { particles: 40, substeps: 10, ..SWARM }, Model::default().confinement(Confinement::Radial));
