@@ -5,32 +5,36 @@ use rayon::prelude::*;
 
 use super::Tracks;
 use super::candidate::{Candidate, GLANCE};
+use super::edge::SHARP;
 use super::forecast::{COARSE, Forecast, squares};
 use super::layout::middle;
 use super::rules::Setting;
 use super::sample::Sample;
 use super::scene::Neighbourhood;
 use super::survey::Survey;
-use super::tracks::length;
 use crate::base::tidy;
+use crate::base::vector::length;
 use crate::{Compared, Confinement, Coupling, Model, Point, Result, Stepping};
 
 // All of these are tuned: see `benches/flocks.py`.
 
 /// The rows and the pairs of the forecasts that are compared, and of the first look.
-const SIZE: (usize, usize) = (3 << 14, 1 << 22);
+const SIZE: (usize, usize) = (1 << 15, 3 << 20);
 const FIRST: (usize, usize) = (1 << 14, 1 << 20);
 /// The standard errors by which a model must lead. A term that is not needed costs little, so less is asked of one.
-const CLEAR: f64 = 3.0;
+pub(super) const CLEAR: f64 = 3.0;
 const TERM: f64 = 2.0;
 /// The lead must also be this share of what the simpler model explains.
 const WORTH: f64 = 0.01;
 /// A cutoff is this many times the distance from which nothing is gained, and holds so many partners at least.
 const SAFE: f64 = 1.7;
 const FEWEST: f64 = 4.0;
-/// Without a cutoff an agent has at most so many partners.
+/// With up to the first number of partners an agent needs no cutoff, and with more than the second it always has one.
+const FEW: f64 = 256.0;
 const CROWD: f64 = 4096.0;
+/// The models that are listed, and the most that their scores are shown as.
 const SHOWN: usize = 6;
+const HOPELESS: f64 = 1e6;
 
 /// The choices so far, and every forecast that was made on the way.
 struct Contest<'a> {
@@ -42,8 +46,16 @@ struct Contest<'a> {
     best: usize,
 }
 
-/// The model, with what was compared.
-pub(super) fn choose(tracks: &Tracks, said: Model) -> Result<(Candidate, Vec<Compared>)> {
+pub(crate) struct Choice {
+    pub model: Model,
+    pub compared: Vec<Compared>,
+    /// Whether even that model leaves residuals that carry on.
+    pub has_memory: bool,
+    pub(super) best: Candidate,
+}
+
+/// Within what the user `said`.
+pub(crate) fn choose(tracks: &Tracks, said: Model) -> Result<Choice> {
     let mut first = Candidate::new(tracks, said);
     let survey = Survey::new(tracks, Neighbourhood::ALL, GLANCE);
     if survey.partners > CROWD && said.nearest.is_none() {
@@ -59,7 +71,7 @@ pub(super) fn choose(tracks: &Tracks, said: Model) -> Result<(Candidate, Vec<Com
     let mut contest = start(&first, FIRST);
     contest.dynamics(first)?;
     // Walls change the rows, so the forecasts before and after them cannot be compared.
-    let model = contest.setting().enclosed(contest.forecast());
+    let model = contest.setting().enclosed(&contest.forecast().residuals, &contest.forecast().live);
     let enclosed = Candidate::new(tracks, model);
     let neighbourhood = if model.window == said.window { first.neighbourhood } else { enclosed.neighbourhood };
     let walled =
@@ -68,16 +80,20 @@ pub(super) fn choose(tracks: &Tracks, said: Model) -> Result<(Candidate, Vec<Com
     contest = start(&walled, SIZE);
     contest.among(CLEAR, vec![walled])?;
     contest.neighbourhood(&survey)?;
-    contest.dynamics(contest.candidate())?;
+    // What the wrong neighbourhood left over may have passed for a drive or for inertia.
+    if contest.candidate().neighbourhood.coupling == Coupling::Neighbours && contest.candidate().speed.is_none() {
+        contest.dynamics(contest.candidate())?;
+    }
     contest.terms()?;
-    contest.outside()?;
+    contest.among(TERM, contest.outside_forces(contest.candidate()))?;
     contest.view()?;
     let best = contest.setting().timed()?;
-    Ok((best, contest.compared()))
+    let has_memory = contest.setting().with(best).has_memory()?;
+    Ok(Choice { model: best.settled(said), compared: contest.compared(), has_memory, best })
 }
 
 /// Whether a model is clearly better than a simpler one.
-pub(super) fn beats(ours: &Forecast, simpler: &Forecast, sample: &Sample, deviations: f64) -> bool {
+fn beats(ours: &Forecast, simpler: &Forecast, sample: &Sample, deviations: f64) -> bool {
     let [lead, doubt] = ours.lead(simpler, sample);
     lead > deviations * doubt && lead > WORTH * simpler.signal
 }
@@ -120,13 +136,13 @@ impl Contest<'_> {
         Ok(())
     }
 
-    /// Order 1, order 1 with a drive, or order 2 with all its terms.
+    /// Order 1, order 2 with all its terms, or order 1 with a drive. A drive that changes fast is just a velocity.
     fn dynamics(&mut self, so_far: Candidate) -> Result<()> {
         let said = self.said;
         let timed = |(inertial, propulsion): (bool, bool)| {
             let model = Model { alignment: inertial, propulsion, ..so_far.model };
             let candidate = Candidate { model, drive: None, ..so_far }.of_order(self.tracks, inertial);
-            let sample = Sample::affording(self.tracks, &candidate, FIRST.0, FIRST.1);
+            let sample = Sample::affording(self.tracks, &candidate, FIRST.0 / 2, FIRST.1);
             Setting { tracks: self.tracks, sample: &sample, candidate }.timed()
         };
         let has_past = self.tracks.spread([4, 1]).next().is_some();
@@ -134,8 +150,11 @@ impl Contest<'_> {
             true => said.inertial || (has_past && !said.overdamped),
             false => !said.inertial && (propulsion == said.propulsion || (propulsion && has_past)),
         };
-        let kinds = [(false, false), (false, true), (true, true)].into_par_iter().filter(is_allowed);
-        self.among(CLEAR, kinds.map(timed).collect::<Result<_>>()?)
+        let kinds = [(false, false), (true, true), (false, true)].into_par_iter().filter(is_allowed);
+        let all: Vec<Candidate> = kinds.map(timed).collect::<Result<_>>()?;
+        // An outside force is simpler than inertia or a drive, which could both stand in for it.
+        let variants = |own: Candidate| if own.has_heading() { vec![own] } else { self.outside_forces(own) };
+        self.among(CLEAR, all.into_iter().flat_map(variants).collect())
     }
 
     /// A sum or a mean over all within a cutoff, or a mean over the neighbours within a reach, or over the nearest.
@@ -147,10 +166,15 @@ impl Contest<'_> {
         }
         if !said.is_averaged() {
             let counts = || tracks.frames.iter().map(|own| own.slots.len());
-            let plain = so_far
-                .feeling(Neighbourhood { cutoff: said.cutoff.or_else(|| self.cutoff(survey)), ..so_far.neighbourhood });
+            let short = said.cutoff.or_else(|| self.cutoff(survey));
+            // A cutoff says that the force is exactly zero. Where all pairs cost little, the band can say how small it is.
+            let cutoff = match so_far.neighbourhood.cutoff.is_some() || survey.partners > FEW {
+                true => short.or(so_far.neighbourhood.cutoff.map(|own| tidy(0.95 * own, 2))),
+                false => None,
+            };
+            let plain = so_far.feeling(Neighbourhood { cutoff, ..so_far.neighbourhood });
             // Both are the same law while the number of particles stays the same.
-            let is_local = plain.neighbourhood.cutoff.is_some() || plain.model.all_walls().is_some();
+            let is_local = short.or(cutoff).is_some() || plain.model.all_walls().is_some();
             let couplings = if is_local { [Coupling::Sum, Coupling::Mean] } else { [Coupling::Mean, Coupling::Sum] };
             let couplings = couplings
                 .into_iter()
@@ -162,7 +186,7 @@ impl Contest<'_> {
         }
         if said.coupling.is_none_or(|own| own == Coupling::Neighbours) {
             let reach = || match said.cutoff {
-                Some(reach) => so_far.feeling(so_far.within(reach)).with_counting(tracks),
+                Some(reach) => so_far.feeling(so_far.within(reach)).with_counting(tracks, SHARP),
                 None => so_far.with_reach(tracks).map(|own| own.0),
             };
             let (reach, number) = rayon::join(reach, || so_far.with_number(tracks));
@@ -171,13 +195,13 @@ impl Contest<'_> {
         self.among(CLEAR, all)
     }
 
-    /// One that is safely beyond the distance from which nothing is gained; `None` if that leaves out few pairs.
+    /// The cutoff from which nothing is gained, with a safe margin; `None` if that leaves out few pairs.
     fn cutoff(&self, survey: &Survey) -> Option<f64> {
         let so_far = self.candidate();
         let widest = so_far.neighbourhood.cutoff.unwrap_or(survey.radius(0.9 * survey.partners));
         let shortest = survey.radius(FEWEST).max(1e-3 * widest) / SAFE;
         let cutoffs =
-            std::iter::successors(Some(widest / SAFE), |own| Some(own / 1.5)).take_while(|&own| own >= shortest);
+            std::iter::successors(Some(widest / SAFE), |own| Some(own / 1.6)).take_while(|&own| own >= shortest);
         let all =
             cutoffs.map(|own| so_far.feeling(Neighbourhood { cutoff: Some(own), ..so_far.neighbourhood })).collect();
         let all =
@@ -185,15 +209,11 @@ impl Contest<'_> {
         let is_enough = |k: &usize| {
             all[..*k].iter().all(|longer| {
                 let [lead, doubt] = longer.lead(&all[*k], &self.sample);
-                lead < doubt
+                lead < (TERM * doubt).max(WORTH / 10.0 * longer.signal)
             })
         };
         let enough = (1..all.len()).take_while(is_enough).last().and_then(|k| all[k].candidate.neighbourhood.cutoff);
-        let limit = so_far.limit;
-        enough
-            .map(|own| SAFE * own)
-            .or(so_far.neighbourhood.cutoff)
-            .map(|own| tidy(own.min(0.95 * limit), 2).min(limit))
+        enough.map(|own| tidy(SAFE * own, 2)).filter(|&own| own < 0.9 * widest)
     }
 
     /// Which of alignment and speed control are needed at order 2.
@@ -210,23 +230,21 @@ impl Contest<'_> {
         if so_far.model.inertial { self.among(TERM, all.collect()) } else { Ok(()) }
     }
 
-    /// No outside force, a drift, or a well about the middle.
-    fn outside(&mut self) -> Result<()> {
-        let (tracks, so_far) = (self.tracks, self.candidate());
-        let mut all = vec![so_far];
-        if self.said.confinement == Confinement::None {
-            all.push(Candidate { model: so_far.model.confinement(Confinement::Drift), ..so_far });
-            let middle = Vec::from_iter(middle(tracks).into_iter().map(|own| tidy(own, 4)));
-            let centre = so_far.model.arena.map(|own| own.centre).or(Point::new(&middle).ok());
-            let well = centre.filter(|_| tracks.largest_cutoff().is_infinite());
-            all.extend(
-                well.map(|own| Candidate {
-                    model: so_far.model.confinement(Confinement::Radial).centre(own),
-                    ..so_far
-                }),
-            );
+    /// With no outside force, a drift, or a well about the middle.
+    fn outside_forces(&self, candidate: Candidate) -> Vec<Candidate> {
+        let with = |confinement, centre| Candidate {
+            model: candidate.model.confinement(confinement).centre(centre),
+            ..candidate
+        };
+        if self.said.confinement != Confinement::None {
+            return vec![candidate];
         }
-        self.among(CLEAR, all)
+        let middle = Vec::from_iter(middle(self.tracks).into_iter().map(|own| tidy(own, 4)));
+        let centre = candidate.model.arena.map(|own| own.centre).or(Point::new(&middle).ok());
+        let well = centre
+            .filter(|_| self.tracks.largest_cutoff().is_infinite())
+            .map(|own| with(Confinement::Radial, Some(own)));
+        [with(Confinement::None, None), with(Confinement::Drift, None)].into_iter().chain(well).collect()
     }
 
     /// All round, or with a blind angle behind.
@@ -250,6 +268,8 @@ impl Contest<'_> {
             .map(|row| self.tracks.step(self.sample.slot(row)));
         let (motion, mut all) =
             (steps.map(|step| length(step).powi(2)).sum::<f64>().max(f64::MIN_POSITIVE), Vec::new());
+        // The widest cutoff only stood in until one was chosen.
+        order.retain(|own| !std::ptr::eq(*own, &self.forecasts[0]) || own.candidate.is_like(&self.candidate()));
         let options =
             |own: &Forecast| Model { stepping: self.said.stepping, ..own.candidate.settled(self.said) }.options();
         for own in &order {
@@ -258,8 +278,8 @@ impl Contest<'_> {
             if !all.iter().any(|earlier: &Compared| earlier.options == options) && (chosen || all.len() < SHOWN) {
                 all.push(Compared {
                     options,
-                    error: squares(&own.residuals) / motion,
-                    behind: lead / doubt.max(f64::MIN_POSITIVE),
+                    error: (squares(&own.residuals) / motion).min(HOPELESS),
+                    behind: (lead / doubt.max(f64::MIN_POSITIVE)).clamp(0.0, HOPELESS),
                     chosen,
                 });
             }

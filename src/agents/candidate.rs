@@ -4,8 +4,8 @@ use super::Tracks;
 use super::drive::Drive;
 use super::scene::{Neighbourhood, State};
 use super::survey::Survey;
-use super::tracks::length;
 use crate::base::statistics::quantile;
+use crate::base::vector::length;
 use crate::frame::squared_distance;
 use crate::{Coupling, Model, Stepping, Walls};
 
@@ -105,10 +105,9 @@ pub(super) fn constant_speed(tracks: &Tracks) -> Option<f64> {
 
 /// What nine in ten changes of the speed stay below, and of the velocity.
 pub(super) fn changes(tracks: &Tracks) -> [f64; 2] {
-    let changes: [fn(&[f64], &[f64]) -> f64; 2] =
-        [|a, b| (length(a) - length(b)).abs(), |a, b| squared_distance(a, b).sqrt()];
-    changes.map(|change| {
+    let usual = |change: fn(&[f64], &[f64]) -> f64| {
         let all = tracks.spread([1, 1]).map(|slot| change(tracks.step(slot - 1), tracks.step(slot)));
         quantile(&mut Vec::from_iter(all), 0.9)
-    })
+    };
+    [usual(|a, b| (length(a) - length(b)).abs()), usual(|a, b| squared_distance(a, b).sqrt())]
 }

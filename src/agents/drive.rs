@@ -5,12 +5,15 @@
 
 use super::sample::Sample;
 use super::table::{Table, add_scaled};
-use super::tracks::dot;
 use crate::Result;
 use crate::base::newton::minimise;
+use crate::base::statistics::quantile;
+use crate::base::vector::dot;
 
 /// The rows from which the constants are found.
 const ROWS: usize = 1 << 15;
+/// A row counts less once its surprise is expected to have this many times the usual variance.
+const COLD: f64 = 1.5;
 /// In frames. A longer memory cannot be told from one that never fades.
 const PERSISTENCE: (f64, f64) = (1.0, 1e6);
 
@@ -29,6 +32,8 @@ struct Gain {
     /// The share of a surprise that it takes for the drive: across the direction that it believes in, and along it.
     across: f32,
     along: f32,
+    /// The variance that it expects of the surprise; zero if there is none.
+    variance: f64,
 }
 
 /// The filter, run over some residuals.
@@ -88,6 +93,7 @@ impl Drive {
         // Smooth tracks have no noise at all, and its logarithm must not run away.
         let noise = self.logs[2].exp() + 1e-4 * square / self.persistence();
         let (mut mean, mut surprise, mut doubt, mut cost) = (vec![0.0; axes], vec![0.0; axes], 0.0, 0.0);
+        let mut volume = 1.0f64;
         for (row, residual) in residuals.chunks_exact(axes).enumerate().take(rows) {
             if !sample.has(row, [1, 0]) {
                 mean.fill(0.0);
@@ -99,14 +105,21 @@ impl Drive {
                 (0..axes).for_each(|axis| surprise[axis] = f64::from(residual[axis]) - mean[axis]);
                 let vague = (1.0 - dot(&mean, &mean) / square).max(1e-12);
                 doubt = if self.fixed_length { square * vague / d } else { doubt };
-                cost += (d * (noise + doubt).ln() + dot(&surprise, &surprise) / (noise + doubt)) / 2.0;
+                let variance = noise + doubt;
+                (cost, volume) = (cost + dot(&surprise, &surprise) / variance / 2.0, volume * variance);
+                // Logarithms are slow, so there is one for many rows.
+                if !(1e-100..1e100).contains(&volume) {
+                    cost += d * std::mem::replace(&mut volume, 1.0).ln() / 2.0;
+                }
                 let (across, along) = if self.fixed_length {
-                    // The mean of the law is A(κ) = κ/(a + √(κ² + (a + 1)²)), after Amos, which can be inverted.
+                    // The mean of the law is very nearly A = κ/(a + √(κ² + a² + spare)), which can be solved for κ.
                     let a = (d - 1.0) / 2.0;
-                    let sharpness = (a + (a * a + d * vague).sqrt()) / vague;
+                    let spare = |vague: f64| a + (a + 1.0) * vague;
+                    let sharpness = (a + (a * a + spare(vague) * vague).sqrt()) / vague;
                     (0..axes).for_each(|k| mean[k] = sharpness * mean[k] + square * f64::from(residual[k]) / noise);
                     let kappa_squared = dot(&mean, &mean) / square;
-                    let shrink = (a + (kappa_squared + (a + 1.0).powi(2)).sqrt()).recip();
+                    let shrink_at = |vague: f64| (a + (kappa_squared + a * a + spare(vague)).sqrt()).recip();
+                    let shrink = (0..2).fold(shrink_at(vague), |own, _| shrink_at(1.0 - own * own * kappa_squared));
                     mean.iter_mut().for_each(|own| *own *= shrink);
                     let slope = 1.0 - shrink * shrink * kappa_squared - 2.0 * a * shrink;
                     (square * shrink / noise, square * slope / noise)
@@ -116,29 +129,36 @@ impl Drive {
                     doubt *= 1.0 - share;
                     (share, share)
                 };
-                gain = Gain { across: across.clamp(0.0, 1.0) as f32, along: along.clamp(0.0, 1.0) as f32 };
+                gain = Gain { across: across.clamp(0.0, 1.0) as f32, along: along.clamp(0.0, 1.0) as f32, variance };
             }
             each(&surprise, gain, &mean);
             mean.iter_mut().for_each(|own| *own *= kept);
             doubt = kept * kept * doubt + (1.0 - kept * kept) * square / d;
         }
-        cost
+        cost + d * volume.ln() / 2.0
     }
 }
 
 impl Filtered {
+    /// The factor that brings the noise of each row down to the usual. At the start of a track the drive is not known yet.
+    pub fn weights(&self) -> Vec<f32> {
+        let variances = || self.gains.iter().map(|own| own.variance);
+        let usual = quantile(&mut Vec::from_iter(variances().filter(|&own| own > 0.0)), 0.5);
+        variances().map(|own| if own > 0.0 { (COLD * usual / own).sqrt().min(1.0) as f32 } else { 0.0 }).collect()
+    }
+
     /// Takes from each row of some columns what the filter would predict of it: how the surprises change with their
     /// coefficients.
     pub fn apply(&self, table: &Table, sample: &Sample, live: &[bool]) -> Table {
         let (axes, width) = (table.axes, table.width);
-        let (mut filtered, mut known) = (Table::zeros(table.len(), axes, width), vec![0.0; axes * width]);
+        let (mut filtered, mut known) = (table.blank(), vec![0.0; axes * width]);
         let mut lengthwise = vec![0.0; width];
         for (row, left) in filtered.values.chunks_exact_mut(axes * width).enumerate() {
             if !sample.has(row, [1, 0]) {
                 known.fill(0.0);
             }
             if live[row] {
-                let (Gain { across, along }, direction) = (self.gains[row], &self.directions[row * axes..][..axes]);
+                let (Gain { across, along, .. }, direction) = (self.gains[row], &self.directions[row * axes..][..axes]);
                 left.iter_mut().zip(table.row(row)).zip(&known).for_each(|((left, own), known)| *left = own - known);
                 add_scaled(&mut known, across, left);
                 lengthwise.fill(0.0);

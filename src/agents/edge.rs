@@ -9,25 +9,26 @@ use super::Tracks;
 use super::candidate::{Candidate, GLANCE};
 use super::forecast::Forecast;
 use super::layout::{Layout, Term};
-use super::rules::{Setting, unit};
+use super::rules::Setting;
 use super::sample::Sample;
 use super::scene::{Neighbourhood, Scene};
 use super::survey::Survey;
-use super::tracks::length;
+use crate::base::vector::{length, unit};
 use crate::pairs::Around;
 use crate::{Coupling, Error, Estimate, Result};
 
 /// The cells of each curve. With more, a curve that ends could pass for a neighbourhood that does.
-const CELLS: usize = 4;
+const CELLS: usize = 2;
 /// The rows and the pairs of a forecast on the grid, and of a pass that sharpens the edge.
 const ROUGH: (usize, usize) = (1 << 12, 1 << 19);
-const SHARP: (usize, usize) = (1 << 15, 1 << 22);
+const FINE: (usize, usize) = (3 << 12, 1 << 21);
+pub(super) const SHARP: (usize, usize) = (1 << 15, 1 << 22);
 /// The reaches of the grid, which hold from the first to the second number of partners.
-const REACHES: usize = 18;
+const REACHES: usize = 16;
 const PARTNERS: (f64, f64) = (0.5, 400.0);
 const NUMBERS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 25, 32];
 /// The factors by which successive passes may move the reach, and the steps in which they try it.
-const WINDOWS: [f64; 3] = [1.6, 1.25, 1.04];
+const WINDOWS: [f64; 2] = [1.2, 1.04];
 const STEPS: usize = 2048;
 /// In degrees.
 const NARROWEST_VIEW: f64 = 40.0;
@@ -46,13 +47,25 @@ impl Candidate {
         let near = survey.radius(PARTNERS.0).clamp(1e-3 * far, 0.2 * far);
         let reaches = (0..REACHES).map(|k| near * (far / near).powf(k as f64 / (REACHES - 1) as f64));
         let mut best = self.best_of(tracks, ROUGH, reaches.map(|reach| self.within(reach)).collect())?;
-        let mut reach = Estimate::ZERO;
+        if best.neighbourhood.cutoff > Some(0.99 * far) {
+            // There is no edge to sharpen.
+            return Ok((best, Estimate { value: far, sd: far }));
+        }
+        let (mut reach, step) = (Estimate::ZERO, (far / near).powf(0.4 / (REACHES - 1) as f64));
+        // A curve that was fitted to too long a reach fades towards it, and would hold the passes there.
+        best = best.with_counting(tracks, FINE)?;
+        let so_far = best.neighbourhood.cutoff.unwrap_or(far);
+        best = best.best_of(
+            tracks,
+            FINE,
+            (-2..=2).map(|k| best.within((so_far * step.powi(k)).min(self.limit))).collect(),
+        )?;
         for window in WINDOWS {
             let so_far = best.neighbourhood.cutoff.unwrap_or(far);
             let ends = [so_far / window, (so_far * window).min(self.limit)];
             let sample = Sample::affording(tracks, &best.feeling(best.within(ends[1])), SHARP.0, SHARP.1);
             reach = Setting { tracks, sample: &sample, candidate: best }.sharpened(Edge::Reach, ends)?;
-            best = best.feeling(best.within(reach.value)).with_counting(tracks)?;
+            best = best.feeling(best.within(reach.value)).with_counting(tracks, SHARP)?;
         }
         Ok((best, reach))
     }
@@ -69,10 +82,10 @@ impl Candidate {
     }
 
     /// It settles whether an agent counts as one of its neighbours.
-    pub fn with_counting(self, tracks: &Tracks) -> Result<Self> {
+    pub fn with_counting(self, tracks: &Tracks, size: (usize, usize)) -> Result<Self> {
         self.best_of(
             tracks,
-            SHARP,
+            size,
             [false, true].map(|counts_self| Neighbourhood { counts_self, ..self.neighbourhood }).into(),
         )
     }
@@ -83,8 +96,8 @@ impl Candidate {
             numbers.filter(|&own| own > 0 && own < tracks.crowd()).map(|own| self.among(own)).collect()
         };
         let rough = self.best_of(tracks, ROUGH, among(&mut NUMBERS.into_iter()))?.neighbourhood.nearest.unwrap_or(1);
-        let step = 1 + rough / 10;
-        self.best_of(tracks, (SHARP.0 / 2, SHARP.1), among(&mut (rough - step..=rough + step)))
+        let step = if NUMBERS.ends_with(&[rough]) { 0 } else { 1 + rough / 10 };
+        self.best_of(tracks, FINE, among(&mut (rough - step..=rough + step)))
     }
 
     /// With the field of view that the tracks show, in whole degrees.
@@ -116,7 +129,7 @@ impl Setting<'_> {
     /// The mean and the standard deviation of an edge between two ends, by its likelihood.
     fn sharpened(self, edge: Edge, [low, high]: [f64; 2]) -> Result<Estimate> {
         let (layout, own) = (self.layout(CELLS)?, self.candidate.neighbourhood);
-        let forecast = self.forecast_from(std::slice::from_ref(&layout))?;
+        let forecast = self.forecast_from(&layout)?;
         let (widest, so_far) = match edge {
             Edge::Reach => (Neighbourhood { cutoff: Some(high), ..own }, own.cutoff),
             Edge::View => (Neighbourhood { view: None, ..own }, own.view),

@@ -12,7 +12,7 @@ use crate::base::linalg::{Cholesky, SINGLE, gram, range_whitener};
 
 /// A rough solution leaves out the directions in which Z has less than this share in common with X, in the mean square.
 const WEAK: f64 = 1e-4;
-/// It also holds each coefficient as if so many typical rows said that it is zero.
+/// It also holds each coefficient as if so many typical rows of its term said that it is zero.
 const RIDGE: f64 = 4.0;
 
 #[derive(Clone)]
@@ -32,6 +32,8 @@ pub(super) struct Normal {
     pub square: Mat<f64>,
     pub gram: Mat<f64>,
     pub data: Col<f64>,
+    /// For each column, times the rows.
+    ridges: Col<f64>,
     rows: usize,
 }
 
@@ -42,6 +44,21 @@ impl Equations {
         }
         y.chunks_exact_mut(x.axes).zip(&live).filter(|(_, is_live)| !**is_live).for_each(|(row, _)| row.fill(0.0));
         Self { x, z, y, live }
+    }
+
+    /// So many of its rows; `None` if it has hardly more.
+    pub fn first(&self, rows: usize) -> Option<Self> {
+        let of = |table: &Table| Table {
+            values: table.values[..rows * table.axes * table.width].to_vec(),
+            starts: table.starts.clone(),
+            ..*table
+        };
+        (self.live.len() > rows + rows / 2).then(|| Self {
+            x: of(&self.x),
+            z: self.z.as_ref().map(of),
+            y: self.y[..rows * self.x.axes].to_vec(),
+            live: self.live[..rows].to_vec(),
+        })
     }
 
     pub fn tests(&self) -> &Table {
@@ -60,7 +77,14 @@ impl Equations {
     pub fn normal(&self, rows: Range<usize>) -> Normal {
         let square = self.tests().product(self.tests(), rows.clone());
         let gram = self.z.as_ref().map_or_else(|| square.clone(), |z| z.product(&self.x, rows.clone()));
-        Normal { square, gram, data: self.tests().project(&self.y, rows.clone()), rows: rows.len() }
+        let ridge = |term: Range<usize>| {
+            std::iter::repeat_n(
+                RIDGE * term.clone().map(|k| square[(k, k)]).sum::<f64>() / term.len() as f64,
+                term.len(),
+            )
+        };
+        let ridges = self.x.terms().flat_map(ridge).collect();
+        Normal { square, gram, data: self.tests().project(&self.y, rows.clone()), ridges, rows: rows.len() }
     }
 
     /// y − Xc for each line of some rows.
@@ -81,7 +105,7 @@ impl Equations {
                 }
             })
         };
-        let y = filter(&Table { values: self.y.clone(), axes: self.x.axes, width: 1 }).values;
+        let y = filter(&Table { values: self.y.clone(), ..Table::zeros(0, self.x.axes, 1) }).values;
         Self { x: filter(&self.x), z: self.z.as_ref().map(filter), y, live: self.live.clone() }
     }
 
@@ -96,20 +120,16 @@ impl Equations {
 impl Normal {
     pub fn plus(&self, other: &Self) -> Self {
         let (square, gram, data) = (&self.square + &other.square, &self.gram + &other.gram, &self.data + &other.data);
-        Self { square, gram, data, rows: self.rows + other.rows }
+        Self { square, gram, data, ridges: &self.ridges + &other.ridges, rows: self.rows + other.rows }
     }
 
     /// Coefficients without priors, which serve for residuals. Only the columns from `first` on are used.
     pub fn rough(&self, first: usize) -> Result<Col<f64>> {
-        let (all, size) = (self.data.nrows(), self.data.nrows() - first);
+        let all = self.data.nrows();
         let [mut square, mut own] = [&self.square, &self.gram].map(|own| own.get(first.., first..).to_owned());
-        // Neighbouring columns belong to one curve, and say what a typical row is.
-        for k in 0..size {
-            let near = k.saturating_sub(4)..size.min(k + 5);
-            let typical = near.clone().map(|k| self.square[(first + k, first + k)]).sum::<f64>() / near.len() as f64;
-            let ridge = RIDGE * typical.min(self.rows as f64 * square[(k, k)]) / self.rows.max(1) as f64;
-            square[(k, k)] += ridge;
-            own[(k, k)] += ridge;
+        for (k, ridge) in self.ridges.iter().skip(first).enumerate() {
+            square[(k, k)] += ridge / self.rows.max(1) as f64;
+            own[(k, k)] += ridge / self.rows.max(1) as f64;
         }
         let white = range_whitener(square.as_ref(), SINGLE)?;
         let seen = white.transpose() * own * &white;

@@ -27,6 +27,8 @@ const PAIRS: usize = 1 << 29;
 const SURVEYED: usize = 1 << 12;
 /// The rounds in which nonlinear equations are solved.
 const ROUNDS: usize = 4;
+/// A friction that is there is taken to be of about so many times its standard deviation. Tuned likewise.
+const FRICTION: f64 = 3.0;
 /// The noise is measured again if a fit changes its variance by this factor.
 const CHANGED: f64 = 1.2;
 
@@ -84,7 +86,7 @@ impl<'a> Estimate<'a> {
             let white = noise.whitener((sample, &equations), residuals, &normal.square, setting.candidate.lags())?;
             let (design, data) = (coefficients.after((&white * &normal.gram).as_ref()), &white * &normal.data);
             let problem = Whitened { design, by_nu: Col::zeros(data.nrows()), count: data.nrows(), data };
-            let (joint, each) = curves::posteriors(&problem, &parts)?;
+            let (joint, each) = posteriors(&problem, &parts, layout)?;
             let joint = joint.mapped(&coefficients);
             Ok((left_by(&joint.mean), joint, each, problem))
         };
@@ -106,6 +108,26 @@ impl<'a> Estimate<'a> {
     pub fn of_pairs(&self) -> Col<f64> {
         Col::from_fn(self.layout.width, |k| if k < self.layout.pairs_end() { self.joint.mean[k] } else { 0.0 })
     }
+}
+
+/// In a flock at rest, friction and a constant in ψ do the same. Many flocks have no friction at all, so the posteriors
+/// with and without it are averaged. Their odds are Savage and Dickey's ratio of its densities at zero.
+fn posteriors(problem: &Whitened, parts: &[Part], layout: &Layout) -> Result<(Posterior, Vec<Posterior>)> {
+    let (joint, each) = curves::posteriors(problem, parts)?;
+    let Some(friction) = layout.friction.filter(|_| layout.aligns()) else { return Ok((joint, each)) };
+    let odds = FRICTION * (-joint.mean[friction].powi(2) / (2.0 * joint.covariance[(friction, friction)])).exp();
+    if odds.is_nan() || odds < 0.01 {
+        return Ok((joint, each));
+    }
+    let mut without = Whitened {
+        design: problem.design.clone(),
+        data: problem.data.clone(),
+        by_nu: problem.by_nu.clone(),
+        ..*problem
+    };
+    without.design.col_mut(friction).fill(0.0);
+    let ((other, others), share) = (curves::posteriors(&without, parts)?, odds / (1.0 + odds));
+    Ok((joint.mixed(&other, share), each.iter().zip(&others).map(|(ours, theirs)| ours.mixed(theirs, share)).collect()))
 }
 
 impl Curve {

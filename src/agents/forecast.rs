@@ -16,11 +16,13 @@ use crate::Result;
 
 /// The cells of each curve.
 pub(super) const COARSE: usize = 10;
+/// A row counts half if both forecasts miss it by this many mean squares. Tuned.
+const WILD: f64 = 16.0;
 const FOLDS: usize = 4;
 /// Noise that has a memory is predicted from so many residuals before it.
 const MEMORY: usize = 5;
 /// The rounds in which nonlinear equations are solved.
-const ROUNDS: usize = 2;
+pub(super) const ROUNDS: usize = 2;
 
 #[derive(Clone)]
 pub(super) struct Forecast {
@@ -64,20 +66,16 @@ impl Setting<'_> {
     /// The best that the model can do from all that is known before a step. Any two are of the same rows and the same
     /// steps, whatever their order.
     pub fn forecast(self, cells: usize) -> Result<Forecast> {
-        self.forecast_from(&[self.layout(cells)?])
+        self.forecast_from(&self.layout(cells)?)
     }
 
-    /// The same with the columns of several layouts side by side.
-    pub fn forecast_from(mut self, layouts: &[Layout]) -> Result<Forecast> {
-        let columns = layouts.iter().map(|layout| layout.columns(self.tracks, self.sample, self.present()));
-        let columns = columns.reduce(|all, more| all.beside(&more)).expect("there is a layout");
+    pub fn forecast_from(mut self, layout: &Layout) -> Result<Forecast> {
+        let columns = layout.columns(self.tracks, self.sample, self.present());
         let history = u8::from(self.tracks.spread([1, 1]).next().is_some());
         if self.candidate.speed.is_some() {
             self.candidate.stepping = crate::Stepping::Discrete;
         }
-        let is_new = self.candidate.drive.is_none();
-        let rounds = if self.candidate.is_driven() { ROUNDS + usize::from(is_new) } else { ROUNDS + 1 };
-        let mut equations = self.linearised(self.predicting(columns, history, 1), rounds, is_new, 0)?;
+        let mut equations = self.linearised(self.predicting(columns, history, 1), ROUNDS, false, 0)?;
         let Candidate { model, is_blurred, speed, .. } = self.candidate;
         if (model.inertial || is_blurred) && speed.is_none() {
             let left = equations.residuals(&equations.normal(equations.all()).rough(0)?, equations.all());
@@ -114,10 +112,13 @@ pub(super) fn held_out(equations: &Equations, first: usize) -> Result<(Vec<f32>,
     Ok((residuals.concat(), without(FOLDS)?))
 }
 
-/// How much smaller the squares of some residuals are than those of others, and the standard error of that.
+/// How much smaller the squares of some residuals are than those of others, and the standard error of that. A few wild
+/// rows, such as a tracker makes, would drown the difference, so they count less.
 pub(super) fn gain(ours: &[f32], theirs: &[f32], sample: &Sample) -> [f64; 2] {
     let axes = (ours.len() / sample.len().max(1)).max(1);
-    sample.total(ours.chunks_exact(axes).zip(theirs.chunks_exact(axes)).map(|(a, b)| squares(b) - squares(a)))
+    let wild = WILD * squares(ours).max(squares(theirs)).max(f64::MIN_POSITIVE) / sample.len().max(1) as f64;
+    let rows = ours.chunks_exact(axes).map(squares).zip(theirs.chunks_exact(axes).map(squares));
+    sample.total(rows.map(|(ours, theirs)| (theirs - ours) / (1.0 + ours.min(theirs) / wild)))
 }
 
 pub(super) fn squares(values: &[f32]) -> f64 {

@@ -13,7 +13,7 @@ use super::scene::{Neighbourhood, Scene, State};
 use super::sums::PairSums;
 use super::survey::{Survey, density};
 use super::table::Table;
-use super::tracks::length;
+use crate::base::vector::length;
 use crate::basis::PairDensity;
 use crate::{Confinement, Error, Result};
 
@@ -71,7 +71,8 @@ impl Layout {
         // Cells widen from about the distance of the nearest few, towards that of the typical partner.
         let knee = 2.0 * (survey.radius(partners.min(2.0) / 2.0) * survey.radius(partners / 2.0)).sqrt();
         let top = neighbourhood.cutoff.filter(|_| neighbourhood.nearest.is_none()).unwrap_or(longest);
-        let radial = Knots { top, knee: knee.max(0.02 * top), cells };
+        // Few cells must be nearly even, or they could not hold a straight line.
+        let radial = Knots { top, knee: knee.max(2.0 * top / cells as f64), cells };
         let centre = model
             .centre
             .or(model.arena.map(|own| own.centre))
@@ -114,6 +115,10 @@ impl Layout {
         self.curves.iter().filter(|own| matches!(own.term, Term::Force(_) | Term::Alignment(_)))
     }
 
+    pub fn aligns(&self) -> bool {
+        self.pairs().any(|own| matches!(own.term, Term::Alignment(_)))
+    }
+
     /// The first column after theirs.
     pub fn pairs_end(&self) -> usize {
         self.pairs().last().map_or(0, |own| own.columns.end)
@@ -136,8 +141,10 @@ impl Layout {
 
     /// What each column adds to the motion of each row, in this state.
     pub fn columns(&self, tracks: &Tracks, sample: &Sample, state: State) -> Table {
-        let (d, aligns) = (tracks.dimension, self.pairs().any(|own| matches!(own.term, Term::Alignment(_))));
-        let mut table = Table::zeros(sample.len(), d, self.width);
+        let (d, aligns) = (tracks.dimension, self.aligns());
+        let starts =
+            self.curves[1..].iter().map(|own| own.columns.start).chain(self.friction).chain(self.drift).collect();
+        let mut table = Table { starts, ..Table::zeros(sample.len(), d, self.width) };
         // Each row is written once, by whichever thread has its frame.
         let rows = Vec::from_iter(table.values.chunks_exact_mut(d * self.width).map(Mutex::new));
         let start = || PairSums::new(self.curves[0].knots, if aligns { 2 * d } else { d }, tracks.kinds());

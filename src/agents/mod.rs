@@ -13,6 +13,7 @@
 
 mod auto;
 mod candidate;
+mod caveats;
 mod drive;
 mod edge;
 mod equations;
@@ -26,9 +27,12 @@ mod map;
 mod noise;
 mod result;
 mod rival;
+mod robust;
 mod rules;
 mod sample;
 mod scene;
+mod screen;
+mod sequence;
 mod sums;
 mod survey;
 mod table;
@@ -37,13 +41,7 @@ mod timing;
 mod tracks;
 mod walls;
 
+pub(crate) use auto::{Choice, choose};
 pub(crate) use result::fit;
 pub(crate) use rival::{Rival, rival};
 pub(crate) use tracks::Tracks;
-
-use crate::{Compared, Model, Result};
-
-/// The model that `--auto` chooses within what was `said`, and those that it compared.
-pub(crate) fn choose(tracks: &Tracks, said: Model) -> Result<(Model, Vec<Compared>)> {
-    auto::choose(tracks, said).map(|(best, compared)| (best.settled(said), compared))
-}

@@ -3,6 +3,7 @@
 use faer::{Col, Mat};
 
 use super::equations::Equations;
+use super::judge::SURE;
 use super::sample::{BLOCKS, Sample};
 use super::table::{Table, add_scaled};
 use crate::Result;
@@ -10,9 +11,14 @@ use crate::base::linalg::{Cholesky, SINGLE, eigen, gram, range_whitener};
 use crate::base::statistics::quantile;
 
 /// The lags at which the memory of the noise is measured.
-pub(super) const LAGS: usize = 16;
+const LAGS: usize = 16;
 /// No frequency of the noise is known to have less than this share of its variance.
 const QUIETEST: f64 = 0.01;
+
+/// A memory that the time rule does not expect may change the variance of a long sum by this share, or else carry this
+/// share of what the model explains. Tuned: see `benches/flocks.py`.
+const MEMORY: f64 = 0.3;
+const CARRIED: f64 = 0.05;
 
 /// The autocovariance of one component of the residuals along the tracks.
 #[derive(Clone, Copy)]
@@ -26,16 +32,18 @@ impl Noise {
     /// Each live row has so many `free` components.
     pub fn of(sample: &Sample, live: &[bool], residuals: &[f32], free: usize) -> Self {
         let (axes, mut sums) = (residuals.len() / live.len().max(1), [0.0; LAGS + 1]);
+        let mut counts = [0.0; LAGS + 1];
         for row in sample.all().filter(|&row| live[row]) {
             let own = &residuals[row * axes..][..axes];
             for (lag, sum) in sums.iter_mut().enumerate().take(1 + usize::from(sample.rows[row].behind)) {
+                counts[lag] += f64::from(live[row - lag]) * free as f64;
                 *sum += f64::from(own.iter().zip(&residuals[(row - lag) * axes..]).map(|(a, b)| a * b).sum::<f32>());
             }
         }
-        let count = (live.iter().filter(|&&own| own).count() * free).max(1) as f64;
+        let count = counts[0].max(1.0);
         // Rounding is noise too.
         sums[0] += 1e-12 * count;
-        Self { covariances: sums.map(|sum| sum / count), count }
+        Self { covariances: std::array::from_fn(|lag| sums[lag] / counts[lag].max(count / 2.0)), count }
     }
 
     pub fn variance(&self) -> f64 {
@@ -49,6 +57,17 @@ impl Noise {
     /// The variance for each frame of a long sum, if the memory ends after so many lags.
     pub fn lasting(&self, lags: usize) -> f64 {
         (self.variance() + 2.0 * self.covariances[1..=lags].iter().sum::<f64>()).max(QUIETEST * self.variance())
+    }
+
+    /// Whether it carries on for more than so many lags, beyond chance and enough to matter beside the sum of squares
+    /// that a model explains.
+    pub fn outlasts(&self, lags: usize, signal: f64) -> bool {
+        [lags + 1, lags + 4, LAGS].into_iter().any(|last| {
+            let (sum, terms) =
+                (2.0 * self.covariances[lags + 1..=last].iter().sum::<f64>().abs(), (last - lags) as f64);
+            let doubt = 2.0 * self.variance() * (terms * (1 + lags) as f64 / self.count).sqrt();
+            sum > (MEMORY * self.lasting(lags)).max(2.0 * terms * CARRIED * signal / self.count).max(SURE * doubt)
+        })
     }
 
     /// The weights with which so many residuals predict the next one, after Yule and Walker.

@@ -1,34 +1,22 @@
 //! Whether another model would predict the steps clearly better than the one that was fitted.
 //!
-//! A quick forecast with several terms thrown in at once shows whether it is worth asking. Only then is a model chosen as
-//! `--auto` would, and tried.
+//! The `screen` shows whether it is worth asking. Only then is a model chosen as `--auto` would, and tried.
 
-use super::auto::choose;
-use super::candidate::{Candidate, GLANCE};
-use super::forecast::{COARSE, Forecast};
-use super::judge::SURE;
-use super::noise::{LAGS, Noise};
+use super::auto::{CLEAR, Choice, choose};
+use super::candidate::Candidate;
+use super::forecast::COARSE;
 use super::rules::Setting;
 use super::sample::Sample;
-use super::scene::Neighbourhood;
-use super::survey::Survey;
+use super::screen::is_suspect;
 use super::{Tracks, result};
-use crate::{Coupling, Model, Result, Status, Verdict};
+use crate::{Model, Result, Status, Verdict};
 
 // All of these are tuned: see `benches/flocks.py` and `benches/zoo.py`.
 
-/// The rows and the pairs of the quick forecasts, and of the comparison that decides.
-const QUICK: (usize, usize) = (1 << 12, 1 << 18);
+/// The rows and the pairs of the comparison that decides.
 const DECIDING: (usize, usize) = (1 << 15, 1 << 22);
-/// The partners of the neighbourhoods that are thrown in, and the cells of their curves.
-const PARTNERS: [usize; 2] = [5, 20];
-const CELLS: usize = 2;
-/// The standard errors, and the share of what is explained, from which a lead is worth a closer look.
-const SUSPECT: (f64, f64) = (3.0, 0.05);
-/// The share from which it is a misfit.
+/// A lead is a misfit from this share of what the model explains on.
 const MATTERS: f64 = 0.1;
-/// The sum of the correlations of the residuals that suggests a drive.
-const LASTING: f64 = 0.2;
 
 /// A model that is clearly better.
 pub(crate) struct Rival {
@@ -38,16 +26,15 @@ pub(crate) struct Rival {
 }
 
 impl Rival {
-    /// Other misfits are worth naming only if they would remain.
-    pub fn overrule(self, verdict: &mut Verdict) {
-        let others = std::mem::take(&mut verdict.reasons)
-            .into_iter()
-            .filter(|_| verdict.status == Status::Misfit && !self.mends);
-        *verdict = Verdict::of(others.chain([self.reason]).collect(), Vec::new());
+    /// Other misfits are worth naming only if they would remain, or if they `stand` by themselves: agents with enough terms
+    /// can imitate nearly any outside force.
+    pub fn overrule(self, verdict: &mut Verdict, stand: bool) {
+        verdict.reasons.retain(|_| !self.mends || stand);
+        verdict.add_misfit(self.reason);
     }
 }
 
-/// For a model with every choice settled. If it `is_doubted` already, the quick forecast is left out.
+/// For a model with every choice settled. If it `is_doubted` already, the screen is left out.
 pub(crate) fn rival(tracks: &Tracks, model: Model, counts_self: bool, is_doubted: bool) -> Result<Option<Rival>> {
     let mut ours = Candidate::new(tracks, model);
     ours.neighbourhood.counts_self = counts_self;
@@ -58,8 +45,8 @@ pub(crate) fn rival(tracks: &Tracks, model: Model, counts_self: bool, is_doubted
     }
     let Model { walls, window, arena, confinement, centre, .. } = model;
     let said = Model { walls, window, arena, confinement, centre, auto: true, ..Model::default() };
-    let (theirs, _) = choose(tracks, said)?;
-    let better = theirs.settled(said);
+    let Choice { model: better, best: theirs, .. } = choose(tracks, said)?;
+    let better = better.stepping(better.stepping.or(model.stepping));
     if !(better.is_of_agents() || model.is_of_agents()) {
         return Ok(None);
     }
@@ -74,7 +61,9 @@ pub(crate) fn rival(tracks: &Tracks, model: Model, counts_self: bool, is_doubted
     };
     let ours = Setting { tracks, sample, candidate: walled };
     let [ours, theirs] = [ours.with(ours.timed()?), ours.with(theirs)].map(|own| own.forecast(2 * COARSE));
-    let cause = if leads(&theirs?, &ours?, sample, (SURE, MATTERS)) {
+    let ours = ours?;
+    let [lead, doubt] = theirs?.lead(&ours, sample);
+    let cause = if lead > CLEAR * doubt && lead > MATTERS * ours.signal {
         format!("Steps that were held out are predicted clearly better {}.", difference(model, better))
     } else if (walls, window, arena) != (model.walls, model.window, model.arena)
         && (arena.is_some() || model.is_of_agents())
@@ -83,39 +72,14 @@ pub(crate) fn rival(tracks: &Tracks, model: Model, counts_self: bool, is_doubted
     } else {
         return Ok(None);
     };
-    let mends = better.is_of_agents() && result::status(tracks, better).is_ok_and(|own| own != Status::Misfit);
-    let outcome = if mends { ": a fit then has no misfit" } else { "" };
-    Ok(Some(Rival { reason: format!("{cause} Try {}, as --auto would{outcome}.", better.options()), mends }))
-}
-
-fn leads(theirs: &Forecast, ours: &Forecast, sample: &Sample, (deviations, share): (f64, f64)) -> bool {
-    let [lead, doubt] = theirs.lead(ours, sample);
-    lead > deviations * doubt && lead > share * ours.signal
-}
-
-fn is_suspect(tracks: &Tracks, candidate: Candidate) -> Result<bool> {
-    let sample = &Sample::affording(tracks, &candidate, QUICK.0, QUICK.1);
-    let setting = Setting { tracks, sample, candidate };
-    let ours = setting.forecast(COARSE)?;
-    let noise = Noise::of(sample, &ours.live, &ours.residuals, tracks.dimension);
-    let memory: f64 = (1..=LAGS).map(|lag| noise.correlation(lag)).sum();
-    let matters = memory * noise.variance() * noise.count > SUSPECT.1 * LAGS as f64 * ours.signal;
-    let is_walled = candidate.model.is_of_agents() && setting.enclosed(&ours) != candidate.model;
-    if is_walled || (matters && memory > LASTING.max(SUSPECT.0 * (LAGS as f64 / noise.count).sqrt())) {
-        return Ok(true);
-    }
-
-    let rich = Model { alignment: candidate.model.inertial, propulsion: candidate.model.inertial, ..candidate.model };
-    let rich = setting.with(Candidate { model: rich, ..ours.candidate });
-    let (survey, mut layouts) = (Survey::new(tracks, Neighbourhood::ALL, GLANCE), vec![rich.layout(COARSE)?]);
-    let plain = Candidate { model: Model { propulsion: false, ..rich.candidate.model }, ..candidate };
-    let reaches = PARTNERS.map(|own| plain.within(survey.radius(own as f64).min(plain.limit)));
-    let sum = Neighbourhood { coupling: Coupling::Sum, ..reaches[1] };
-    for own in [plain.among(PARTNERS[0]), sum].into_iter().chain(reaches) {
-        layouts.extend(setting.with(plain.feeling(own)).layout(CELLS).ok().map(|own| own.of_pairs()));
-    }
-    let theirs = setting.with(ours.candidate).forecast_from(&layouts)?;
-    Ok(leads(&theirs, &ours, sample, SUSPECT))
+    let (options, is_tried) = (better.options(), better.is_of_agents());
+    let mends = is_tried && result::status(tracks, better).is_ok_and(|own| own != Status::Misfit);
+    let reason = match (is_tried, mends) {
+        (true, true) => format!("{cause} Try {options}, as --auto would: a fit then has no misfit."),
+        (true, false) => format!("{cause} But that model, {options}, is a misfit too."),
+        (false, _) => format!("{cause} --auto would choose {options}."),
+    };
+    Ok(Some(Rival { reason, mends }))
 }
 
 /// What a better model has, or lacks.

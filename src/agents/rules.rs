@@ -21,12 +21,15 @@ use super::layout::{Layout, Term};
 use super::sample::Sample;
 use super::scene::State;
 use super::table::{Table, add_scaled};
-use super::tracks::{dot, length};
 use crate::Result;
+use crate::base::vector::{dot, length, unit};
 
 /// Where the force nearly cancels the velocity, the new heading says little. The length of their sum then counts as this
 /// share of the speed. Tuned.
 const SHORTEST: f64 = 0.3;
+
+/// The rows of all rounds of linearisation but the last.
+const EARLY: usize = 1 << 15;
 
 /// Some rows of some tracks, and what is assumed of them.
 #[derive(Clone, Copy)]
@@ -139,28 +142,49 @@ impl Setting<'_> {
         Equations::new(x, z, self.motion(1), live)
     }
 
-    /// Deals with constant speed or a drive, in so many rounds. The drive's constants are sought if it has none yet, or
-    /// if it is to be `refitted`. Only the columns from `first` on are used.
-    pub fn linearised(&mut self, plain: Equations, rounds: usize, refitted: bool, first: usize) -> Result<Equations> {
+    /// Deals with constant speed or a drive, in so many rounds. The drive's constants are sought if it has none yet. If
+    /// it is `thorough` they are in every round, and wild turns count less. Only the columns from `first` on are used.
+    pub fn linearised(&mut self, plain: Equations, rounds: usize, thorough: bool, first: usize) -> Result<Equations> {
         let solved = |equations: &Equations| equations.normal(equations.all()).rough(first);
-        if self.candidate.speed.is_some() && self.candidate.is_stepped() {
-            let straight = self.steered(&plain, &Col::zeros(plain.x.width));
-            return (1..rounds).try_fold(straight, |so_far, _| Ok(self.steered(&plain, &solved(&so_far)?)));
+        let is_steered = self.candidate.speed.is_some() && self.candidate.is_stepped();
+        if !is_steered && !self.candidate.is_driven() {
+            return Ok(plain);
         }
-        let (mut so_far, rounds) = (None, if self.candidate.is_driven() { rounds } else { 0 });
-        for _ in 0..rounds {
-            let c = solved(so_far.as_ref().unwrap_or(&plain))?;
-            let residuals = plain.residuals(&c, plain.all());
-            let series = Series { sample: self.sample, live: &plain.live, residuals: &residuals };
-            let known = self.candidate.drive;
-            let drive = known.filter(|_| !refitted).map_or_else(|| Drive::of(series, known), Ok)?;
-            let filtered = drive.filter(series);
-            let apply = |table| filtered.apply(table, self.sample, &plain.live);
-            let (x, z) = rayon::join(|| apply(&plain.x), || plain.z.as_ref().map(apply));
-            let y = x.times(&c, plain.all()).iter().zip(&filtered.surprises).map(|(own, left)| own + left).collect();
-            (so_far, self.candidate.drive) = (Some(Equations { x, z, y, live: plain.live.clone() }), Some(drive));
+        // The last round corrects what the earlier ones miss, so some of the rows serve for those.
+        let few = plain.first(EARLY);
+        let few = few.as_ref().unwrap_or(&plain);
+        if !is_steered {
+            let c = (1..rounds).try_fold(solved(few)?, |c, _| solved(&self.driven(few, &c, thorough)?))?;
+            return self.driven(&plain, &c, thorough);
         }
-        Ok(so_far.unwrap_or(plain))
+        let mut c = (1..rounds).try_fold(Col::zeros(plain.x.width), |c, _| solved(&self.steered(few, &c)))?;
+        for _ in (0..2).filter(|_| thorough) {
+            let mut equations = self.steered(few, &c);
+            if equations.tame(&c, false) {
+                c = solved(&equations)?;
+            }
+        }
+        let mut equations = self.steered(&plain, &c);
+        if thorough {
+            equations.tame(&c, true);
+        }
+        Ok(equations)
+    }
+
+    /// Takes from each row what the particle's own past predicts of it. The drive is `refitted`, or else kept if there is
+    /// one.
+    fn driven(&mut self, plain: &Equations, c: &Col<f64>, refitted: bool) -> Result<Equations> {
+        let (residuals, known) = (plain.residuals(c, plain.all()), self.candidate.drive);
+        let series = Series { sample: self.sample, live: &plain.live, residuals: &residuals };
+        let drive = known.filter(|_| !refitted).map_or_else(|| Drive::of(series, known), Ok)?;
+        self.candidate.drive = Some(drive);
+        let filtered = drive.filter(series);
+        let apply = |table| filtered.apply(table, self.sample, &plain.live);
+        let (x, z) = rayon::join(|| apply(&plain.x), || plain.z.as_ref().map(apply));
+        let y = x.times(c, plain.all()).iter().zip(&filtered.surprises).map(|(own, left)| own + left).collect();
+        let mut equations = Equations { x, z, y, live: plain.live.clone() };
+        equations.weigh(&filtered.weights());
+        Ok(equations)
     }
 
     /// An agent of constant speed heads along u = v + Fc, but for a turn that is as often left as right. So with p the
@@ -168,7 +192,7 @@ impl Setting<'_> {
     /// changes with c.
     fn steered(self, plain: &Equations, c: &Col<f64>) -> Equations {
         let (d, width, pushes) = (plain.x.axes, plain.x.width, plain.x.times(c, plain.all()));
-        let [mut x, mut z] = [(); 2].map(|()| Table::zeros(plain.live.len(), d, width));
+        let [mut x, mut z] = [(); 2].map(|()| plain.x.blank());
         let mut y = vec![0.0; plain.y.len()];
         x.rows_mut().zip(z.rows_mut()).zip(y.par_chunks_exact_mut(d)).enumerate().for_each(|(row, ((x, z), y))| {
             if !plain.live[row] {
@@ -180,6 +204,8 @@ impl Setting<'_> {
             let speed = length(self.tracks.step(slot));
             let gain = speed / length(&sum).max(SHORTEST * speed).max(f64::MIN_POSITIVE);
             let (along, cosine) = (lengthwise(plain.x.row(row), &p), dot(&e, &p));
+            // The part across p is stretched to the length of e − p, or a turn right round would look like none.
+            let chord = (2.0 / (1.0 + cosine).max(1e-12)).sqrt();
             let pushed: f64 = push.iter().zip(&p).map(|(&push, p)| f64::from(push) * p).sum();
             for (axis, force) in plain.x.row(row).chunks_exact(width).enumerate() {
                 for (line, own, heading) in [(&mut *x, cosine, e[axis]), (&mut *z, 1.0, p[axis])] {
@@ -187,19 +213,11 @@ impl Setting<'_> {
                     add_scaled(&mut line[axis * width..], (-gain * heading) as f32, &along);
                 }
                 let known = gain * (cosine * f64::from(push[axis]) - e[axis] * pushed);
-                y[axis] = (speed * (e[axis] - p[axis]) + known) as f32;
+                y[axis] = (speed * chord * (e[axis] - cosine * p[axis]) + known) as f32;
             }
         });
         Equations { x, z: Some(z), y, live: plain.live.clone() }
     }
-}
-
-/// The direction of a vector; zero if it has none.
-pub(super) fn unit(vector: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut unit = Vec::from_iter(vector);
-    let size = length(&unit).max(f64::MIN_POSITIVE);
-    unit.iter_mut().for_each(|own| *own /= size);
-    unit
 }
 
 /// The part of each column of a row that lies along a direction.

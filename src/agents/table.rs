@@ -14,16 +14,23 @@ pub(super) struct Table {
     pub values: Vec<f32>,
     pub axes: usize,
     pub width: usize,
+    /// The columns that begin a term, apart from the first.
+    pub starts: Vec<usize>,
 }
 
 impl Table {
     pub fn zeros(rows: usize, axes: usize, width: usize) -> Self {
-        Self { values: vec![0.0; rows * axes * width], axes, width }
+        Self { values: vec![0.0; rows * axes * width], axes, width, starts: Vec::new() }
+    }
+
+    /// Zeros of the same shape.
+    pub fn blank(&self) -> Self {
+        Self { starts: self.starts.clone(), ..Self::zeros(self.len(), self.axes, self.width) }
     }
 
     /// One of the same shape, whose rows are written by `fill`.
     pub fn mapped(&self, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
-        let mut table = Self::zeros(self.len(), self.axes, self.width);
+        let mut table = self.blank();
         table.rows_mut().enumerate().for_each(|(row, values)| fill(row, values));
         table
     }
@@ -32,11 +39,18 @@ impl Table {
     pub fn beside(&self, other: &Self) -> Self {
         let lines = self.values.chunks_exact(self.width).zip(other.values.chunks_exact(other.width));
         let values = lines.flat_map(|(ours, theirs)| ours.iter().chain(theirs)).copied().collect();
-        Self { values, axes: self.axes, width: self.width + other.width }
+        let theirs = [0].iter().chain(&other.starts).map(|start| self.width + start);
+        let starts = self.starts.iter().copied().chain(theirs).collect();
+        Self { values, axes: self.axes, width: self.width + other.width, starts }
     }
 
     pub fn len(&self) -> usize {
         self.values.len() / (self.axes * self.width)
+    }
+
+    /// The columns of each term.
+    pub fn terms(&self) -> impl Iterator<Item = Range<usize>> {
+        [0].iter().chain(&self.starts).zip(self.starts.iter().chain([&self.width])).map(|(&start, &end)| start..end)
     }
 
     pub fn row(&self, row: usize) -> &[f32] {

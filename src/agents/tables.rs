@@ -21,12 +21,12 @@ impl Estimate<'_> {
         tracks.unit / tracks.dt.powi(1 + i32::from(self.setting.candidate.model.inertial))
     }
 
-    /// The table of each curve.
-    pub fn tables(&self) -> Vec<(Term, Kernel)> {
-        (0..self.curves.len()).map(|number| (self.layout.curves[number].term, self.table(number))).collect()
+    /// The table of each curve, if the law itself is in `doubt` by some share.
+    pub fn tables(&self, doubt: f64) -> Vec<(Term, Kernel)> {
+        (0..self.curves.len()).map(|number| (self.layout.curves[number].term, self.table(number, doubt))).collect()
     }
 
-    fn table(&self, number: usize) -> Kernel {
+    fn table(&self, number: usize, doubt: f64) -> Kernel {
         let (curve, posterior, tracks) = (&self.layout.curves[number], &self.curves[number], self.setting.tracks);
         let (knots, density, c) = (curve.knots, &curve.density, Vec::from_iter(posterior.mean.iter().copied()));
         let (across, up, pair) = match curve.term {
@@ -42,7 +42,7 @@ impl Estimate<'_> {
         let (spread, value) = (&design * &posterior.covariance, |r: f64| knots.combine(r, &c));
         let size = density.nodes.iter().map(|node| node.weight * value(node.r).powi(2)).sum::<f64>().sqrt();
         let width = |k: usize| {
-            let allowed = (EXACT * size).hypot(UNRESOLVED * knots.kink(r[k], &c));
+            let allowed = (EXACT * size).hypot(doubt * value(r[k])).hypot(UNRESOLVED * knots.kink(r[k], &c));
             Z * ((spread.row(k) * design.row(k).transpose()).max(0.0) + allowed * allowed).sqrt()
         };
         let seen = |of: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near).then(|| up * of(k))).collect();
@@ -95,21 +95,18 @@ impl Estimate<'_> {
     /// covariances that they come from.
     pub fn diffusion(&self) -> (crate::Estimate, Option<crate::Estimate>) {
         let (candidate, tracks) = (self.setting.candidate, self.setting.tracks);
-        let ([whole, next, later, ..], doubt) =
-            (self.noise.covariances, self.noise.variance() / self.noise.count.sqrt());
+        let ([whole, next, ..], doubt) = (self.noise.covariances, self.noise.variance() / self.noise.count.sqrt());
+        let own = if candidate.model.inertial && !candidate.is_stepped() { 0.25 } else { 0.0 };
         let (blur, adds) = match (candidate.is_blurred, candidate.model.inertial) {
             (false, _) => (0.0, 0.0),
             (true, false) => (-next, 2.0),
-            (true, true) => (later, 6.0),
+            (true, true) => ((own * whole - next) / (4.0 + 6.0 * own), 6.0),
         };
         let whole = candidate.drive.filter(|_| candidate.is_driven()).map_or(whole, |own| own.logs[2].exp());
         // A second difference of continuous motion holds two thirds of the noise of a step.
-        let share = if candidate.model.inertial && !candidate.is_stepped() { 2.0 / 3.0 } else { 1.0 };
+        let share = if own > 0.0 { 2.0 / 3.0 } else { 1.0 };
         let unit = self.force_unit().powi(2) * tracks.dt / (2.0 * share);
-        let nu = crate::Estimate {
-            value: unit * (whole - adds * blur).max(0.0),
-            sd: unit * doubt * f64::hypot(2f64.sqrt(), adds),
-        };
+        let nu = crate::Estimate { value: unit * (whole - adds * blur).max(0.0), sd: unit * doubt * 2f64.sqrt() };
         let error = |sd: f64| crate::Estimate { value: tracks.unit * sd, sd: tracks.unit * doubt / (2.0 * sd) };
         (nu, (blur > 0.0).then(|| error(blur.sqrt())))
     }

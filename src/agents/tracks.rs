@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::base::statistics::quantile;
+use crate::base::vector::length;
 use crate::{Cell, Error, Frame, Result};
 
 /// An interval that differs from the usual one by more than this share ends all tracks. Tuned.
@@ -204,12 +205,4 @@ fn step_lengths(frames: &[&Frame], tracks: &[Vec<Sighting>]) -> Vec<f64> {
         length(&way)
     };
     steps.step_by((tracks.iter().map(Vec::len).sum::<usize>() / MEASURED) | 1).map(measure).collect()
-}
-
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-pub(super) fn length(x: &[f64]) -> f64 {
-    dot(x, x).sqrt()
 }

@@ -7,11 +7,11 @@ use rand::RngExt;
 use super::Tracks;
 use super::candidate::Candidate;
 use super::forecast::{COARSE, Forecast};
-use super::rules::{Setting, unit};
+use super::rules::Setting;
 use super::sample::Sample;
-use super::tracks::dot;
 use crate::base::linalg::least_squares;
 use crate::base::statistics::quantile;
+use crate::base::vector::{dot, unit};
 use crate::base::{stream, tidy};
 use crate::{Bounds, Circle, Model, Result, Walls};
 
@@ -20,7 +20,9 @@ use crate::{Bounds, Circle, Model, Result, Walls};
 /// The rows and the pairs from which a margin is found.
 const SIZE: (usize, usize) = (1 << 15, 1 << 21);
 /// An edge is sharp if the outermost position in 2000, and that in 100, lie within this share of the width.
-const SHARP: f64 = 0.03;
+const SHARP: f64 = 0.06;
+/// The layer next to an edge is this share of the width, or two long steps.
+const SHELL: f64 = 0.03;
 const OUTERMOST: [f64; 2] = [0.0005, 0.01];
 /// No position is left farther beyond an edge than this share of the width, which the options allow.
 const BEYOND: f64 = 0.04;
@@ -47,15 +49,17 @@ impl Candidate {
 }
 
 impl Setting<'_> {
-    /// The model with any walls or window that it lacks.
-    pub fn enclosed(self, forecast: &Forecast) -> Model {
+    /// The model with any walls or window that it lacks, by what it leaves of the `live` rows.
+    pub fn enclosed(self, residuals: &[f32], live: &[bool]) -> Model {
         let (tracks, mut model) = (self.tracks, self.candidate.model);
         if tracks.dimension > 3 || model.all_walls().is_some() || model.window.is_some() {
             return model;
         }
         let is_wall = |walls: Walls, width: f64| {
-            let near = self.inwards(forecast, walls).into_iter().filter(|own| own.0 < shell(tracks, width));
-            deviations(near.map(|own| own.1)) > TURNING
+            // A false attraction takes up much of the push in a thick layer, but not that on those about to cross.
+            let rows = self.inwards(residuals, live, walls);
+            let within = |depth: f64| deviations(rows.iter().filter(|own| own.0 < depth).map(|own| own.1));
+            [0.0, tracks.unit / 2.0, shell(tracks, width)].into_iter().any(|depth| within(depth) > TURNING)
         };
         if let Some(circle) = circle(tracks).filter(|&own| is_wall(Walls::Circle(own), 2.0 * own.radius)) {
             return model.arena(circle);
@@ -86,7 +90,12 @@ impl Setting<'_> {
 
     /// How far from its walls the residuals point inwards, or outwards, as when animals avoid or follow a wall.
     fn margin(self, forecast: &Forecast) -> f64 {
-        let mut rows = self.candidate.model.all_walls().map(|walls| self.inwards(forecast, walls)).unwrap_or_default();
+        let mut rows = self
+            .candidate
+            .model
+            .all_walls()
+            .map(|walls| self.inwards(&forecast.residuals, &forecast.live, walls))
+            .unwrap_or_default();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let layers = Vec::from_iter(rows.chunks(rows.len().div_ceil(LAYERS).max(1)).take(LAYERS / 2));
         // A wall may attract from afar and repel from close by, so two layers are judged at once as well.
@@ -99,21 +108,24 @@ impl Setting<'_> {
         (0..layers.len()).take_while(|&k| is_felt(k)).last().map_or(0.0, |k| layers[k][layers[k].len() - 1].0)
     }
 
-    /// For each live row, its distance from the walls and its residual away from them.
-    fn inwards(self, forecast: &Forecast, walls: Walls) -> Vec<(f64, f64)> {
+    /// For each live row, the distance from the walls that it would coast to, and its residual away from them.
+    fn inwards(self, residuals: &[f32], live: &[bool], walls: Walls) -> Vec<(f64, f64)> {
         let (tracks, d) = (self.tracks, self.tracks.dimension);
+        let coasting = if self.candidate.model.inertial { tracks.unit } else { 0.0 };
         let of_row = |row: usize| {
-            let (x, residual) = (tracks.position(self.sample.slot(row)), &forecast.residuals[row * d..][..d]);
+            let slot = self.sample.slot(row);
+            let (x, residual) = (tracks.position(slot), &residuals[row * d..][..d]);
             let moved = Vec::from_iter(x.iter().zip(residual).map(|(x, &own)| x + 1e-3 * tracks.unit * f64::from(own)));
-            (walls.room(x), walls.room(&moved) - walls.room(x))
+            let ahead = x.iter().zip(tracks.step(slot.max(1) - 1)).map(|(x, step)| x + coasting * step);
+            (walls.room(&Vec::from_iter(ahead)), walls.room(&moved) - walls.room(x))
         };
-        self.sample.all().filter(|&row| forecast.live[row]).map(of_row).collect()
+        self.sample.all().filter(|&row| live[row]).map(of_row).collect()
     }
 }
 
 /// The depth of the layer next to an edge.
 fn shell(tracks: &Tracks, width: f64) -> f64 {
-    (2.0 * tracks.stride).max(SHARP * width)
+    (2.0 * tracks.stride).max(SHELL * width)
 }
 
 /// The sum of some values over its standard deviation, if their signs were chance.

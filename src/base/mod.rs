@@ -8,6 +8,7 @@ pub(crate) mod newton;
 pub(crate) mod statistics;
 mod symmetric;
 mod tiles;
+pub(crate) mod vector;
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;

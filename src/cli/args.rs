@@ -55,7 +55,7 @@ pub enum Command {
     Inspect(InspectArgs),
     /// Only gather the sums, to merge or fit later
     #[command(after_help = SKETCH_EXAMPLES, allow_negative_numbers = true)]
-    Sketch(SketchArgs),
+    Sketch(Box<SketchArgs>),
     /// Join sketches of separate runs, or of slices of one run
     #[command(after_help = SKETCH_EXAMPLES)]
     Merge(MergeArgs),

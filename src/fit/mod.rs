@@ -321,6 +321,12 @@ impl Verdict {
         // More data would not mend a misfit, and its band may well be wide because of it.
         Self { status, reasons: if misfits.is_empty() { weak } else { misfits } }
     }
+
+    pub(crate) fn add_misfit(&mut self, reason: String) {
+        self.reasons.retain(|_| self.status == Status::Misfit);
+        self.reasons.push(reason);
+        self.status = Status::Misfit;
+    }
 }
 
 /// From best to worst.

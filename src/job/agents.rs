@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::agents::{self, Tracks};
+use crate::agents::{self, Choice, Tracks};
 use crate::base::rounded;
-use crate::{Array, Error, Fit, Frame, Given, Model, Result, Sketch, Sketcher, Status, Stepping, Study, Verdict};
+use crate::{Array, Data, Error, Fit, Frame, Given, Model, Result, Sketch, Sketcher, Status, Stepping, Study, Verdict};
 
 /// If the residuals have a memory, `--auto` tries one frame in so many, as long as so many frames are left.
 const SPARSER: [u64; 3] = [3, 8, 20];
@@ -12,70 +12,84 @@ const FEWEST: usize = 40;
 
 impl Sketch {
     pub(super) fn work_out_agents(&self, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
-        let attempt = |every: u64| self.fit_frames(every, given, study, export);
-        let (mut found, has_memory) = attempt(1)?;
-        let sparser = SPARSER.into_iter().filter(|&every| self.footage.frames(every).len() >= FEWEST);
-        let tried = Vec::from_iter(sparser.filter(|_| self.model.auto && has_memory));
-        match tried.iter().find_map(|&every| attempt(every).ok().filter(|own| !own.1)) {
-            Some((better, _)) => found = better,
-            None => found.0.verdict.reasons.extend(tried.last().map(|every| {
-                format!("That memory is still there in one frame of {every}, so no model that pairlaw offers describes these tracks.")
-            })),
-        }
-        let (fit, kept) = (&mut found.0, self.footage.iter().count() as u64);
-        let thinned = (kept < self.data().frames).then(|| {
-            format!(
-                "{}% of the frames were kept for the fit, in stretches",
-                rounded(100.0 * kept as f64 / self.data().frames as f64, 2)
-            )
-        });
-        fit.warnings.splice(..0, self.warnings().into_iter().chain(thinned));
+        let known = self.is_stepped.map(|own| if own { Stepping::Discrete } else { Stepping::Continuous });
+        let said = self.model.stepping(self.model.stepping.or(known));
+        let (mut fit, arrays) = match said.auto {
+            true => self.fit_chosen(said, given, study, export)?,
+            false => (self.fit_said(said, given, study, export)?, Vec::new()),
+        };
+        let (kept, all) = (self.footage.iter().count() as f64, self.data().frames as f64);
+        let thinned = format!("{}% of the frames were kept for the fit, in stretches", rounded(100.0 * kept / all, 2));
+        fit.warnings.splice(..0, self.warnings().into_iter().chain((kept < 0.9 * all).then_some(thinned)));
         fit.previews = self.previews.clone();
         if let Some(axis) = self.census.unknown_period() {
             let cause =
                 format!("Particles jump from one edge of axis {} to the other, as in a periodic box.", axis + 1);
             fit.verdict = Verdict::of(vec![format!("{cause} Give its sides with --box.")], Vec::new());
         }
-        Ok(found)
+        Ok((fit, arrays))
     }
 
-    /// The fit of one frame in so many, and whether its residuals have a memory.
-    fn fit_frames(&self, every: u64, given: Given, study: &Study, export: bool) -> Result<((Fit, Vec<Array>), bool)> {
-        let frames = self.footage.frames(every);
-        let tracks = &Tracks::new(&frames, &self.census.species)?;
-        let known = self.is_stepped.map(|own| if own { Stepping::Discrete } else { Stepping::Continuous });
-        let said = self.model.stepping(self.model.stepping.or(known.filter(|_| every == 1)));
-        let (model, compared) = if said.auto { agents::choose(tracks, said)? } else { (said, Vec::new()) };
+    /// Those of one frame in so many.
+    fn tracks(&self, every: u64) -> Result<Tracks> {
+        Tracks::new(&self.footage.frames(every), &self.census.species)
+    }
 
-        let ((mut fit, arrays), has_memory) = if !model.is_of_agents() {
-            let plain = plain_sketch(&frames, tracks.dt, model)?;
-            plain.check_content()?;
-            let (fit, arrays) = plain.solved(given, study, export, false)?;
-            let has_memory = fit.verdict.status == Status::Misfit && model.inertial;
-            ((Fit { data: crate::Data { pairs: fit.data.pairs, ..self.data() }, ..fit }, arrays), has_memory)
-        } else if export || !study.is_default() {
-            return Err(Error::new(
-                "other solvers, spaces, hypotheses, --at and --arrays are not offered for models of agents",
-                "Leave them out",
-            ));
-        } else {
-            let (mut fit, has_memory) = agents::fit(tracks, model, given, self.data())?;
-            if !said.auto {
-                let (settled, is_doubted) = (model.cutoff(fit.model.cutoff), fit.verdict.status == Status::Misfit);
-                let rival = agents::rival(tracks, settled, fit.model.counts_self, is_doubted).ok().flatten();
-                rival.into_iter().for_each(|rival| rival.overrule(&mut fit.verdict));
-            }
-            ((fit, Vec::new()), has_memory)
+    fn fit_said(&self, model: Model, given: Given, study: &Study, export: bool) -> Result<Fit> {
+        refuse_study(study, export)?;
+        let tracks = &self.tracks(1)?;
+        let mut fit = agents::fit(tracks, model, given, self.data())?;
+        let (settled, is_doubted) = (model.cutoff(fit.model.cutoff), fit.verdict.status == Status::Misfit);
+        let rival = agents::rival(tracks, settled, fit.model.counts_self, is_doubted).ok().flatten();
+        rival.into_iter().for_each(|rival| rival.overrule(&mut fit.verdict, false));
+        Ok(fit)
+    }
+
+    fn fit_chosen(&self, said: Model, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
+        let choice = |every: u64| {
+            // Frames that are left out between two others cannot be one step.
+            let (tracks, said) =
+                (self.tracks(every)?, if every > 1 { said.stepping(Stepping::Continuous) } else { said });
+            agents::choose(&tracks, said).map(|choice| (every, tracks, choice))
         };
-        if said.auto {
+        let fit = |(every, tracks, Choice { model, compared, .. })| {
+            let (mut fit, arrays) = if model.is_of_agents() {
+                refuse_study(study, export)?;
+                (agents::fit(&tracks, model, given, self.data())?, Vec::new())
+            } else {
+                let plain = plain_sketch(&self.footage.frames(every), tracks.dt, model)?;
+                plain.check_content()?;
+                let (fit, arrays) = plain.solved(given, study, export, false)?;
+                (Fit { data: Data { pairs: fit.data.pairs, ..self.data() }, ..fit }, arrays)
+            };
+            fit.data.spacing = fit.data.spacing.map(|own| own.map(|dt| every as f64 * dt));
             let thinned = if every > 1 { format!(" --frames ::{every}") } else { String::new() };
             (fit.model.options, fit.compared) = (Some(model.options() + &thinned), compared);
-            fit.warnings.extend((every > 1).then(|| {
-                format!("one frame in {every} was fitted, because the motion has a memory over shorter times")
-            }));
+            let remark = format!("one frame in {every} was fitted, because the motion has a memory over shorter times");
+            fit.warnings.extend((every > 1).then_some(remark));
+            Ok((fit, arrays))
+        };
+        let first = choice(1)?;
+        // A stepped model can only be fitted step by step.
+        let has_memory = first.2.has_memory && first.2.model.stepping != Some(Stepping::Discrete);
+        let (is_plain, mut found) = (!first.2.model.is_of_agents(), fit(first)?);
+        // The full fit of agents has looked for that memory again, and knows better.
+        if !has_memory || !(is_plain || found.0.verdict.status == Status::Misfit) {
+            return Ok(found);
         }
-        Ok(((fit, arrays), has_memory))
+        let sparser = Vec::from_iter(SPARSER.into_iter().filter(|&every| self.footage.frames(every).len() >= FEWEST));
+        if let Some(better) = sparser.iter().filter_map(|&every| choice(every).ok()).find(|own| !own.2.has_memory) {
+            return fit(better);
+        }
+        let tried = sparser.last().map(|every| format!(", even in one frame of {every}")).unwrap_or_default();
+        found.0.verdict.add_misfit(format!("Every model that pairlaw offers leaves residuals with a memory{tried}."));
+        Ok(found)
     }
+}
+
+fn refuse_study(study: &Study, export: bool) -> Result<()> {
+    let cause = "other solvers and spaces, --hypothesis, --at and --arrays are not offered for models of agents";
+    if export || !study.is_default() { Err(Error::new(cause, "Leave them out")) } else { Ok(()) }
 }
 
 /// The sums of some frames that are usually `dt` apart, for a model that needs no more.

@@ -2,9 +2,10 @@
 //!
 //! The position at the end of such a step is left out, and with it the step. Five of them in 15,000 would double ν.
 
-use super::clip::{Clip, Found, dot};
+use super::clip::{Clip, Found};
 use super::{Fault, Steps};
 use crate::base::statistics::quantile;
+use crate::base::vector::dot;
 
 /// A step is wild if it is this many times as long as nine in ten are: on a line, and in more dimensions. Derived: that
 /// is six standard deviations.

@@ -2,8 +2,9 @@
 
 use std::f64::consts::GOLDEN_RATIO;
 
-use super::clip::{Clip, dot};
+use super::clip::Clip;
 use crate::base::statistics::quantile;
+use crate::base::vector::dot;
 
 // All of these are tuned: see `tests/fit/repairs.rs`.
 

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::clip::{Clip, Found, dot};
+use super::clip::{Clip, Found};
 use super::{Fault, Steps};
 use crate::base::statistics::quantile;
+use crate::base::vector::dot;
 
 /// A spot stays within so many median steps of where it was, and within this share of how far the median particle gets.
 /// Tuned: see `tests/fit/repairs.rs`.

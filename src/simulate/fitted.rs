@@ -1,8 +1,9 @@
 //! A fit as something to run.
 
 use super::law::{General, Radial};
-use super::scattered::{Grid, Spline, dot};
+use super::scattered::{Grid, Spline};
 use super::{Law, Recording, Simulation, Start, System};
+use crate::base::vector::dot;
 use crate::fit::Curve;
 use crate::{
     Alignment, Bounds, Cell, Coupling, Error, Fit, Frame, Kernel, Outside, Result, Sampling, SpeciesDiffusion, Stepping,

@@ -1,7 +1,7 @@
 //! The force on every particle of a frame.
 
-use super::scattered::dot;
 use super::{Law, System};
+use crate::base::vector::dot;
 use crate::pairs::{Around, Sight, fold_around_each, fold_felt};
 use crate::{Coupling, Frame, Point, Result};
 

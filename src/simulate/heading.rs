@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::random::{Rng, normals};
-use super::scattered::dot;
+use crate::base::vector::dot;
 use crate::{Drive, Frame};
 
 /// A drive of fixed length turns in parts of at most this share of its persistence, which makes that right to 1%.

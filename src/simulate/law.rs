@@ -4,7 +4,8 @@ use std::fmt::{self, Debug, Formatter};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::scattered::{Grid, Spline, dot};
+use super::scattered::{Grid, Spline};
+use crate::base::vector::dot;
 use crate::fit::Curve;
 use crate::{Error, Formula, Result};
 

@@ -10,9 +10,9 @@ use super::System;
 use super::forces::Forces;
 use super::heading::{self, across, rescale, turn};
 use super::random::{Rng, normals};
-use super::scattered::dot;
 use super::walls::Enclosure;
 use crate::Attribute::{Velocity, Weight};
+use crate::base::vector::dot;
 use crate::frame::Extent;
 use crate::{Error, Frame, Result, Stepping};
 

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 
+use crate::base::vector::dot;
 use crate::frame::squared_distance;
 use crate::{Cell, Error, Result};
 
@@ -114,11 +115,4 @@ impl Grid {
             sum.iter_mut().zip(&self.values[node * z.len()..]).for_each(|(sum, value)| *sum += weight * value);
         }
     }
-}
-
-/// Four sums, so that each addition need not wait for the last.
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((fours, rest), (others, last)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let sums = fours.iter().zip(others).fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|k| sums[k] + a[k] * b[k]));
-    sums.iter().sum::<f64>() + rest.iter().zip(last).map(|(a, b)| a * b).sum::<f64>()
 }

@@ -1,7 +1,7 @@
 //! Reflecting walls, straight or round.
 
 use super::System;
-use super::scattered::dot;
+use crate::base::vector::dot;
 use crate::frame::squared_distance;
 use crate::{Circle, Result};
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sketch;
 use super::stream::task::Queued;
+use crate::base::vector::length;
 use crate::{Confinement, Frame, Model, Point, Sampling};
 
 /// The coordinates that are looked at, and what a frame counts as at least. They wait in memory until then.
@@ -202,10 +203,6 @@ fn offset(frame: &Frame, x: &[f64], from: &[f64]) -> Vec<f64> {
     let mut offset = Vec::from_iter(x.iter().zip(from).map(|(x, from)| x - from));
     frame.cell().inspect(|cell| cell.wrap(&mut offset));
     offset
-}
-
-fn length(x: &[f64]) -> f64 {
-    x.iter().map(|x| x * x).sum::<f64>().sqrt()
 }
 
 fn mean<'a>(vectors: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64> {

@@ -108,6 +108,14 @@ pub(super) fn average(problem: &Whitened, priors: Vec<impl Into<Weighted> + Send
 }
 
 impl Posterior {
+    /// With the probability `share` it is another.
+    pub fn mixed(&self, other: &Self, share: f64) -> Self {
+        let gap = &other.mean - &self.mean;
+        let within = (1.0 - share) * &self.covariance + share * &other.covariance;
+        let covariance = within + share * (1.0 - share) * &gap * gap.transpose();
+        Self { mean: &self.mean + share * gap, covariance, by_nu: self.by_nu.clone(), ..*self }
+    }
+
     /// The posterior of `map` times the unknowns.
     pub fn mapped(&self, map: &Tiles) -> Self {
         let covariance = map.times(map.times(self.covariance.as_ref()).transpose());

@@ -6,6 +6,7 @@ use super::Solution;
 use super::band::Query;
 use crate::base::linalg::side_by_side;
 use crate::base::statistics::Z;
+use crate::base::vector::length;
 use crate::basis::potential;
 use crate::equations::{Pairing, Unknowns};
 use crate::rules::Problem;
@@ -109,10 +110,6 @@ pub(crate) fn kernel_design(unknowns: &Unknowns, points: &[f64]) -> Mat<f64> {
         design.subrows_mut(first, d).fill(0.0);
     }
     design
-}
-
-fn length(z: &[f64]) -> f64 {
-    z.iter().map(|x| x * x).sum::<f64>().sqrt()
 }
 
 /// K of each kernel at the `asked` displacements, or for a general kernel at a sample of those seen.

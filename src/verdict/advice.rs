@@ -21,7 +21,8 @@ enum Outcome {
 }
 
 impl Case<'_> {
-    pub(super) fn advise(&self, mut findings: Vec<Finding>) -> Vec<String> {
+    /// Also gives the remedy that mends them all, if one does.
+    pub(super) fn advise(&self, mut findings: Vec<Finding>) -> (Vec<String>, Option<Remedy>) {
         let (model, given, excerpt) = (self.sketch.model, self.given, &self.sketch.excerpt);
         findings.iter_mut().for_each(|finding| finding.remedies.retain(|remedy| self.allows(remedy)));
         findings.sort_by_key(|finding| finding.is_vague);
@@ -51,7 +52,8 @@ impl Case<'_> {
                 };
                 let all = [remedy].into_iter().chain(finding.remedies.iter().filter(is_also_right));
                 let words = Vec::from_iter(all.map(|own| own.words(model, given))).join("; or ");
-                return vec![format!("{} Try {words}: a fit of {frames} frames then has no misfit.", finding.cause)];
+                let reason = format!("{} Try {words}: a fit of {frames} frames then has no misfit.", finding.cause);
+                return (vec![reason], Some(remedy.clone()));
             }
             tried.push((remedy, outcome));
         }
@@ -76,7 +78,7 @@ impl Case<'_> {
             };
             format!("{cause}{advice} {otherwise}").trim_end().into()
         };
-        findings.iter().filter(|finding| !(finding.is_vague && any_is_clear)).map(reason).collect()
+        (findings.iter().filter(|finding| !(finding.is_vague && any_is_clear)).map(reason).collect(), None)
     }
 
     /// Whether a remedy is neither given already nor refused.

@@ -79,7 +79,7 @@ impl Case<'_> {
         (is_unknown && correlation < -CORRELATED[1] - chance && share > MOSTLY_NOISE).then(Finding::imprecise)
     }
 
-    fn exposure(&self) -> Option<Finding> {
+    pub(super) fn exposure(&self) -> Option<Finding> {
         let steps = self.steps.as_ref().filter(|own| own.share > MOSTLY_NOISE)?;
         let [(next, _), (later, count)] = [1, 2].map(|lag| steps.correlation(lag));
         (next < EXPOSED && later < LASTING * next + 2.0 / count.sqrt()).then(|| {

@@ -90,8 +90,13 @@ impl<'a> Case<'a> {
 
     /// Models of agents are compared with it only if it `has_rivals`.
     pub fn verdict(&self, has_rivals: bool) -> Verdict {
-        let mut verdict = Verdict::of(self.advise(self.misfits()), self.weaknesses());
-        has_rivals.then(|| self.rival()).flatten().into_iter().for_each(|rival| rival.overrule(&mut verdict));
+        let (misfits, remedy) = self.advise(self.misfits());
+        let mut verdict = Verdict::of(misfits, self.weaknesses());
+        if let Some(rival) = has_rivals.then(|| self.rival()).flatten() {
+            // A rival that needs inertia has it among its own options.
+            let stand = remedy.is_some_and(|own| own != Remedy::Inertia(true)) || self.rotation().is_some();
+            rival.overrule(&mut verdict, stand);
+        }
         verdict
     }
 

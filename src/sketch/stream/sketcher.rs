@@ -95,8 +95,8 @@ impl Sketcher {
         self.check(&frame)?;
         let (model, starts_run) = (self.sketch.model, self.census.previous().is_none());
         self.census.count(&frame)?;
-        if self.slice.contains(&self.repairer.next_number()) {
-            self.sketch.excerpt.offer(&frame, starts_run, model.cutoff.is_some() || frame.cell().is_some());
+        if self.slice.contains(&self.repairer.next_number()) && !model.is_of_agents() {
+            self.sketch.excerpt.offer(&frame, starts_run, model);
         }
         self.search.iter_mut().for_each(|search| search.offer(&frame, starts_run));
         if self.census.frames() <= 2 {

@@ -62,7 +62,8 @@ impl Priors for Curves<'_> {
         // Short forces take half of the family, and the other half must not get too small.
         let share = if *is_short { (2.0 * evidence.share).min(1.0) } else { evidence.share };
         let count = (CORRELATIONS as f64 * share).round() as usize;
-        let others = Vec::from_iter(zones.into_iter().chain(self.polynomials()));
+        let fading = self.is_of_agents.then(|| self.smooth.fading(evidence.tolerance)).into_iter().flatten();
+        let others = Vec::from_iter(zones.into_iter().chain(self.polynomials()).chain(fading));
         Ok(self.smooth.family(count, evidence.tolerance).chain(others).collect())
     }
 }

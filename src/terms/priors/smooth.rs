@@ -38,6 +38,10 @@ const FELT: f64 = 1.5;
 /// Where the force may be short, half of the priors are those for distances that end at a share between these.
 const SHORT: (f64, f64) = (0.04, 0.7);
 
+/// The reaches and the lengths of correlation of curves that do little but fade.
+const REACHES: usize = 8;
+const SLOW: [f64; 3] = [0.8, 2.5, 10.0];
+
 #[derive(Clone, Copy)]
 enum Smoothness {
     SquaredExponential,
@@ -67,6 +71,9 @@ enum Tail {
     Level,
     Exponential(f64),
     Gaussian(f64),
+    /// Falls as 1/r beyond a distance, from a flat top; or as 1/r³, from the start.
+    Reciprocal(f64),
+    Cubic(f64),
     /// Falls to zero at the cutoff, with this power.
     Tapered(f64, i32),
 }
@@ -163,6 +170,26 @@ impl<'a> Smooth<'a> {
         })
     }
 
+    /// Curves that do little but fade, as the rules of agents mostly do: each kind of tail at each reach, times a slow
+    /// change. Together they are as likely as the `family`.
+    pub fn fading(&self, tolerance: f64) -> impl Iterator<Item = Prior> {
+        let tails = |number: usize| {
+            let reach = self.far * spread(0.03, 1.0, (number as f64 + 0.5) / REACHES as f64);
+            [Tail::Exponential(reach), Tail::Gaussian(2.0 * reach), Tail::Reciprocal(reach), Tail::Cubic(6.0 * reach)]
+        };
+        let tails = Vec::from_iter((0..REACHES).flat_map(tails).chain([Tail::Level; REACHES / 2]));
+        let weight = 1.0 / (SLOW.len() * tails.len()) as f64;
+        SLOW.into_iter().flat_map(move |length| {
+            let correlation =
+                Correlation { smoothness: Smoothness::SquaredExponential, offset: 0.5 * self.far, length };
+            let factor = self.factor(correlation, tolerance);
+            tails.clone().into_iter().map(move |tail| Prior {
+                factor: self.deviations(Envelope { power: 0.0, onset: self.far, tail }).as_diagonal() * &factor,
+                weight,
+            })
+        })
+    }
+
     /// An envelope of the sample, and how much likelier it is than its share of the sample.
     fn envelope(&self, number: usize) -> (Envelope, f64) {
         let draws: Vec<_> = ONSETS.iter().flat_map(|onset| std::iter::repeat_n(onset, onset.2)).collect();
@@ -215,6 +242,8 @@ impl<'a> Smooth<'a> {
                 Tail::Level => 1.0,
                 Tail::Exponential(reach) => (-r / reach).exp(),
                 Tail::Gaussian(reach) => (-(r / reach).powi(2)).exp(),
+                Tail::Reciprocal(reach) => (r / reach).hypot(1.0).recip(),
+                Tail::Cubic(reach) => (1.0 + r / reach).powi(-3),
                 Tail::Tapered(cutoff, power) => (1.0 - (r / cutoff).powi(2)).max(0.0).powi(power),
             };
             (held / (held * held + onset * onset).sqrt()).powi(power as i32) * (tail + 1e-12)
