@@ -32,6 +32,19 @@ fn swimmers_are_not_sent_from_one_order_to_the_other() {
     let headings = Vec::from_iter((0..100).map(|_| normal(&mut rng)));
     let frames = DISCS.run_with(1, |x, step| x.iter_mut().zip(&headings).for_each(|(x, own)| *x += 2.0 * step * own));
     let fit = fit_discs(&[frames]);
+    assert_verdict(&fit, Status::Misfit, "Try --order 1 --propulsion");
+}
+
+#[test]
+fn where_nothing_helps_the_verdict_says_so() {
+    let mut rng = rng(3);
+    // Each particle heads its own way, and sways at a pace of its own, as walkers do.
+    let (ways, mut time) = (Vec::from_iter((0..100).map(|_| [normal(&mut rng), 60.0 + 5.0 * normal(&mut rng)])), 0.0);
+    let frames = DISCS.run_with(1, |x, step| {
+        time += step;
+        x.iter_mut().zip(&ways).for_each(|(x, [way, pace])| *x += step * (2.0 * way + 8.0 * f64::sin(pace * time)));
+    });
+    let fit = fit_discs(&[frames]);
     assert_verdict(&fit, Status::Misfit, "Nothing that pairlaw offers helps");
     assert!(!fit.verdict.reasons.concat().contains("Try "), "{:?}", fit.verdict);
 }

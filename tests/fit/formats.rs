@@ -28,7 +28,11 @@ fn assert_opens(sketch: &str, fit: &str) {
     let fit = Sketch::read(&fixture(sketch)[..]).unwrap().solve(Given::default()).unwrap();
     assert_eq!((&fit.data, fit.kernels.len()), (&saved.data, saved.kernels.len()));
     assert_eq!((&fit.model.walls, fit.model.order), (&saved.model.walls, saved.model.order));
-    assert_below((fit.spectrum.weighted[0] / saved.spectrum.weighted[0] - 1.0).abs(), 1e-3);
+    assert_eq!(fit.alignment.len(), saved.alignment.len());
+    // Fits of agents have no spectrum.
+    if let Some(leading) = saved.spectrum.weighted.first() {
+        assert_below((fit.spectrum.weighted[0] / leading - 1.0).abs(), 1e-3);
+    }
     // A later solver may differ, but not by more than this one's band.
     assert_below(0.9, coverage(&saved, force(&fit)));
 }
@@ -40,11 +44,13 @@ fn version_2() {
     assert_opens("checkpoint-2", "checkpoint-2.json");
 }
 
-/// A general kernel and a well between walls, and the stored forces of two species in an equilibrium.
+/// A general kernel and a well between walls, the stored forces of two species in an equilibrium, and the tracks of
+/// agents in a round arena.
 #[test]
 fn version_3() {
     assert_opens("sketch-3", "sketch-3.json");
     assert_opens("checkpoint-3", "checkpoint-3.json");
+    assert_opens("agents-3", "agents-3.json");
 }
 
 /// They were saved after 36 of the 48 frames, with some still on their way through the sketcher.

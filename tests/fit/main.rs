@@ -13,6 +13,7 @@ mod dirty;
 mod edges;
 mod equilibrium;
 mod exact;
+mod flocks;
 mod forces;
 mod formats;
 mod fresh;

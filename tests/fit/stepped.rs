@@ -146,9 +146,10 @@ fn averages_over_the_neighbours_with_and_without_the_particle_itself() {
 }
 
 #[test]
-fn an_average_needs_a_range_and_identities() {
+fn an_average_needs_identities() {
     let model = Model::default().coupling(Coupling::Neighbours);
-    assert!(Sketcher::new(model).unwrap_err().remedy.contains("--cutoff"));
     let frame = ANONYMOUS.records(&FLOCK.runs(1))[0].remove(0);
-    assert!(Sketcher::new(model.cutoff(1.0)).unwrap().push(frame).unwrap_err().cause.contains("identities"));
+    for model in [model, model.cutoff(1.0)] {
+        assert!(Sketcher::new(model).unwrap().push(frame.clone()).unwrap_err().cause.contains("identities"));
+    }
 }
