@@ -1,6 +1,6 @@
 //! Advice has been tried, so following it ends the misfit. Where nothing helps, the verdict says so.
 
-use pairlaw::Status;
+use pairlaw::{Given, Status};
 
 use crate::command::Folder;
 use crate::repairs::fit_discs;
@@ -38,13 +38,13 @@ fn swimmers_are_not_sent_from_one_order_to_the_other() {
 #[test]
 fn where_nothing_helps_the_verdict_says_so() {
     let mut rng = rng(3);
-    // Each particle heads its own way, and sways at a pace of its own, as walkers do.
-    let (ways, mut time) = (Vec::from_iter((0..100).map(|_| [normal(&mut rng), 60.0 + 5.0 * normal(&mut rng)])), 0.0);
-    let frames = DISCS.run_with(1, |x, step| {
+    // While the swarm gathers, each particle sways at a pace of its own, as walkers do.
+    let (paces, mut time) = (Vec::from_iter((0..120).map(|_| 15.0 * (1.0 + 0.2 * normal(&mut rng)))), 0.0);
+    let frames = World { frames: 80, ..SWARM }.run_with(1, |x, step| {
         time += step;
-        x.iter_mut().zip(&ways).for_each(|(x, [way, pace])| *x += step * (2.0 * way + 8.0 * f64::sin(pace * time)));
+        x.iter_mut().zip(&paces).for_each(|(x, pace)| *x += step * f64::cos(pace * time));
     });
-    let fit = fit_discs(&[frames]);
+    let fit = fit(frames, Given::default());
     assert_verdict(&fit, Status::Misfit, "Nothing that pairlaw offers helps");
     assert!(!fit.verdict.reasons.concat().contains("Try "), "{:?}", fit.verdict);
 }
