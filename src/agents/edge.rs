@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 
 use super::Tracks;
+use super::auto::CLEAR;
 use super::candidate::{Candidate, GLANCE};
 use super::forecast::Forecast;
 use super::layout::{Layout, Term};
@@ -126,6 +127,23 @@ impl Candidate {
 }
 
 impl Setting<'_> {
+    /// The share by which the curves are in doubt, if the tracks hardly show whether an agent counts itself.
+    pub fn doubt_of_counting(self, partners: f64) -> Result<Option<f64>> {
+        let own = self.candidate.neighbourhood;
+        if own.coupling != Coupling::Neighbours || own.nearest.is_some() {
+            return Ok(None);
+        }
+        let (sample, _) = &self.sample.part(self.tracks, FINE.0);
+        let forecast = |counts_self: bool| {
+            Setting { sample, ..self }
+                .with(self.candidate.feeling(Neighbourhood { counts_self, ..own }))
+                .forecast(CELLS)
+        };
+        let [lead, doubt] = forecast(own.counts_self)?.lead(&forecast(!own.counts_self)?, sample);
+        // The two differ by one part in n + 1, and most for the agents with few neighbours.
+        Ok((lead < CLEAR * doubt).then(|| 0.7 / (partners + 1.0)))
+    }
+
     /// The mean and the standard deviation of an edge between two ends, by its likelihood.
     fn sharpened(self, edge: Edge, [low, high]: [f64; 2]) -> Result<Estimate> {
         let (layout, own) = (self.layout(CELLS)?, self.candidate.neighbourhood);

@@ -75,7 +75,9 @@ impl Setting<'_> {
         if self.candidate.speed.is_some() {
             self.candidate.stepping = crate::Stepping::Discrete;
         }
-        let mut equations = self.linearised(self.predicting(columns, history, 1), ROUNDS, false, 0)?;
+        // Turns begin from no force at all, and large ones are far from linear.
+        let rounds = if self.candidate.speed.is_some() { 2 * ROUNDS } else { ROUNDS };
+        let mut equations = self.linearised(self.predicting(columns, history, 1), rounds, false, 0)?;
         let Candidate { model, is_blurred, speed, .. } = self.candidate;
         if (model.inertial || is_blurred) && speed.is_none() {
             let left = equations.residuals(&equations.normal(equations.all()).rough(0)?, equations.all());

@@ -30,10 +30,13 @@ pub(crate) fn fit(tracks: &Tracks, model: Model, given: Given, data: Data) -> Re
     let estimate = &Estimate::new(Setting { tracks, sample, candidate }, layout)?;
     // The rules of continuous motion are of second order in the change of the force.
     let (passed_on, spacing) = (estimate.passed_on(), (estimate.renewal() / 2.0).powi(2));
-    let (mut tables, mut weak) = (estimate.tables(passed_on.unwrap_or(0.0) + spacing), Vec::new());
+    let counting = estimate.setting.doubt_of_counting(layout.partners)?;
+    let doubt = passed_on.unwrap_or(0.0).hypot(counting.unwrap_or(0.0)).hypot(spacing);
+    let (mut tables, mut weak) = (estimate.tables(doubt), Vec::new());
     let mut allowances = Vec::from_iter(other_stepping(estimate, &mut tables, &mut weak)?);
     let width = |share: f64| Z * share * tables[0].1.mean_square(|_, phi, _| phi).sqrt();
     allowances.extend((spacing > 0.01).then(|| Allowance { cause: Cause::FrameSpacing, width: width(spacing) }));
+    allowances.extend(counting.map(|share| Allowance { cause: Cause::CountsSelf, width: width(share) }));
     allowances.extend(passed_on.map(|share| Allowance { cause: Cause::Stepping, width: width(share) }));
     let (explained, map) = rayon::join(|| estimate.explained(), || estimate.force_map());
     let ((explained, shifted), (force_map, anisotropy)) = (explained?, map?.unzip());
