@@ -82,7 +82,9 @@ pub use fit::{
     ForceMap, Forces, Horizon, Interaction, Kernel, Method, Norm, Norms, Outside, Propulsion, Solved, SpeciesDiffusion,
     Spectrum, Status, Tested, Vector, Verdict,
 };
-pub use frame::{Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species};
+pub use frame::{
+    Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species, Units,
+};
 pub use identify::{Basis, Knots, Space, Study};
 pub use model::{Bounds, Circle, Confinement, Coupling, Given, Model, Partners, Point, Sampling, Stepping, Walls};
 pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};

@@ -1,15 +1,15 @@
 //! The command line.
 
-use std::num::{NonZeroU16, NonZeroU64};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
 use super::check::CheckArgs;
+use super::fit::FitArgs;
+use super::input::InputArgs;
 use super::simulate::SimulateArgs;
-use super::study::StudyArgs;
-use crate::job::{FitJob, Gather, Input, InspectJob, KernelKind, MergeJob, ModelOptions, SketchJob};
-use crate::read::{Columns, ReadOptions, Selection, SpeciesColumn};
+use crate::job::{Gather, Input, InspectJob, KernelKind, MergeJob, ModelOptions, SketchJob};
 use crate::{Bounds, Confinement, Coupling, Partners, Point, Sampling, Stepping, Walls};
 
 const EXAMPLES: &str = "Examples:
@@ -68,40 +68,6 @@ pub enum Command {
     /// Print the script that completes commands and options in a shell
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args)]
-pub struct FitArgs {
-    #[command(flatten)]
-    pub gather: GatherArgs,
-    /// The diffusion constant [default: estimated]
-    #[arg(long, value_name = "V", value_parser = not_negative, conflicts_with = "equilibrium", help_heading = "Model")]
-    nu: Option<f64>,
-    /// The thermal energy of an equilibrium [default: forces are in units of kT]
-    #[arg(long, value_name = "V", value_parser = positive, help_heading = "Model")]
-    kt: Option<f64>,
-    #[command(flatten)]
-    study: StudyArgs,
-    /// Write the pair-distance density, the eigenfunctions and the integral kernels as NumPy arrays
-    #[arg(long, value_name = "FILE.npz", help_heading = "Output")]
-    arrays: Option<PathBuf>,
-    /// Write the fit as JSON; with -, print it instead of the text
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    json: Option<PathBuf>,
-    /// Write the force as a table; with -, print it instead of the text
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    csv: Option<PathBuf>,
-    /// Write the fit as a web page with plots, which needs no network
-    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
-    report: Option<PathBuf>,
-    /// Write the force for LAMMPS's pair_style table
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    lammps_table: Option<PathBuf>,
-    /// While reading, print the current fit as one JSON line every K frames
-    #[arg(long, value_name = "K", help_heading = "Output")]
-    every: Option<NonZeroU64>,
-    #[command(flatten)]
-    force: Force,
 }
 
 #[derive(Args)]
@@ -216,60 +182,6 @@ pub struct Force {
     pub force: bool,
 }
 
-#[derive(Args)]
-pub struct InputArgs {
-    /// Files, folders or sketches, each with its own runs; - is standard input
-    #[arg(required = true, value_name = "INPUT")]
-    paths: Vec<PathBuf>,
-    /// The time between successive frames; overrides the file
-    #[arg(long, value_name = "T", value_parser = positive, help_heading = "Input")]
-    dt: Option<f64>,
-    /// The time per count of the file's step number
-    #[arg(long, value_name = "T", value_parser = positive, help_heading = "Input")]
-    timestep: Option<f64>,
-    /// Use only these frames of each run, counted from 0 and without B; any part may be left out
-    #[arg(long, value_name = "A:B:STEP", help_heading = "Input")]
-    frames: Option<Selection>,
-    /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME
-    #[arg(long, value_name = "ROLES", help_heading = "Input")]
-    columns: Option<Columns>,
-    /// The column of species, or none to fit one kernel to all [default: the file's own types]
-    #[arg(long, value_name = "COLUMN|none", help_heading = "Input")]
-    species: Option<SpeciesColumn>,
-    /// Ignore identities
-    #[arg(long, help_heading = "Input")]
-    no_ids: bool,
-    /// Periodic sides; one stands for all axes, and inf is an open axis
-    #[arg(long = "box", value_name = "L", value_delimiter = ',', value_parser = side, help_heading = "Input")]
-    sides: Option<Vec<f64>>,
-    /// The array [time, x, …] is a density on a grid with these spacings; one stands for all axes
-    #[arg(long, value_name = "H", value_delimiter = ',', value_parser = positive, help_heading = "Input")]
-    density: Option<Vec<f64>>,
-    /// The frames are samples of an equilibrium, so positions are enough
-    #[arg(long, help_heading = "Model")]
-    equilibrium: bool,
-}
-
-impl FitArgs {
-    /// `call` is the command line, for the report.
-    pub fn job(self, call: String) -> FitJob {
-        FitJob {
-            gather: self.gather.gather(),
-            nu: self.nu,
-            kt: self.kt,
-            study: self.study.options(),
-            every: self.every,
-            json: self.json,
-            csv: self.csv,
-            arrays: self.arrays,
-            report: self.report,
-            lammps_table: self.lammps_table,
-            force: self.force.force,
-            call,
-        }
-    }
-}
-
 impl SketchArgs {
     pub fn job(self) -> SketchJob {
         SketchJob { gather: self.gather.gather(), output: Some(self.output), force: self.force.force }
@@ -290,7 +202,7 @@ impl InspectArgs {
 }
 
 impl GatherArgs {
-    fn gather(self) -> Gather {
+    pub fn gather(self) -> Gather {
         let equilibrium = self.input.equilibrium.then_some(Sampling::Equilibrium);
         let model = ModelOptions {
             sampling: equilibrium.or(self.independent.then_some(Sampling::Independent)),
@@ -318,27 +230,6 @@ impl GatherArgs {
             model,
             no_forces: self.no_forces,
             checkpoint: self.checkpoint,
-        }
-    }
-}
-
-impl InputArgs {
-    pub fn inputs(&self) -> Vec<Input> {
-        self.paths.iter().cloned().map(Input::Path).collect()
-    }
-
-    pub fn options(self) -> ReadOptions {
-        ReadOptions {
-            dt: self.dt,
-            timestep: self.timestep,
-            frames: self.frames.unwrap_or_default(),
-            columns: self.columns.unwrap_or_default(),
-            species: self.species.unwrap_or_default(),
-            no_ids: self.no_ids,
-            sides: self.sides,
-            density: self.density,
-            timeless: self.equilibrium,
-            ..ReadOptions::default()
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::args::{Force, InputArgs};
+use super::args::Force;
+use super::input::InputArgs;
 use crate::job::CheckJob;
 
 #[derive(Args)]

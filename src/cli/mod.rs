@@ -2,6 +2,8 @@
 
 mod args;
 mod check;
+mod fit;
+mod input;
 mod progress;
 mod simulate;
 mod study;

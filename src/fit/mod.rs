@@ -14,7 +14,7 @@ pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
 
 use crate::sketch::Previews;
-use crate::{Bounds, Circle, Coupling, Data, Model, Point, Sampling, Stepping};
+use crate::{Bounds, Circle, Coupling, Data, Model, Point, Sampling, Stepping, Units};
 
 /// The version of the JSON form. Raise it, and migrate the old one, when a field changes its meaning or goes.
 pub(crate) const FORMAT: u32 = 1;
@@ -162,6 +162,9 @@ pub struct Fitted {
     /// The options that repeat the choice of `--auto`.
     #[serde(default)]
     pub options: Option<String>,
+    /// The units of the data, where the file or the user names them.
+    #[serde(default)]
+    pub units: Option<Units>,
 }
 
 impl Fitted {
@@ -190,6 +193,7 @@ impl Fitted {
             speed: None,
             arena: model.arena,
             options: None,
+            units: None,
         }
     }
 

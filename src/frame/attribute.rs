@@ -7,21 +7,21 @@ use crate::{Error, Result};
 
 /// Makes [`Attribute`] from its table, so that no variant can lack its row.
 macro_rules! attributes {
-    ($($(#[doc = $doc:literal])* $(#[cfg($only:meta)])? $variant:ident => $row:expr,)*) => {
+    ($($(#[doc = $doc:literal])* $variant:ident => $row:expr,)*) => {
         /// A value that each particle of a [`Frame`](crate::Frame) may have. It keeps the units of its file.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Attribute {
-            $($(#[doc = $doc])* $(#[cfg($only)])? $variant,)*
+            $($(#[doc = $doc])* $variant,)*
         }
 
         impl Attribute {
             /// Every attribute.
-            pub const ALL: &[Self] = &[$($(#[cfg($only)])? Self::$variant,)*];
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub(crate) fn row(self) -> &'static Row {
                 match self {
-                    $($(#[cfg($only)])? Self::$variant => &$row,)*
+                    $(Self::$variant => &$row,)*
                 }
             }
         }
@@ -57,8 +57,7 @@ attributes! {
         columns: &[],
         gsd: None,
     },
-    /// Tests the reading of single numbers, for as long as no other row is one.
-    #[cfg(test)]
+    /// The electric charge.
     Charge => Row {
         name: "charges",
         is_vector: false,
@@ -66,6 +65,24 @@ attributes! {
         keys: "charges charge",
         columns: &["q"],
         gsd: Some("particles/charge"),
+    },
+    /// The number of the particle's molecule. A particle whose number no other has is a molecule of its own.
+    Molecule => Row {
+        name: "molecules",
+        is_vector: false,
+        unit: "number",
+        keys: "molecules molecule mol molid",
+        columns: &["mol"],
+        gsd: None,
+    },
+    /// The mass, which places the centre of a molecule.
+    Mass => Row {
+        name: "masses",
+        is_vector: false,
+        unit: "mass",
+        keys: "masses mass",
+        columns: &["mass"],
+        gsd: Some("particles/mass"),
     },
 }
 

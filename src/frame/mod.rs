@@ -11,6 +11,7 @@ mod masses;
 pub(crate) mod motion;
 mod reel;
 mod species;
+mod units;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ pub(crate) use masses::Masses;
 pub(crate) use reel::{Reel, is_same};
 pub(crate) use species::sorted_names;
 pub use species::{MAX_SPECIES, Species};
+pub use units::Units;
 
 use crate::{Error, Result};
 

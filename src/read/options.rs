@@ -18,7 +18,7 @@ pub struct ReadOptions {
     pub columns: Columns,
     /// Where the species of the particles are from.
     pub species: SpeciesColumn,
-    /// Read these too, beside the weights. Each is used only if every particle has it.
+    /// Read these too, beside weights, charges and molecules. Each is used only if every particle has it.
     pub attributes: Vec<Attribute>,
     /// The same as [`Attribute::Velocity`] among the `attributes`.
     pub velocities: bool,
@@ -59,7 +59,7 @@ impl ReadOptions {
     pub(super) fn wanted(&self) -> impl Iterator<Item = Attribute> {
         let is_wanted = |attribute: &Attribute| {
             self.attributes.contains(attribute)
-                || *attribute == Attribute::Weight
+                || [Attribute::Weight, Attribute::Charge, Attribute::Molecule].contains(attribute)
                 || (self.velocities && *attribute == Attribute::Velocity)
         };
         Attribute::ALL.iter().copied().filter(is_wanted)
