@@ -65,6 +65,7 @@ pub use limits::MAX_LINE_BYTES;
 pub use options::{Columns, ReadOptions, Selection, SpeciesColumn};
 pub(crate) use seams::PERIODIC_WORLD;
 
+use crate::frame::Units;
 use crate::{Error, Frame, Result};
 use axes::Axes;
 use clock::Clock;
@@ -125,6 +126,7 @@ pub struct Description {
 pub struct Reader {
     name: Arc<str>,
     description: Description,
+    units: Option<Units>,
     runs: Runs,
     ahead: VecDeque<RawFrame>,
     globe: Option<Globe>,
@@ -172,6 +174,11 @@ impl Reader {
     /// How the input was understood.
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// The system of units, if the file or its format names one.
+    pub fn units(&self) -> Option<Units> {
+        self.units
     }
 
     /// What the user should know, at most one line of each kind. Complete once iteration has ended.
@@ -235,6 +242,7 @@ impl Reader {
         Ok(Self {
             name: name.into(),
             description: Description { format: layout.format, layout: summary, timing: clock.timing(), is_stepped },
+            units: layout.system,
             runs,
             ahead: ahead.into(),
             globe,

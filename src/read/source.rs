@@ -5,7 +5,7 @@ use super::types::Types;
 use super::units::Unit;
 use super::warnings::Warnings;
 use crate::Result;
-use crate::frame::{Attributes, pick};
+use crate::frame::{Attributes, Units, pick};
 
 /// The id of a particle that is linked to no other frame.
 pub(super) const UNLINKED: u64 = u64::MAX;
@@ -34,6 +34,8 @@ pub(super) struct Layout {
     pub axes: Vec<String>,
     /// The unit of each, as far as the file gives them.
     pub units: Vec<Option<Unit>>,
+    /// The system of units, if the file or its format names one.
+    pub system: Option<Units>,
     /// The axes that `--columns` asks for. If there are none, all that vary are used.
     pub wanted: Vec<String>,
     /// The column that the types are from.

@@ -113,3 +113,13 @@ fn faults_are_blamed() {
     refused(dump([0]).replace("ATOMS\n2", "ATOMS\n99999999"), "", &["ends before the data"]);
     refused(dump([0]).replace("OF ATOMS", "OF ENTRIES"), "", &["line 3", "dump of atoms"]);
 }
+
+#[test]
+fn the_units_are_those_that_the_dump_names() {
+    let frame = "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS\n0 9\n0 9\n0 9\nITEM: ATOMS x y\n1 2\n";
+    for (head, units) in [("", "None"), ("ITEM: UNITS\nreal\n", "Some(Real)"), ("ITEM: UNITS\nnew\n", "None")] {
+        let text = std::io::Cursor::new(format!("{head}{frame}"));
+        let reader = pairlaw::read::Reader::new("in", text, &Default::default()).unwrap();
+        assert_eq!(format!("{:?}", reader.units()), units);
+    }
+}

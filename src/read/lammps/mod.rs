@@ -12,6 +12,7 @@ use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::text::{printable, quote};
 use super::warnings::Warnings;
 use super::words::{Words, warn_of_cut};
+use crate::frame::Units;
 use crate::{Error, Result};
 use atoms::Atoms;
 
@@ -26,17 +27,23 @@ struct Dump {
     options: ReadOptions,
     /// Of the first frame, which the others must agree with.
     first: Option<(Atoms, Stamp)>,
+    system: Option<Units>,
 }
 
 fn is_item(line: &str) -> bool {
     line.trim_start().starts_with("ITEM:")
 }
 
+/// The system that the `units` command calls so.
+fn system(name: &[u8]) -> Option<Units> {
+    serde_json::from_value(printable(name).into()).ok()
+}
+
 fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn Source>> {
     let mut words = Words::new(input);
     // On standard output, LAMMPS's greeting comes first.
     while words.advance()? && !is_item(&printable(&words.line.text)) {}
-    Ok(Box::new(Dump { words, pending: true, options: options.clone(), first: None }))
+    Ok(Box::new(Dump { words, pending: true, options: options.clone(), first: None, system: None }))
 }
 
 impl Source for Dump {
@@ -74,6 +81,7 @@ impl Source for Dump {
             axes,
             species: atoms.species_name(),
             stamp: *stamp,
+            system: self.system,
             is_stepped: Some(false),
             ..Layout::default()
         }
@@ -87,7 +95,10 @@ impl Dump {
         let atoms = loop {
             let item = printable(&self.words.line.text);
             match item.split_whitespace().collect::<Vec<_>>()[..] {
-                ["ITEM:", "UNITS"] if step.is_none() => self.words.expect_line()?,
+                ["ITEM:", "UNITS"] if step.is_none() => {
+                    self.words.expect_line()?;
+                    self.system = self.system.or(system(self.words.word(0)));
+                }
                 ["ITEM:", "TIME"] if time.is_none() && count.is_none() => time = Some(self.numbers::<1>()?[0]),
                 ["ITEM:", "TIMESTEP"] if step.is_none() => step = Some(self.numbers::<1>()?[0]),
                 ["ITEM:", "NUMBER", "OF", "ATOMS"] => {

@@ -255,6 +255,7 @@ impl Particles {
         Layout {
             is_stepped: ((has("step") && has("agentid")) || (has("xcor") && has("ycor"))).then_some(true),
             grid: None,
+            system: None,
             is_bare: false,
             format: heading.format,
             summary: parts.join(", ") + &unused,
