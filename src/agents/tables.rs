@@ -3,7 +3,7 @@
 use super::estimate::Estimate;
 use super::layout::Term;
 use crate::base::statistics::Z;
-use crate::basis::potential;
+use crate::basis::potentials;
 use crate::{Drive, Kernel, Vector};
 
 /// The points of a table, at least.
@@ -46,13 +46,20 @@ impl Estimate<'_> {
             Z * ((spread.row(k) * design.row(k).transpose()).max(0.0) + allowed * allowed).sqrt()
         };
         let seen = |of: &dyn Fn(usize) -> f64| (0..r.len()).map(|k| (r[k] >= near).then(|| up * of(k))).collect();
-        let potential = potential(&r, value);
+        let integrals = potentials(&r, |r| knots.design(r));
+        let (potential, spread) = (&integrals * &posterior.mean, &integrals * &posterior.covariance);
+        let potential_width = |k: usize| {
+            let allowed = (EXACT * size * (far - r[k])).hypot(doubt * potential[k]);
+            Z * ((spread.row(k) * integrals.row(k).transpose()).max(0.0) + allowed * allowed).sqrt()
+        };
         Kernel {
             between: pair.filter(|_| tracks.kinds() > 1).map(|pair| pair.map(|kind| tracks.species[kind].clone())),
             phi: seen(&|k| value(r[k])),
             low: seen(&|k| value(r[k]) - width(k)),
             high: seen(&|k| value(r[k]) + width(k)),
             potential: seen(&|k| potential[k]),
+            potential_low: seen(&|k| potential[k] - potential_width(k)),
+            potential_high: seen(&|k| potential[k] + potential_width(k)),
             rho: r.iter().map(|&r| density.at(r) / across).collect(),
             observed: r.iter().map(|&r| density.is_observed(r)).collect(),
             r: r.iter().map(|r| across * r).collect(),

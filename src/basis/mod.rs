@@ -10,6 +10,6 @@ mod sums;
 pub(crate) use density::PairDensity;
 pub(crate) use grid::{Grid, PER_OCTAVE};
 pub(crate) use histogram::{Histogram, Node};
-pub(crate) use potential::potential;
+pub(crate) use potential::{potential, potentials};
 pub(crate) use splines::{Splines, b_splines};
 pub(crate) use sums::CellSums;

@@ -46,7 +46,7 @@ impl Alignment {
     /// The same table with ψ in the place of φ, for what interpolates or draws a kernel.
     pub fn table(&self) -> Kernel {
         let Self { between, r, psi, low, high, rho, observed } = self.clone();
-        Kernel { between, potential: vec![None; r.len()], r, phi: psi, low, high, rho, observed }
+        Kernel { between, ..Kernel::of_curve(r, [psi, low, high], rho, observed) }
     }
 }
 
@@ -60,7 +60,7 @@ impl Propulsion {
     /// The same table with the speed in the place of r and f in that of φ.
     pub fn table(&self) -> Kernel {
         let Self { speed, value, low, high, rho, observed } = self.clone();
-        Kernel { between: None, potential: vec![None; speed.len()], r: speed, phi: value, low, high, rho, observed }
+        Kernel::of_curve(speed, [value, low, high], rho, observed)
     }
 }
 

@@ -20,6 +20,12 @@ pub struct Kernel {
     pub high: Vec<Option<f64>>,
     /// The integral of φ that is zero at the last distance.
     pub potential: Vec<Option<f64>>,
+    /// The lower edge of its pointwise 95% band. Fits of earlier releases leave it empty.
+    #[serde(default)]
+    pub potential_low: Vec<Option<f64>>,
+    /// Its upper edge.
+    #[serde(default)]
+    pub potential_high: Vec<Option<f64>>,
     /// The density of the pair distances.
     pub rho: Vec<f64>,
     /// False where too few pairs lie to say anything.
@@ -27,6 +33,17 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The table of a curve that has no potential.
+    pub(super) fn of_curve(
+        r: Vec<f64>,
+        [phi, low, high]: [Vec<Option<f64>>; 3],
+        rho: Vec<f64>,
+        observed: Vec<bool>,
+    ) -> Self {
+        let [potential, potential_low, potential_high] = [(); 3].map(|()| vec![None; r.len()]);
+        Self { between: None, r, phi, low, high, potential, potential_low, potential_high, rho, observed }
+    }
+
     /// φ at any distance; `None` outside the distances seen.
     pub fn at(&self, r: f64) -> Option<f64> {
         self.interpolate(&self.phi, r)
@@ -45,16 +62,22 @@ impl Kernel {
             (self.phi[k], self.potential[k]) = (Some(values[k]), Some(potential));
             (self.low[k], self.high[k]) =
                 (self.low[k].map(|low| low.min(values[k])), self.high[k].map(|high| high.max(values[k])));
+            self.potential_low[k] = self.potential_low[k].map(|low| low.min(potential));
+            self.potential_high[k] = self.potential_high[k].map(|high| high.max(potential));
         }
     }
 
     /// Stretches the band by how far another estimate at the same distances lies. Returns the root mean square of that.
     pub(crate) fn stretch_to(&mut self, other: &Self) -> f64 {
-        let shifts = Vec::from_iter(other.phi.iter().zip(&self.phi).map(|(theirs, ours)| Some((*theirs)? - (*ours)?)));
-        for (k, shift) in shifts.iter().map(|own| own.unwrap_or(0.0)).enumerate() {
-            (self.low[k], self.high[k]) =
-                (self.low[k].map(|low| low + shift.min(0.0)), self.high[k].map(|high| high + shift.max(0.0)));
-        }
+        let stretch = |[ours, theirs]: [&[Option<f64>]; 2], low: &mut [Option<f64>], high: &mut [Option<f64>]| {
+            let shifts = Vec::from_iter(theirs.iter().zip(ours).map(|(theirs, ours)| Some((*theirs)? - (*ours)?)));
+            for ((low, high), shift) in low.iter_mut().zip(high).zip(shifts.iter().map(|own| own.unwrap_or(0.0))) {
+                (*low, *high) = (low.map(|low| low + shift.min(0.0)), high.map(|high| high + shift.max(0.0)));
+            }
+            shifts
+        };
+        stretch([&self.potential, &other.potential], &mut self.potential_low, &mut self.potential_high);
+        let shifts = stretch([&self.phi, &other.phi], &mut self.low, &mut self.high);
         Self { phi: shifts, ..self.clone() }.mean_square(|_, shift, _| shift).sqrt()
     }
 

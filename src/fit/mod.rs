@@ -244,6 +244,7 @@ impl Estimate {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a fit has at most one")]
 pub enum Outside {
     /// One velocity for all particles.
     Drift {

@@ -7,7 +7,7 @@ use super::band::Query;
 use crate::base::linalg::side_by_side;
 use crate::base::statistics::Z;
 use crate::base::vector::length;
-use crate::basis::potential;
+use crate::basis::potentials;
 use crate::equations::{Pairing, Unknowns};
 use crate::rules::Problem;
 use crate::terms::{Field, Friction, Span, Well};
@@ -81,8 +81,9 @@ fn curve(solution: &Solution, unknowns: &Unknowns, group: usize, span: &Span) ->
             "Check --nu, --kt and --dt against the units of the data",
         ));
     }
-    let mean = &solution.posterior(group, span).mean;
-    let potential = potential(&r, |r| splines.combine(r, |k| mean[span.columns.start + k]));
+    // An allowance may err the same way at all distances, and so add up from the last one inwards.
+    let (design, places) = (potentials(&r, |r| splines.design(r)), r.iter().map(|&r| (far, far - r)).collect());
+    let potential = solution.band(Query { unknowns, group, span, design, places });
     let seen = |values: Vec<f64>| {
         r.iter().zip(values).map(|(&r, value)| (r >= near * (1.0 - 1e-9)).then_some(value)).collect()
     };
@@ -91,7 +92,9 @@ fn curve(solution: &Solution, unknowns: &Unknowns, group: usize, span: &Span) ->
         phi: seen(value),
         low: seen(low),
         high: seen(high),
-        potential: seen(potential),
+        potential: seen(potential.value),
+        potential_low: seen(potential.low),
+        potential_high: seen(potential.high),
         rho: r.iter().map(|&r| density.at(r)).collect(),
         observed: r.iter().map(|&r| density.is_observed(r)).collect(),
         r,

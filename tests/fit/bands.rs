@@ -9,10 +9,21 @@ fn many(world: World, solve: impl Fn(Vec<pairlaw::Frame>) -> Fit + Sync) -> Vec<
     (100..124).into_par_iter().map(|seed| solve(world.run(seed))).collect()
 }
 
+/// The share of the pairs at whose distance the band of the potential holds the integral of the true force.
+fn potential_coverage(fit: &Fit, truth: fn(f64) -> f64) -> f64 {
+    let kernel = fit.kernel();
+    mean_over_pairs(fit, |r, _, _, _| {
+        let (k, step) = (kernel.r.partition_point(|&own| own < r), (kernel.r[kernel.r.len() - 1] - r) / 2000.0);
+        let potential = -step * (0..2000).map(|part| truth(r + step * (f64::from(part) + 0.5))).sum::<f64>();
+        f64::from((kernel.potential_low[k].unwrap()..=kernel.potential_high[k].unwrap()).contains(&potential))
+    })
+}
+
 #[track_caller]
 fn assert_calibrated(fits: &[Fit], truth: fn(f64) -> f64) {
     let mean = |part: &dyn Fn(&Fit) -> f64| fits.iter().map(part).sum::<f64>() / fits.len() as f64;
     assert_below(0.88, mean(&|fit| coverage(fit, truth)));
+    assert_below(0.88, mean(&|fit| potential_coverage(fit, truth)));
     // Nor may the band be idly wide: where there is a force, a third of it must miss often.
     let narrow = |fit: &Fit| {
         mean_over_pairs(fit, |r, phi, low, high| {
