@@ -1,7 +1,7 @@
 """The error of the force in L2 of the pair distances, and the coverage of its band: medians of five seeds."""
 
 import numpy as np
-from systems import PAPER, Array, System, distances, fit
+from systems import PAPER, Array, System, distances, fit, scores_at
 
 BLOBS: list[tuple[list[float], float]] = [([-1.5, 0], 0.5), ([1.5, 0.5], 0.8), ([0, 2], 0.3)]
 
@@ -17,16 +17,14 @@ SYSTEMS = PAPER | {
 
 
 def trial(system: System, seed: int) -> list[float]:
-    positions, found = system.run(seed), []
+    positions = system.run(seed)
+    found: list[float] = []
     r = np.concatenate([distances(x)[np.triu_indices(len(x), 1)][::50] for x in positions])
     truth = system.phi(r)
     for given in (["--no-ids", "--continuous", "--nu", system.nu], ["--no-ids", "--continuous"]):
         kernel = fit(positions, "--dt", system.dt, *given)["kernels"][0]
-        known = [k for k, value in enumerate(kernel["phi"]) if value is not None]
-        grid = [kernel["r"][k] for k in known]
-        phi, low, high = (np.interp(r, grid, [kernel[name][k] for k in known]) for name in ("phi", "low", "high"))
-        found += [np.linalg.norm(phi - truth) / np.linalg.norm(truth), np.mean((low <= truth) & (truth <= high))]
-    return [float(value) for value in found]
+        found += scores_at(kernel, r, truth)[:2]
+    return found
 
 
 def main() -> None:

@@ -64,10 +64,31 @@ def fit(positions: Array, *options: object) -> dict[str, Any]:
         return dict(json.loads(subprocess.run(call, stdout=subprocess.PIPE, check=True).stdout))
 
 
+def scores_at(kernel: dict[str, Any], r: Array, truth: Array) -> tuple[float, float, float]:
+    """The relative error, the coverage and the strength, over a sample of the data's own pair distances."""
+    grid, *columns = (np.array(kernel[name], dtype=float) for name in ("r", "phi", "low", "high"))
+    known = np.isfinite(columns[0])
+    phi, low, high = (np.interp(r, grid[known], column[known]) for column in columns)
+    error, covered = np.linalg.norm(phi - truth) / np.linalg.norm(truth), np.mean((low <= truth) & (truth <= high))
+    return float(error), float(covered), float(phi @ truth / (truth @ truth))
+
+
+def _shares(kernel: dict[str, Any]) -> Array:
+    """Of the pairs, at each distance of the table."""
+    r, phi, rho = (np.array(kernel[name], dtype=float) for name in ("r", "phi", "rho"))
+    return np.where(np.isfinite(phi), rho * np.gradient(r), 0)
+
+
+def strength(kernel: dict[str, Any], truth: Array) -> float:
+    """The multiple of the truth that is nearest to the fit."""
+    weights = _shares(kernel)
+    return float(weights @ np.nan_to_num(np.array(kernel["phi"], dtype=float) * truth) / (weights @ truth**2))
+
+
 def scores(kernel: dict[str, Any], truth: Array) -> tuple[float, float]:
     """The relative error over the pair distances, and the share of them at which the band holds the truth."""
-    r, phi, low, high, rho = (np.array(kernel[name], dtype=float) for name in ("r", "phi", "low", "high", "rho"))
-    weights = np.where(np.isfinite(phi), rho * np.gradient(r), 0)
+    phi, low, high = (np.array(kernel[name], dtype=float) for name in ("phi", "low", "high"))
+    weights = _shares(kernel)
     error = np.sqrt(weights @ np.nan_to_num(phi - truth) ** 2 / (weights @ truth**2))
     return float(error), float(np.average((low <= truth) & (truth <= high), weights=weights))
 
