@@ -32,10 +32,12 @@ pub struct Pushed {
     pub attributes: Vec<(Attribute, Vec<f64>)>,
     /// The lowest and the highest corner of a periodic box, and its tilts.
     pub region: Option<([Vec<f64>; 2], [f64; 3])>,
+    /// In its place, the edges of a box in three dimensions that points anywhere, and whether each repeats.
+    pub lattice: Option<([[f64; 3]; 3], [bool; 3])>,
 }
 
 /// What all frames must agree in: the dimension, and whether there are times, ids and species.
-type Kind = (usize, [bool; 3]);
+pub(super) type Kind = (usize, [bool; 3]);
 
 pub struct Feed {
     options: ReadOptions,
@@ -73,15 +75,10 @@ impl Feed {
 
     /// `None` if the frame is empty, repeated or not selected.
     pub(crate) fn push(&mut self, frame: Pushed) -> Result<Option<Snapshot<Place>>> {
-        let kind = (frame.dimension, [frame.time.is_some(), frame.ids.is_some(), frame.species.is_some()]);
-        let raw = self.raw(frame)?;
+        let kind = frame.kind();
+        self.open.iter().try_for_each(|(.., first)| frame.check_like(*first))?;
+        let raw = frame.raw(self.run, self.count)?;
         let reader = match &mut self.open {
-            Some((.., first)) if *first != kind => {
-                return Err(Error::new(
-                    "this frame differs from the first in its axes, or in whether it has a time, ids or species",
-                    "Give the same in every frame",
-                ));
-            }
             Some((reader, sender, _)) => sender.send(raw).map(|()| reader).expect("the reader has the receiver"),
             // Nothing could be settled from an empty frame.
             None if raw.positions.is_empty() => return Ok(None),
@@ -96,8 +93,21 @@ impl Feed {
         self.count += 1;
         reader.next_selected()
     }
+}
 
-    fn raw(&self, Pushed { time, dimension, positions, ids, species, attributes, region }: Pushed) -> Result<RawFrame> {
+impl Pushed {
+    pub(super) fn kind(&self) -> Kind {
+        (self.dimension, [self.time.is_some(), self.ids.is_some(), self.species.is_some()])
+    }
+
+    pub(super) fn check_like(&self, first: Kind) -> Result<()> {
+        let cause = "this frame differs from the first in its axes, or in whether it has a time, ids or species";
+        if self.kind() == first { Ok(()) } else { Err(Error::new(cause, "Give the same in every frame")) }
+    }
+
+    /// Without a time of its own, it is stamped with its `number`.
+    pub(super) fn raw(self, run: u64, number: u64) -> Result<RawFrame> {
+        let Self { time, dimension, mut positions, ids, species, attributes, region, lattice } = self;
         let count = positions.len() / dimension.max(1);
         check_frame(count as u64, dimension as u64)?;
         for (what, given) in [("ids", &ids), ("species", &species)] {
@@ -107,7 +117,7 @@ impl Feed {
             }
         }
         attributes.iter().try_for_each(|(attribute, values)| attribute.check_count(values.len(), count, dimension))?;
-        let stamp = time.unwrap_or(self.count as f64);
+        let stamp = time.unwrap_or(number as f64);
         if !stamp.is_finite() {
             return Err(Error::new(format!("the time is {stamp}"), "Give every frame its time"));
         }
@@ -116,20 +126,25 @@ impl Feed {
             names.iter().for_each(|name| name.field().add_to(&mut types));
             types
         });
+        let region = match lattice.filter(|_| dimension == 3) {
+            Some((edges, periodic)) => Some(Box::new(Region::general([0.0; 3], edges, periodic))),
+            None => region.map(|(corners, tilt)| upright(&corners, tilt, dimension)).transpose()?,
+        };
+        region.iter().for_each(|region| region.turn(&mut positions, dimension));
         Ok(RawFrame {
-            run: self.run,
+            run,
             stamp,
             positions,
             ids: ids.map(|ids| ids.iter().map(|id| identity(id.field())).collect()),
             types,
             attributes: attributes.into_iter().collect(),
-            region: region.map(|(corners, tilt)| upright(&corners, tilt, dimension)).transpose()?,
+            region,
             ..RawFrame::default()
         })
     }
 }
 
-fn layout((dimension, [has_time, has_ids, has_species]): Kind) -> Layout {
+pub(super) fn layout((dimension, [has_time, has_ids, has_species]): Kind) -> Layout {
     Layout {
         format: "frame",
         axes: (1..=dimension).map(|axis| axis.to_string()).collect(),

@@ -42,6 +42,7 @@ mod seams;
 mod source;
 mod species;
 mod staggered;
+mod stream;
 mod table;
 mod text;
 mod types;

@@ -9,12 +9,14 @@ use super::{Array, Elements, anndata, archive, unwritten};
 use crate::read::input::Meter;
 use crate::read::source::{Layout, RawFrame, Source};
 use crate::read::table::{self, Batches, Columnar, Heading};
+use crate::read::units::Unit;
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, Reader};
 use crate::{Error, Result};
 
 pub(crate) use crate::read::feed::Feed;
 pub use crate::read::feed::Pushed;
+pub use crate::read::stream::{Stream, Streamed};
 pub use crate::read::table::Value;
 
 /// Data that a program lends to a [`Reader`].
@@ -31,6 +33,23 @@ pub enum Memory {
     Table(Vec<Lent>),
     /// Columns that are named by their paths in an .h5ad file.
     AnnData(Vec<Lent>),
+    /// As in a NetCDF file.
+    Dataset(Vec<Variable>),
+    /// Frames one after another.
+    Stream(Stream),
+}
+
+/// An array whose indices have names.
+#[derive(Clone)]
+pub struct Variable {
+    /// Its elements.
+    pub array: Lent,
+    /// The name of each index.
+    pub indices: Vec<String>,
+    /// The name of its unit, which may be empty.
+    pub unit: String,
+    /// Whether it holds dates or durations, as seconds.
+    pub is_date: bool,
 }
 
 /// An array. Its elements are asked for only if they are used.
@@ -88,6 +107,10 @@ fn open(memory: &Memory, options: &ReadOptions, warnings: &mut Warnings) -> Resu
         Memory::Arrays(all) => {
             return archive::open("arrays", all.iter().map(Lent::member).collect(), None, false, options, warnings);
         }
+        Memory::Dataset(all) => {
+            return archive::open("arrays", all.iter().map(Variable::member).collect(), None, false, options, warnings);
+        }
+        Memory::Stream(stream) => return stream.source(options),
         Memory::Table(all) => (all.clone(), Heading::new("table", names(all), false)),
         Memory::AnnData(all) => (all.clone(), anndata::heading(&names(all), false, options)?),
     };
@@ -124,6 +147,13 @@ impl Lent {
             Chunk::Numbers(numbers) => Ok(numbers.chunks_exact(width.max(1) as usize).map(row).collect()),
             Chunk::Values(values) => Ok(values),
         })))
+    }
+}
+
+impl Variable {
+    fn member(&self) -> Member {
+        let (indices, unit) = (self.indices.clone(), Unit::new(&self.unit));
+        Member { indices, unit, is_date: self.is_date, ..self.array.member() }
     }
 }
 
