@@ -1,24 +1,19 @@
 """The commands as functions."""
 
 import json
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from . import _native
-from ._data import Lent
 from ._fit import Fit
 from ._inputs import Input, inputs
 from ._options import FitOptions, InspectOptions, MergeOptions, SketchOptions, checked, spelt_out
 from ._sketch import Sketch
+from ._warning import warn
 
 # The report names no more inputs than these.
 NAMED = 3
-
-
-class Warning(UserWarning):
-    """Something was left out or assumed, or the verdict is not `good`."""
 
 
 @spelt_out
@@ -30,8 +25,10 @@ def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
     - an array [frame, particle, axis] or [run, frame, particle, axis], with NaN or a mask where a particle is not seen
     - a list of frames [particle, axis], which may differ in length
     - a dict of arrays, such as `{"positions": x, "times": t, "species": kinds}`
-    - a pandas or Polars DataFrame, or an AnnData object
-    - a path, or a `Sketch`
+    - a pandas or Polars DataFrame, an AnnData or xarray object, or Mesa's DataCollector
+    - an MDAnalysis Universe or selection, or ASE's Atoms or a list of them
+    - a generator of frames, each an array or a dict with the keywords of `Sketch.push`
+    - a path, a `Sketch` or a `Trajectory`
 
     The options are those of `pairlaw fit --help`: `dt=0.1`, `no_ids=True`, `box=(10, 10)`, `frames=slice(100, None)`,
     `columns={"pos": ["u", "v"]}`, `lambda_=0.1`, `report="fit.html"`.
@@ -40,8 +37,7 @@ def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
     call = _call(given, options)
     result = Fit._of(*_native.fit(given, checked("fit", FitOptions, options), call), call)
     doubts = [f"the verdict is {result.verdict}: {' '.join(result.reasons)}"] if result.verdict != "good" else []
-    for line in result.warnings + doubts:
-        warnings.warn(line, Warning, stacklevel=2)
+    warn(result.warnings + doubts)
     return result
 
 
@@ -75,7 +71,7 @@ def sketch(*data: object, **options: Unpack[SketchOptions]) -> Sketch:
 def merge(*sketches: object, **options: Unpack[MergeOptions]) -> Sketch:
     """Joins sketches or their files, of separate runs or of slices of one run, into a new one."""
     given = inputs(sketches)
-    if any(isinstance(item, tuple) and isinstance(item[1], Lent) for item in given):
+    if any(isinstance(item, tuple) and not isinstance(item[1], _native.Sketch) for item in given):
         raise TypeError("only sketches can be merged. Make them with pairlaw.sketch.")
     return Sketch._of(_native.merge(given, checked("merge", MergeOptions, options)))
 

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,9 @@ class Array:
     shape: tuple[int, ...]
     is_text: bool
     chunks: Callable[[], Iterator[Chunk]]
+    indices: Sequence[str] = ()
+    unit: str = ""
+    is_date: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,19 @@ def is_of(value: object, module: str, name: str) -> bool:
 
 def is_array(value: Any) -> bool:
     """Of NumPy, or of a library like it, such as h5py or Zarr; but not a table."""
-    return hasattr(value, "shape") and hasattr(value, "dtype") and not getattr(value.dtype, "names", None)
+    # A delayed object of Dask has every attribute, and each is delayed too.
+    has_shape = isinstance(getattr(value, "shape", None), tuple)
+    return has_shape and hasattr(value, "dtype") and not getattr(value.dtype, "names", None)
 
 
-def lend(data: Any) -> Lent:
+def lend(data: Any) -> Lent | None:
+    """`None` if it is neither an array nor a table."""
+    if is_of(data, "mesa", "Model") or is_of(data, "mesa", "DataCollector"):
+        data = _collected(getattr(data, "datacollector", data))
+    if is_of(data, "xarray", "DataArray"):
+        data = data.to_dataset(name="positions" if data.name is None else data.name)
+    if is_of(data, "xarray", "Dataset"):
+        return Lent("xarray", [_variable(str(name), variable) for name, variable in data.variables.items()])
     if is_of(data, "pandas", "DataFrame"):
         # Mesa keeps the step and the agent in the index.
         levels = [(name, data.index.get_level_values(k)) for k, name in enumerate(data.index.names)]
@@ -60,17 +72,40 @@ def lend(data: Any) -> Lent:
             parts.append(Array("X", data.shape, False, lambda: _chunks(data.X)))
         return Lent("AnnData", sorted(parts, key=lambda part: part.name))
     if isinstance(data, Mapping):
+        if "__header__" in data:
+            data = {name: _from_matlab(array) for name, array in data.items() if not name.startswith("__")}
         return Lent("arrays", [_array(str(name), array) for name, array in data.items()])
     if isinstance(data, np.ndarray) and data.dtype.names:
         return Lent("table", [_array(name, data[name]) for name in data.dtype.names])
     if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1):
         return _frames(data)
-    if is_array(data):
-        return Lent("array", [_array("positions", data)])
-    raise TypeError(
-        f"a {type(data).__name__} cannot be read. Give an array, a list of frames, a dict of arrays, a pandas or "
-        "Polars DataFrame, an AnnData object or a path; or push frames into a Sketch as they come."
-    )
+    return Lent("array", [_array("positions", data)]) if is_array(data) else None
+
+
+def _collected(collector: Any) -> Any:
+    """What Mesa has recorded of the agents. If it did so by their classes, those are the species."""
+    if getattr(collector, "agent_reporters", None):
+        return collector.get_agent_vars_dataframe()
+    if not getattr(collector, "agenttype_reporters", None):
+        raise Error(
+            "nothing was collected of the agents. Give a DataCollector whose agent_reporters have their positions."
+        )
+    tables = {kind.__name__: collector.get_agenttype_vars_dataframe(kind) for kind in collector.agenttype_reporters}
+    return sys.modules["pandas"].concat(tables, names=["species"]).sort_index(level="Step")
+
+
+def _variable(name: str, variable: Any) -> Array:
+    indices, unit = [str(index) for index in variable.dims], str(variable.attrs.get("units", ""))
+    return replace(_array(name, variable), indices=indices, unit=unit, is_date=variable.dtype.kind in "Mm")
+
+
+def _from_matlab(array: Any) -> Any:
+    """MATLAB has neither numbers nor vectors, only matrices, and each of its texts is an array."""
+    if not isinstance(array, np.ndarray) or array.ndim != 2 or 1 not in array.shape:
+        return array
+    if array.dtype == object and all(np.size(cell) == 1 for cell in array.flat):
+        array = np.array([cell.item() for cell in array.flat])
+    return array.squeeze()
 
 
 def frame(positions: Any, what: str = "a frame") -> Floats:
@@ -79,12 +114,14 @@ def frame(positions: Any, what: str = "a frame") -> Floats:
 
 
 def floats(array: Any) -> Floats:
-    """The array itself if it is of 64-bit floats in C order. Masked elements become NaN."""
+    """The array itself if it is of 64-bit floats in this machine's byte order. Masked elements become NaN."""
+    if hasattr(array, "toarray"):
+        array = array.toarray()
     if np.iscomplexobj(array):
         raise Error("complex numbers are no coordinates. Give numpy.stack([z.real, z.imag], -1).")
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(np.float64), np.nan)
-    return np.require(array, np.float64, ["C", "A", "E"])
+    return np.asarray(array, np.float64)
 
 
 def labels(items: Any) -> list[object]:
@@ -126,7 +163,7 @@ def _frame(positions: Any, what: str) -> Any:
 
 def _frames(items: Any) -> Lent:
     frames = [_frame(item, f"frame {k}") for k, item in enumerate(items)]
-    filled = [frame for frame in frames if len(frame)]
+    filled = [frame for frame in frames if frame.shape[0]]
     axes = sorted({frame.shape[1] for frame in filled})
     if len(axes) > 1:
         raise Error(f"some frames have {axes[0]} axes, and others {axes[1]}. Give each the shape [particle, axis].")
@@ -137,7 +174,7 @@ def _frames(items: Any) -> Lent:
             batch = [floats(frame) for frame in filled[start : start + step]]
             yield np.concatenate(batch) if step > 1 else batch[0]
 
-    counts = [len(frame) for frame in frames]
+    counts = [frame.shape[0] for frame in frames]
     return Lent("frames", [Array("positions", (sum(counts), *axes), False, chunks)], counts)
 
 
@@ -170,6 +207,8 @@ def _chunks(array: Any) -> Iterator[Chunk]:
     if not array.shape:
         yield _plain(np.reshape(array, 1))
         return
+    # Other sparse formats give their rows slowly, or not at all.
+    array = array.tocsr() if hasattr(array, "tocsr") else array
     count, size = array.shape[0], math.prod(array.shape[1:])
     if len(array.shape) > 3 and size > CHUNK:
         step = _step(math.prod(array.shape[2:]))

@@ -1,22 +1,25 @@
 """The result of a fit."""
 
-from __future__ import annotations
-
 import html
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._agents import Compared, Drive, ForceMap
 from ._curves import Alignment, Curve, Kernel, Propulsion, draw, read
 from ._data import Floats
+from ._options import CheckOptions, SimulateOptions, spelt_out
+from ._simulate import Check, check, simulate
+from ._tables import PARTS, to_pandas
+from ._trajectory import Trajectory
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
 
 Term = Literal["force", "alignment", "propulsion", "speeding", "turning"]
@@ -158,6 +161,31 @@ class Fit:
         """What was left out or assumed."""
         return list(self._content["warnings"])
 
+    @property
+    def parts(self) -> list[str]:
+        """The names that `to_arrays` and `to_pandas` take for this fit."""
+        return [name for name, columns in PARTS.items() if columns(self._content)]
+
+    def to_arrays(self, part: str = "force") -> dict[str, NDArray[Any]]:
+        """One of the `parts`, as columns of one length. With species, each row says what a `partner` does to one."""
+        if part not in PARTS or not (columns := PARTS[part](self._content)):
+            raise _native.Error(f"this fit has no part '{part}'. Name one of {self.parts}.")
+        return columns
+
+    def to_pandas(self, part: str = "force") -> "pandas.DataFrame":
+        """The same as a table."""
+        return to_pandas(self.to_arrays(part))
+
+    @spelt_out
+    def simulate(self, **options: Unpack[SimulateOptions]) -> Trajectory:
+        """Runs the fitted model, like `pairlaw.simulate`. Give `start=data` to begin at the first frame of the data."""
+        return simulate(self, **options)
+
+    @spelt_out
+    def check(self, *data: object, **options: Unpack[CheckOptions]) -> Check:
+        """Compares simulations of the fit with the data, like `pairlaw.check`."""
+        return check(self, *data, **options)
+
     def to_dict(self) -> dict[str, Any]:
         """What `pairlaw fit --json` writes."""
         return dict(json.loads(self._fit.to_json()))
@@ -166,7 +194,7 @@ class Fit:
         """What `pairlaw fit --report` writes."""
         return self._fit.to_html(self._call)
 
-    def plot(self, ax: Axes | None = None, term: Term = "force") -> Axes:
+    def plot(self, ax: "Axes | None" = None, term: Term = "force") -> "Axes":
         """Draws a term: each of its curves with its band, where it was observed, or a force map. Needs Matplotlib."""
         if term not in get_args(Term):
             raise _native.Error(f"there is no term '{term}'. Name one of {list(get_args(Term))}.")

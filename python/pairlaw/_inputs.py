@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._atoms import is_atoms, is_selection
 from ._data import Lent, is_array, lend
+from ._frames import Frames, stream
+from ._trajectory import Trajectory
 
 # The indices of one run: frame, particle and axis.
 RUN = 3
 
 # A path; or the name that messages give to something in memory, and that thing.
-Input = str | tuple[str, Lent | _native.Sketch]
+Input = str | tuple[str, Lent | Frames | _native.Sketch]
 
 
 def inputs(data: Iterable[Any]) -> list[Input]:
@@ -28,7 +31,18 @@ def _input(item: Any, number: str) -> Input:
         return os.fsdecode(item)
     if hasattr(item, "_finished"):
         return f"<sketch{number}>", item._finished()
-    lent = lend(item)
+    lent: Lent | Frames | None
+    if isinstance(item, Trajectory):
+        lent = item._stream()
+    elif is_selection(item) or is_atoms(item) or (isinstance(item, list | tuple) and any(map(is_atoms, item[:1]))):
+        lent = stream(item)
+    elif (lent := lend(item)) is None:
+        if not isinstance(item, Iterable):
+            raise TypeError(
+                f"a {type(item).__name__} cannot be read. Give an array, a table, a list or a generator of frames, or a "
+                "path. help(pairlaw.fit) lists all kinds."
+            )
+        lent = stream(item)
     return f"<{lent.kind}{number}>", lent
 
 
@@ -46,6 +60,8 @@ def _depth(item: Any) -> int:
         return 1 + next((_depth(inner) for inner in item if not isinstance(inner, list | tuple) or inner), 0)
     if item is None or isinstance(item, int | float):
         return 0
+    if is_atoms(item):
+        return RUN - 1
     if isinstance(item, np.ndarray) and item.dtype == object and item.ndim == 1:
         return _depth(list(item))
     return len(item.shape) if is_array(item) else RUN

@@ -1,9 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ._frames import Details
 from ._inputs import Input
 
 VERSION: str
@@ -21,15 +19,7 @@ class Sketch:
 
 class Recorder:
     def __init__(self, options: dict[str, Any]) -> None: ...
-    def push(
-        self,
-        positions: NDArray[np.float64],
-        time: float | None,
-        ids: list[object] | None,
-        species: list[object] | None,
-        attributes: Sequence[tuple[str, NDArray[np.float64]]],
-        region: tuple[list[list[float]], list[float]] | None,
-    ) -> None: ...
+    def push(self, positions: bytes, dimension: int, time: float | None, details: Details | None = None) -> None: ...
     def end_run(self) -> None: ...
     def sketch(self) -> Sketch | None: ...
 
@@ -38,4 +28,10 @@ def fit(inputs: Sequence[Input], options: dict[str, Any], call: str) -> tuple[Fi
 def inspect(inputs: Sequence[Input], options: dict[str, Any]) -> tuple[str, str]: ...
 def sketch(inputs: Sequence[Input], options: dict[str, Any]) -> Sketch: ...
 def merge(inputs: Sequence[Input], options: dict[str, Any]) -> Sketch: ...
+def check(
+    path: str, held: Fit | None, inputs: Sequence[Input], options: dict[str, Any]
+) -> tuple[str, str, list[str]]: ...
+def simulate(
+    words: Sequence[str], held: Fit | None, start: Sequence[Input], options: dict[str, Any]
+) -> tuple[dict[str, Any] | None, list[str]]: ...
 def main(words: Sequence[str]) -> int: ...

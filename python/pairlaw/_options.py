@@ -20,6 +20,9 @@ Count = int | str | None
 File = str | os.PathLike[str] | None
 Column = str | int
 Ends = Sequence[float | None]
+Numbers = Sequence[float] | Number
+# One formula, or one for each pair of species.
+Laws = str | Sequence[str] | Mapping[tuple[object, object], str] | None
 Rectangle = Ends | Sequence[Ends] | str | None
 
 
@@ -30,8 +33,8 @@ class InputOptions(TypedDict, total=False):
     columns: Mapping[str, Column | Sequence[Column]] | str | None
     species: Column | None
     no_ids: Flag
-    box: Sequence[float] | Number
-    density: Sequence[float] | Number
+    box: Numbers
+    density: Numbers
     equilibrium: Flag
 
 
@@ -47,7 +50,7 @@ class GatherOptions(InputOptions, total=False):
     continuous: Flag
     walls: Rectangle
     window: Rectangle
-    centre: Sequence[float] | Number
+    centre: Numbers
     auto: Flag
     alignment: Flag
     propulsion: Flag
@@ -94,12 +97,66 @@ class SketchOptions(GatherOptions, MergeOptions, total=False):
     pass
 
 
+class CheckOptions(InspectOptions, total=False):
+    repeats: Count
+    seed: Count
+    threads: Count
+
+
+class SimulateOptions(TypedDict, total=False):
+    phi: Laws
+    nu: Number
+    coupling: Literal["mean", "sum", "neighbours"] | None
+    counts_self: Flag
+    cutoff: Number
+    drift: Numbers
+    confinement: str | None
+    centre: Numbers
+    order: Literal[1, 2] | None
+    friction: Number
+    discrete: Flag
+    continuous: Flag
+    walls: Rectangle
+    alignment: Laws
+    propulsion: str | None
+    constant_speed: Number
+    drive: tuple[float, float] | str | None
+    fixed_length: Flag
+    nearest: Count
+    view: Number
+    particles: Count
+    dimension: Count
+    species: Mapping[str, int] | str | None
+    box: Numbers
+    tilt: Numbers
+    start: object
+    clump: Sequence[tuple[Sequence[float], float] | str] | str | None
+    speed: Number
+    dt: Number
+    frames: Count
+    runs: Count
+    warmup: Count
+    substeps: Count
+    independent: Flag
+    population: Count
+    window: Rectangle
+    localisation: Number
+    missed: Number
+    format: Literal["csv", "xyz"] | None
+    force: Flag
+    seed: Count
+    threads: Count
+
+
 class Attributes(TypedDict, total=False):
     """What `Sketch.push` takes for each particle. At run time, the library's own table decides."""
 
     velocities: ArrayLike | None
     forces: ArrayLike | None
     weights: ArrayLike | None
+    charges: ArrayLike | None
+    molecules: ArrayLike | None
+    masses: ArrayLike | None
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -127,7 +184,7 @@ def checked(command: str, table: type, options: Mapping[str, object]) -> dict[st
         is_flag = known[keyword] == Flag
         if value is not None and is_flag != isinstance(value, bool | np.bool_):
             raise TypeError(f"{keyword} takes {'' if is_flag else 'a value, not '}True or False.")
-        if keyword == "species" and not isinstance(value, Column | None):
+        if keyword == "species" and table is not SimulateOptions and not isinstance(value, Column | None):
             raise TypeError('species names a column. Give labels with the data: {"positions": x, "species": labels}.')
         is_points = keyword == "at" and not isinstance(value, str | os.PathLike | None)
         found[keyword] = frame(value, "at") if is_points else _plain(value)
@@ -147,7 +204,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, slice):
         return slice(*map(_plain, (value.start, value.stop, value.step)))
     if isinstance(value, Mapping):
-        return {str(role): _plain(names) for role, names in value.items()}
+        return {key if isinstance(key, tuple) else str(key): _plain(own) for key, own in value.items()}
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):

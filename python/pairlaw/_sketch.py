@@ -1,16 +1,17 @@
 """The sums that frames leave behind."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Self, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Floats, floats, frame, labels
-from ._options import Attributes, GatherOptions, MergeOptions, checked, no_option, spelt_out
+from ._frames import keywords, pack
+from ._options import Attributes, GatherOptions, MergeOptions, checked, spelt_out
 
-IS_VECTOR = _native.attributes()
+FLOAT = np.dtype(np.float64)
 
 
 class Sketch:
@@ -39,18 +40,29 @@ class Sketch:
         """Adds the next frame, of the shape [particle, axis]. It is copied, so the simulation may reuse its array.
 
         Without `time`, frames are `dt` apart. Without `ids`, the row is the identity. `corners` is `(low, high)` of a
-        periodic box that may change, and `tilt` its `(xy, xz, yz)`. A frame that is refused is left out.
+        periodic box that may change, and `tilt` its `(xy, xz, yz)`. A frame that is refused is left out. ASE's atoms
+        and MDAnalysis's selections bring all that they know.
         """
-        if corners is None and tilt is not None:
-            raise TypeError("tilt needs corners.")
-        tilts = [0, 0, 0] if tilt is None else floats(tilt).tolist()
-        self._open().push(
-            frame(positions),
-            time,
-            None if ids is None else labels(ids),
-            None if species is None else labels(species),
-            _arrays(attributes) if attributes else (),
-            None if corners is None else (frame(corners, "corners").tolist(), tilts),
+        recorder = self._recorder or self._open()
+        is_bare = ids is None and species is None and corners is None and tilt is None and not attributes
+        # For tiny frames, even one more call would show.
+        if (
+            is_bare
+            and type(positions) is np.ndarray
+            and positions.dtype is FLOAT
+            and len(shape := positions.shape) == 2
+        ):
+            return recorder.push(positions.tobytes(), shape[1], time)
+        given: dict[str, Any] = {
+            "time": time,
+            "ids": ids,
+            "species": species,
+            "corners": corners,
+            "tilt": tilt,
+            **attributes,
+        }
+        return recorder.push(
+            *pack(**given | {name: own for name, own in keywords(positions).items() if given.get(name) is None})
         )
 
     def end_run(self) -> None:
@@ -98,16 +110,6 @@ class Sketch:
     def __setstate__(self, state: dict[str, Any]) -> None:
         options = state["options"] if "options" in state else _from_words(state["words"])
         self._start(state["file"] and _native.Sketch(state["file"]), options)
-
-
-def _arrays(attributes: Mapping[str, object]) -> list[tuple[str, Floats]]:
-    arrays = []
-    for name, values in attributes.items():
-        if name not in IS_VECTOR:
-            raise no_option("push", name, [*IS_VECTOR, "time", "ids", "species", "corners", "tilt"])
-        if values is not None:
-            arrays.append((name, frame(values, name) if IS_VECTOR[name] else floats(values)))
-    return arrays
 
 
 def _from_words(words: list[str] | None) -> dict[str, Any] | None:

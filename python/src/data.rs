@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pairlaw::job;
-use pairlaw::read::memory::{Chunk, Chunks, Lent, Memory, Value};
-use pyo3::buffer::PyBuffer;
+use pairlaw::read::memory::{Chunk, Chunks, Lent, Memory, Value, Variable};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString};
 
+use crate::frames::Frames;
 use crate::sketch::Sketch;
 use crate::work::{Errands, Work};
 
@@ -17,6 +17,7 @@ pub enum Input {
     Path(PathBuf),
     Sketch(String, Py<Sketch>),
     Data(String, Data),
+    Frames(String, Frames),
 }
 
 #[derive(FromPyObject)]
@@ -33,6 +34,9 @@ pub struct Array {
     is_text: bool,
     /// Returns an iterator of chunks.
     chunks: Py<PyAny>,
+    indices: Vec<String>,
+    unit: String,
+    is_date: bool,
 }
 
 /// The inputs, whose arrays are fetched from Python for as long as the work runs.
@@ -41,13 +45,18 @@ pub fn lend(inputs: Vec<Input>, work: &Work) -> Vec<job::Input> {
         Input::Path(path) => job::Input::Path(path),
         Input::Sketch(name, sketch) => job::Input::Sketch(name, sketch.get().0.clone()),
         Input::Data(name, data) => job::Input::Memory(name, data.lend(&work.errands)),
+        Input::Frames(name, frames) => job::Input::Memory(name, frames.lend(work.errands.clone())),
     };
     inputs.into_iter().map(convert).collect()
 }
 
 impl Data {
     fn lend(self, errands: &Errands) -> Memory {
-        let mut arrays: Vec<Lent> = self.arrays.into_iter().map(|array| array.lend(errands.clone())).collect();
+        let variables = self.arrays.into_iter().map(|array| array.lend(errands.clone()));
+        if self.kind == "xarray" {
+            return Memory::Dataset(variables.collect());
+        }
+        let mut arrays: Vec<Lent> = variables.map(|variable| variable.array).collect();
         match self.kind.as_str() {
             "array" => Memory::Array(arrays.remove(0)),
             "frames" => Memory::Frames(arrays.remove(0), self.counts),
@@ -59,18 +68,11 @@ impl Data {
 }
 
 impl Array {
-    fn lend(self, errands: Errands) -> Lent {
-        let start = Arc::new(self.chunks);
-        let open = move || {
-            let (start, errands) = (start.clone(), errands.clone());
-            let chunks = Arc::new(errands.ask(move |py| Ok(start.bind(py).call0()?.try_iter()?.unbind()))?);
-            let next = move || {
-                let chunks = chunks.clone();
-                errands.ask(move |py| chunks.bind(py).clone().next().map(|next| chunk(&next?)).transpose()).transpose()
-            };
-            Ok(Box::new(std::iter::from_fn(next)) as Chunks)
-        };
-        Lent { name: self.name, lengths: self.shape, is_text: self.is_text, open: Arc::new(open) }
+    fn lend(self, errands: Errands) -> Variable {
+        let Self { name, shape, is_text, chunks, indices, unit, is_date } = self;
+        let start = Arc::new(chunks);
+        let open = move || Ok(Box::new(errands.iterate(start.clone(), chunk)?) as Chunks);
+        Variable { array: Lent { name, lengths: shape, is_text, open: Arc::new(open) }, indices, unit, is_date }
     }
 }
 
@@ -83,9 +85,14 @@ pub fn axes(array: &Bound<PyAny>) -> PyResult<usize> {
     array.getattr("shape")?.get_item(1)?.extract()
 }
 
-/// The elements of an array of 64-bit floats, in C order.
+/// The elements of an array of 64-bit floats in this machine's byte order. NumPy puts them in C order, whatever their
+/// strides and alignment are.
 pub fn numbers(array: &Bound<PyAny>) -> PyResult<Vec<f64>> {
-    PyBuffer::get(array)?.to_vec(array.py())
+    Ok(floats(array.call_method0("tobytes")?.extract()?))
+}
+
+pub fn floats(bytes: &[u8]) -> Vec<f64> {
+    bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect()
 }
 
 /// The items of a list.

@@ -6,7 +6,9 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use pairlaw::job::{FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions};
+use pairlaw::job::{
+    CheckJob, FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions,
+};
 use pairlaw::read::{Columns, ReadOptions, Selection};
 use pairlaw::{Bounds, Frame, Point, Sampling, Stepping, Walls};
 use pyo3::exceptions::PyTypeError;
@@ -44,6 +46,23 @@ impl<'py> Keywords<'py> {
             lammps_table: self.path("lammps_table")?,
             force: self.flag("force")?,
             call,
+        })
+    }
+
+    pub fn check(&self, fit: PathBuf, inputs: Vec<Input>) -> PyResult<CheckJob> {
+        let repeats = self.get("repeats")?.unwrap_or(CheckJob::REPEATS as u16);
+        if !CheckJob::ALLOWED_REPEATS.contains(&repeats) {
+            let (fewest, most) = CheckJob::ALLOWED_REPEATS.into_inner();
+            return Err(Error::new_err(format!("--repeats is out of range. Give from {fewest} to {most}.")));
+        }
+        Ok(CheckJob {
+            fit,
+            inputs,
+            read: ReadOptions { timeless: self.flag("equilibrium")?, ..self.read()? },
+            repeats: repeats.into(),
+            seed: self.get("seed")?.unwrap_or_default(),
+            json: self.path("json")?,
+            force: self.flag("force")?,
         })
     }
 

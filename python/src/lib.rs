@@ -1,8 +1,10 @@
 //! `pairlaw._native`: the library's jobs as functions. Each takes its inputs, and a dict of keywords.
 
 mod data;
+mod frames;
 mod keywords;
 mod observer;
+mod simulate;
 mod sketch;
 mod work;
 
@@ -10,14 +12,16 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 
-use pairlaw::Attribute;
+use pairlaw::{Attribute, cli, job};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use data::{Input, lend};
 use keywords::Keywords;
+use simulate::Simulated;
 use sketch::{Recorder, Sketch};
 use work::Work;
 
@@ -27,7 +31,7 @@ pyo3::create_exception!(pairlaw, Error, PyValueError, "Data or options that cann
 const ONE_THREAD: Option<NonZeroU16> = Some(NonZeroU16::MIN);
 
 fn exception(error: impl Display) -> PyErr {
-    Error::new_err(error.to_string())
+    Error::new_err(format!("{error:#}"))
 }
 
 #[pyclass(frozen, module = "pairlaw._native")]
@@ -73,7 +77,7 @@ mod _native {
     fn fit(inputs: Vec<Input>, options: &Bound<PyDict>, call: String) -> PyResult<(Fit, String)> {
         let work = Work::new();
         let (job, threads) = Keywords::fill(options, |all| Ok((all.fit(lend(inputs, &work), call)?, all.threads()?)))?;
-        work.run(options.py(), threads, move |call| Ok((Fit(job.run(call)?), call.text())))
+        work.run(options.py(), threads, move |call| job.run(call).map(|fit| (Fit(fit), call.text())))
     }
 
     /// The JSON, and the text.
@@ -81,7 +85,8 @@ mod _native {
     fn inspect(inputs: Vec<Input>, options: &Bound<PyDict>) -> PyResult<(String, String)> {
         let work = Work::new();
         let job = Keywords::fill(options, |all| all.inspect(lend(inputs, &work)))?;
-        let (found, text) = work.run(options.py(), ONE_THREAD, move |call| Ok((job.run(call)?, call.text())))?;
+        let (found, text) =
+            work.run(options.py(), ONE_THREAD, move |call| job.run(call).map(|found| (found, call.text())))?;
         Ok((serde_json::to_string(&found).map_err(exception)?, text))
     }
 
@@ -99,9 +104,44 @@ mod _native {
         work.run(options.py(), ONE_THREAD, move |call| job.run(call)).map(Sketch::from)
     }
 
+    /// The JSON, the text and the warnings. `path` is that of the fit, or the name of one that is `held`.
+    #[pyfunction]
+    fn check(
+        path: PathBuf,
+        held: Option<Py<Fit>>,
+        inputs: Vec<Input>,
+        options: &Bound<PyDict>,
+    ) -> PyResult<(String, String, Vec<String>)> {
+        let work = Work::new();
+        let (job, threads) =
+            Keywords::fill(options, |all| Ok((all.check(path, lend(inputs, &work))?, all.threads()?)))?;
+        let (found, text, warnings) = work.run(options.py(), threads, move |call| {
+            let held = held.as_ref().map(|fit| &fit.get().0).inspect(|fit| job::warn_of_misfit(fit, call));
+            let found = held.map_or_else(|| job.run(call), |fit| job.run_with(fit, call));
+            found.map(|found| (found, call.text(), call.warnings()))
+        })?;
+        Ok((serde_json::to_string(&found).map_err(exception)?, text, warnings))
+    }
+
+    /// The frames, unless the words name a file for them, and the warnings.
+    #[pyfunction]
+    fn simulate(
+        words: Vec<OsString>,
+        held: Option<Py<Fit>>,
+        start: Vec<Input>,
+        options: &Bound<PyDict>,
+    ) -> PyResult<(Option<Simulated>, Vec<String>)> {
+        let work = Work::new();
+        let held = cli::Held { fit: held.map(|fit| fit.get().0.clone()), start: lend(start, &work).pop() };
+        work.run(options.py(), Keywords::fill(options, Keywords::threads)?, move |call| {
+            let job = cli::simulation(words, held, call).map_err(|error| format!("{error:#}"))?;
+            Simulated::of(&job, call).map(|frames| (frames, call.warnings()))
+        })
+    }
+
     /// The `pairlaw` command, which takes over the process.
     #[pyfunction]
     fn main(py: Python, words: Vec<OsString>) -> u8 {
-        py.detach(|| pairlaw::cli::main(words))
+        py.detach(|| cli::main(words))
     }
 }

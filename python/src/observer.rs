@@ -1,4 +1,4 @@
-//! The observer of a job that Python has called. The text is kept for the result, which also holds the warnings.
+//! The observer of a job that Python has called. The text and the warnings are kept for the result.
 
 use std::io;
 use std::sync::Mutex;
@@ -11,6 +11,7 @@ use pairlaw::job::{Interruption, Observer, Progress};
 pub struct Call {
     bar: ProgressBar,
     text: Mutex<String>,
+    warnings: Mutex<Vec<String>>,
     is_cancelled: AtomicBool,
 }
 
@@ -22,6 +23,10 @@ impl Call {
     /// What the command would have printed.
     pub fn text(&self) -> String {
         self.text.lock().map(|text| text.clone()).unwrap_or_default()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().map(|warnings| warnings.clone()).unwrap_or_default()
     }
 }
 
@@ -36,6 +41,10 @@ impl Observer for Call {
 
     fn note(&self, remark: &str) {
         say(remark);
+    }
+
+    fn warn(&self, warning: &str) {
+        self.warnings.lock().iter_mut().for_each(|warnings| warnings.push(warning.into()));
     }
 
     fn print(&self, bytes: &[u8]) -> io::Result<()> {

@@ -3,14 +3,12 @@
 use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex};
 
-use pairlaw::read::memory::Pushed;
-use pairlaw::{Attribute, job};
-use pyo3::exceptions::PyTypeError;
+use pairlaw::job;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::data::{axes, numbers, values};
 use crate::exception;
+use crate::frames::{Details, pushed};
 use crate::keywords::Keywords;
 use crate::work::Work;
 
@@ -65,37 +63,30 @@ impl Recorder {
         Ok(Self { recorder: Arc::new(Mutex::new(recorder)), threads })
     }
 
+    #[pyo3(signature = (positions, dimension, time, details = None))]
     fn push(
         &self,
-        positions: &Bound<PyAny>,
+        py: Python,
+        positions: &[u8],
+        dimension: usize,
         time: Option<f64>,
-        ids: Option<&Bound<PyAny>>,
-        species: Option<&Bound<PyAny>>,
-        attributes: Vec<(String, Bound<PyAny>)>,
-        region: Option<([Vec<f64>; 2], [f64; 3])>,
+        details: Option<Details>,
     ) -> PyResult<()> {
-        let frame = Pushed {
-            time,
-            dimension: axes(positions)?,
-            positions: numbers(positions)?,
-            ids: ids.map(values).transpose()?,
-            species: species.map(values).transpose()?,
-            attributes: attributes
-                .iter()
-                .map(|(name, array)| Ok((attribute(name)?, numbers(array)?)))
-                .collect::<PyResult<_>>()?,
-            region,
-        };
+        let frame = pushed(positions, dimension, time, details)?;
         // Waking another thread would take ten times as long as a small frame does.
         if let Ok(mut recorder) = self.recorder.try_lock()
             && recorder.has_room(&frame)
         {
             return recorder.push(frame).map_err(exception);
         }
-        self.with(positions.py(), |recorder| recorder.push(frame))
+        self.with(py, |recorder| recorder.push(frame))
     }
 
     fn end_run(&self, py: Python) -> PyResult<()> {
+        if let Ok(mut recorder) = self.recorder.try_lock() {
+            recorder.end_run();
+            return Ok(());
+        }
         self.with(py, |recorder| {
             recorder.end_run();
             Ok(())
@@ -108,9 +99,4 @@ impl Recorder {
             Ok(Some(recorder.sketch()).filter(|sketch| sketch.data().frames > 0).map(Sketch::from))
         })
     }
-}
-
-fn attribute(name: &str) -> PyResult<Attribute> {
-    let found = Attribute::ALL.iter().copied().find(|attribute| attribute.name() == name);
-    found.ok_or_else(|| PyTypeError::new_err(format!("push has no option '{name}'.")))
 }

@@ -4,6 +4,7 @@
 //! reach the caller as they are, and work that is left behind after Ctrl-C cannot meet an interpreter that is closing.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -47,6 +48,20 @@ impl Errands {
         let _ = self.0.send(Some(Box::new(move |py| errand(py).map(|value| drop(reply.send(value))))));
         answer.recv().map_err(|_| pairlaw::read::memory::withdrawn())
     }
+
+    /// The items of the iterator that `start` returns, each converted.
+    pub fn iterate<T: Send + 'static>(
+        &self,
+        start: Arc<Py<PyAny>>,
+        convert: fn(&Bound<PyAny>) -> PyResult<T>,
+    ) -> pairlaw::Result<impl Iterator<Item = pairlaw::Result<T>> + Send + use<T>> {
+        let (items, errands) =
+            (Arc::new(self.ask(move |py| Ok(start.bind(py).call0()?.try_iter()?.unbind()))?), self.clone());
+        Ok(std::iter::from_fn(move || {
+            let items = items.clone();
+            errands.ask(move |py| items.bind(py).clone().next().map(|next| convert(&next?)).transpose()).transpose()
+        }))
+    }
 }
 
 impl Work {
@@ -56,11 +71,11 @@ impl Work {
     }
 
     /// After an exception, the job is told to end, but not waited for.
-    pub fn run<T: Send + 'static>(
+    pub fn run<T: Send + 'static, E: Display + Send + 'static>(
         self,
         py: Python,
         threads: Option<NonZeroU16>,
-        job: impl FnOnce(&Call) -> pairlaw::Result<T> + Send + 'static,
+        job: impl FnOnce(&Call) -> Result<T, E> + Send + 'static,
     ) -> PyResult<T> {
         let Self { errands, mut inbox } = self;
         let call = Arc::new(Call::default());

@@ -1,6 +1,7 @@
 //! The options of `pairlaw check`.
 
 use std::num::NonZeroU16;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -18,7 +19,7 @@ pub struct CheckArgs {
     input: InputArgs,
     /// How often the data is simulated
     #[arg(long, value_name = "K", default_value_t = CheckJob::REPEATS as u16)]
-    #[arg(value_parser = clap::value_parser!(u16).range(8..=1000))]
+    #[arg(value_parser = clap::value_parser!(u16).range(allowed_repeats()))]
     repeats: u16,
     /// Seeds the simulations
     #[arg(long, value_name = "S", default_value_t = 0)]
@@ -31,6 +32,11 @@ pub struct CheckArgs {
     json: Option<PathBuf>,
     #[command(flatten)]
     force: Force,
+}
+
+fn allowed_repeats() -> RangeInclusive<i64> {
+    let (fewest, most) = CheckJob::ALLOWED_REPEATS.into_inner();
+    fewest.into()..=most.into()
 }
 
 impl CheckArgs {

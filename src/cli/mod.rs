@@ -19,6 +19,7 @@ use clap::{CommandFactory, Parser};
 use crate::job::{Gather, Input, Observer};
 use args::{Call, Command};
 pub use progress::ProgressBar;
+pub use simulate::{Held, simulation};
 use terminal::Terminal;
 pub use terminal::say;
 
@@ -54,7 +55,7 @@ fn run(words: &[OsString]) -> Result<()> {
         Command::Merge(args) => _ = args.job().run(terminal)?,
         Command::Simulate(args) => {
             use_threads(args.threads)?;
-            args.job(terminal)?.run(terminal)?;
+            args.job(Held::default(), terminal)?.run(terminal)?;
         }
         Command::Check(args) => {
             use_threads(args.threads)?;

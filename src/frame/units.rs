@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A system of units. All but the last are those of LAMMPS's `units` command.
+/// A system of units. All but the last two are those of LAMMPS's `units` command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
@@ -26,4 +26,6 @@ pub enum Units {
     Nano,
     /// Nanometres, ps and kJ/mol.
     Gromacs,
+    /// Å, ps and kJ/mol, to which MDAnalysis converts what it reads.
+    Mdanalysis,
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -43,10 +44,16 @@ impl Default for CheckJob {
 impl CheckJob {
     /// The default number of simulations.
     pub const REPEATS: usize = 16;
+    /// The numbers of simulations that the command and the Python package accept.
+    pub const ALLOWED_REPEATS: RangeInclusive<u16> = 8..=1000;
 
     /// Reads, simulates and writes.
     pub fn run(&self, observer: &dyn Observer) -> Result<Check> {
-        let fit = read_fit(&self.fit, observer)?;
+        self.run_with(&read_fit(&self.fit, observer)?, observer)
+    }
+
+    /// The same for a fit that is at hand. The field `fit` is then only what messages call it.
+    pub fn run_with(&self, fit: &Fit, observer: &dyn Observer) -> Result<Check> {
         if self.inputs.iter().any(Input::is_sketch) {
             return Err(Error::new("a sketch holds no frames to compare", "Give the data itself"));
         }
@@ -54,7 +61,7 @@ impl CheckJob {
         let outputs = Outputs::check(&[(Kind::Check, &self.json)], &guard)?;
         let options =
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.read.clone() };
-        let mut checker = Checker::new(&fit).map_err(|error| error.at(self.fit.display()))?;
+        let mut checker = Checker::new(fit).map_err(|error| error.at(self.fit.display()))?;
         let mut read = reading::read(&self.inputs, &options, &mut checker, observer)?.whole()?;
         read.warnings.retain(|warning| !(checker.has_box_of_fit && warning.contains(PERIODIC_WORLD)));
 
@@ -88,8 +95,13 @@ pub fn read_fit(path: &Path, observer: &dyn Observer) -> Result<Fit> {
     let no_fit = |error| Error::new(format!("this is not a fit ({error})"), "Write one with pairlaw fit --json");
     let parse = |file| serde_json::from_reader(BufReader::new(file)).map_err(no_fit);
     let fit: Fit = File::open(path).map_err(unreadable).and_then(parse).map_err(|error| error.at(path.display()))?;
+    warn_of_misfit(&fit, observer);
+    Ok(fit)
+}
+
+/// Warns if a fit that is about to be used should not be relied on.
+pub fn warn_of_misfit(fit: &Fit, observer: &dyn Observer) {
     if fit.verdict.status == Status::Misfit {
         observer.warn("the fit has the verdict misfit");
     }
-    Ok(fit)
 }

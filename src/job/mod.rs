@@ -45,7 +45,7 @@ mod sketch;
 mod solve;
 mod text;
 
-pub use check::{CheckJob, read_fit};
+pub use check::{CheckJob, read_fit, warn_of_misfit};
 pub use fit::FitJob;
 pub use gather::Gather;
 pub use input::Input;
@@ -55,5 +55,5 @@ pub use options::{BasisKind, KernelKind, ModelOptions, Points, StudyOptions};
 #[cfg(feature = "cli")]
 pub(crate) use output::printable;
 pub use recorder::Recorder;
-pub use simulate::SimulateJob;
+pub use simulate::{SimulateJob, first_frames};
 pub use sketch::{MergeJob, SketchJob};

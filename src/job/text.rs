@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::de::{self, Deserialize, IntoDeserializer};
 
 use super::{BasisKind, KernelKind};
-use crate::{Confinement, Coupling, Error, Knots, Method, Norm, Partners, Result};
+use crate::{Confinement, Coupling, Error, Knots, Method, Norm, Partners, Result, Units};
 
 /// Serde knows the names of the variants already, so a new one needs no line here.
 macro_rules! from_names {
@@ -21,7 +21,7 @@ macro_rules! from_names {
     )*};
 }
 
-from_names!(BasisKind, Confinement, Coupling, KernelKind, Knots, Method, Norm);
+from_names!(BasisKind, Confinement, Coupling, KernelKind, Knots, Method, Norm, Units);
 
 /// Puts serde's refusal of a name into this crate's words.
 #[derive(Debug, thiserror::Error)]

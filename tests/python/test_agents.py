@@ -66,3 +66,13 @@ def test_a_centre_is_a_point():
         assert pairlaw.fit(swarm(), dt=DT, confinement="radial", centre=centre).centre.tolist() == [1, 2]
     with pytest.raises(pairlaw.Error, match="invalid value .* for '--centre'"):
         pairlaw.fit(swarm(), confinement="radial", centre=[[1, 2]])
+
+
+def test_the_results_are_tables(flock):
+    np.testing.assert_array_equal(flock.to_arrays("alignment")["psi"], [np.nan, 2, 0])
+    assert flock.to_pandas("propulsion").query("observed")["speed"].tolist() == [2, 4]
+    assert flock.to_pandas("force_map").dropna(subset="turning")[["ahead", "aside", "turning"]].values.tolist() == [
+        [0.5, 0.5, 2]
+    ]
+    assert flock.to_pandas("constants").set_index("name").loc["drive persistence"].tolist() == [3, 1]
+    assert flock.to_pandas("compared")["options"].tolist() == ["--alignment"]

@@ -88,3 +88,9 @@ def test_errors_come_back(client):
         pairlaw.dask.sketch("missing.npy")
     with pytest.raises(TypeError, match="Give it to fit"):
         pairlaw.dask.sketch(swarm(), nu=1)
+
+
+def test_a_list_of_delayed_runs(client):
+    runs = [swarm(seed, frames=20) for seed in range(2)]
+    sketch = pairlaw.dask.sketch([dask.delayed(np.copy)(run) for run in runs], dt=DT)
+    assert findings(pairlaw.fit(sketch)) == findings(pairlaw.fit([pairlaw.sketch(run, dt=DT) for run in runs]))

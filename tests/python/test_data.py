@@ -4,11 +4,14 @@ import tracemalloc
 
 import anndata
 import h5py
+import mesa
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray
 from scipy import sparse
+from scipy.io import loadmat, savemat
 from world import DT, ROOT, command, findings, swarm, table
 
 import pairlaw
@@ -198,7 +201,6 @@ def test_no_array_is_copied_whole():
         ({"positions": [X[0], X[1, :5]]}, pairlaw.Error, "differ in length"),
         (table(X).rename(columns={"x": "u", "y": "w"}), pairlaw.Error, "--columns"),
         ("no such file", pairlaw.Error, "no such file: cannot be read"),
-        (iter(X), TypeError, "push frames into a Sketch"),
         (polars(X).lazy(), TypeError, "a LazyFrame cannot be read"),
     ],
 )
@@ -218,3 +220,87 @@ def test_an_exception_of_the_data_reaches_the_caller():
 
     with pytest.raises(OSError, match="the disk is gone"):
         pairlaw.fit(Broken(), dt=DT)
+
+
+def unaligned(x):
+    return np.frombuffer(b"." + x.tobytes(), offset=1).reshape(x.shape)
+
+
+@pytest.mark.parametrize(
+    "laid_out",
+    [
+        lambda x: x.astype(x.dtype.newbyteorder("<")),
+        lambda x: x.astype(x.dtype.newbyteorder(">")),
+        lambda x: x[::-1].copy()[::-1],
+        np.asfortranarray,
+        unaligned,
+    ],
+)
+def test_any_layout_in_memory_is_read(laid_out, expected):
+    assert findings(pairlaw.fit(laid_out(X), dt=DT)) == expected
+    sketch = pairlaw.Sketch(dt=DT)
+    for frame in X:
+        sketch.push(laid_out(frame), weights=laid_out(np.ones(40)))
+    assert pairlaw.inspect(sketch).data["frames"] == len(X)
+    assert pairlaw.inspect([laid_out(X[0]), laid_out(X[1, :0]), laid_out(X[2])]).data["frames"] == 2
+
+
+def test_what_matlab_and_h5py_give(tmp_path, expected):
+    arrays = {"positions": X, "t": DT * np.arange(len(X)), "species": np.array(["A", "BB"] * 20, object)}
+    savemat(tmp_path / "run.mat", arrays)
+    loaded = loadmat(tmp_path / "run.mat")
+    assert findings(pairlaw.fit(loaded["positions"], dt=DT)) == expected
+    assert findings(pairlaw.fit(loaded)) == findings(pairlaw.fit(arrays))
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        file["x"] = X
+        assert findings(pairlaw.fit(file["x"][:], dt=DT)) == expected
+        assert findings(pairlaw.fit([file["x"][k] for k in range(len(X))], dt=DT)) == expected
+
+
+@pytest.mark.parametrize("form", [sparse.csc_matrix, sparse.csc_array, sparse.coo_array, sparse.lil_matrix])
+def test_any_sparse_matrix_is_read(form, expected):
+    rows = table(X)
+    arrays = {"step": rows["step"], "id": rows["id"], "pos": form(X.reshape(-1, 2))}
+    assert findings(pairlaw.fit(arrays, dt=DT)) == expected
+    assert findings(pairlaw.fit([form(frame) for frame in X], dt=DT)) == expected
+
+
+def test_xarray_is_read_by_the_names_of_its_dimensions(expected):
+    array = xarray.DataArray(X, dims=["time", "agent", "space"], coords={"space": ["x", "y"]})
+    for data in [array, array.transpose("space", "agent", "time"), array.to_dataset("space").transpose()]:
+        assert findings(pairlaw.fit(data, dt=DT)) == expected
+    dated = array.assign_coords(time=pd.date_range("2024-01-01", periods=len(X), freq="2min"))
+    found = pairlaw.inspect(dated.assign_coords(species=("agent", ["A", "B"] * 20)))
+    assert found.data["spacing"] == [120, 120] and not found.warnings and "A, B" in found.text
+
+
+class Sheep(mesa.Agent):
+    @property
+    def place(self):
+        return X[self.model.steps - 1, self.unique_id - 1]
+
+
+class Wolf(Sheep):
+    pass
+
+
+class Goat(Sheep):
+    pass
+
+
+def test_the_collectors_of_mesa():
+    model = mesa.Model()
+    Wolf.create_agents(model, 20)
+    Goat.create_agents(model, 20)
+    model.datacollector = mesa.DataCollector(agent_reporters={"pos": "place"})
+    by_class = mesa.DataCollector(agenttype_reporters={Wolf: {"pos": "place"}, Goat: {"pos": "place"}})
+    for _ in X:
+        model.step()
+        model.datacollector.collect(model)
+        by_class.collect(model)
+    plain = pairlaw.fit(model.datacollector.get_agent_vars_dataframe(), dt=DT)
+    assert findings(pairlaw.fit(model, dt=DT)) == findings(pairlaw.fit(model.datacollector, dt=DT)) == findings(plain)
+    assert findings(pairlaw.fit(by_class, dt=DT, species="none")) == findings(plain)
+    assert ("Wolf", "Goat") in [kernel.between for kernel in pairlaw.fit(by_class, dt=DT).kernels]
+    with pytest.raises(pairlaw.Error, match="agent_reporters"):
+        pairlaw.fit(mesa.DataCollector())

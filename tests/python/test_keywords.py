@@ -36,6 +36,10 @@ def options(name):
         (pairlaw.inspect, "inspect", [], {}),
         (pairlaw.sketch, "sketch", [], {}),
         (pairlaw.merge, "merge", [], {}),
+        (pairlaw.simulate, "simulate", [], {}),
+        (pairlaw.Fit.simulate, "simulate", ["output"], {}),
+        (pairlaw.check, "check", [], {}),
+        (pairlaw.Fit.check, "check", [], {}),
         (pairlaw.Sketch, "sketch", ["output", "force"], {}),
         (pairlaw.dask.sketch, "sketch", ["output", "force"], {"slices": True}),
     ],
@@ -53,6 +57,8 @@ def test_every_keyword_reaches_its_job():
         (pairlaw.sketch, [X]),
         (pairlaw.merge, [pairlaw.sketch(X)]),
         (pairlaw.Sketch, []),
+        (pairlaw.simulate, ["cubic"]),
+        (pairlaw.check, [pairlaw.fit(X), X]),
     ]:
         function(*data, **dict.fromkeys(keywords(function)))
     with pytest.raises(TypeError, match="no option 'nu'"):

@@ -2,15 +2,16 @@
 
 mod options;
 
+use std::ffi::OsString;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Args, Command, FromArgMatches, ValueEnum};
 
 use super::args::Force;
-use crate::job::{Observer, SimulateJob, read_fit};
-use crate::{Example, Format, Frame, Simulation};
+use crate::job::{Input, Observer, SimulateJob, read_fit, warn_of_misfit};
+use crate::{Example, Fit, Format, Frame, Simulation};
 use options::{AgentArgs, FrameArgs, ParticleArgs, SystemArgs};
 
 const EXAMPLES: &str = "Examples:
@@ -51,10 +52,32 @@ pub struct SimulateArgs {
     pub threads: Option<NonZeroU16>,
 }
 
+/// What a program holds in memory, in place of the files that the options name.
+#[derive(Default)]
+pub struct Held {
+    pub fit: Option<Fit>,
+    pub start: Option<Input>,
+}
+
+/// The job for these words of `pairlaw simulate`. Its options overlap and override each other, so Python too has them
+/// settled here.
+pub fn simulation(words: Vec<OsString>, held: Held, observer: &dyn Observer) -> Result<SimulateJob> {
+    let command = SimulateArgs::augment_args(Command::new("simulate").no_binary_name(true));
+    let args = command.try_get_matches_from(words).and_then(|matches| SimulateArgs::from_arg_matches(&matches));
+    // The first paragraph says what is wrong. The others are about the shell.
+    let cause = |error: clap::Error| {
+        let text = error.to_string();
+        let words = text.split("\n\n").next().unwrap_or_default().split_whitespace().skip(1);
+        anyhow!(Vec::from_iter(words).join(" "))
+    };
+    args.map_err(cause)?.job(held, observer)
+}
+
 impl SimulateArgs {
-    pub fn job(&self, observer: &dyn Observer) -> Result<SimulateJob> {
-        let mut start = self.particles.first_frames(1)?.pop();
-        let mut simulation = self.source(&mut start, observer)?;
+    pub fn job(&self, held: Held, observer: &dyn Observer) -> Result<SimulateJob> {
+        let mut frames = self.particles.first_frames(held.start)?.into_iter();
+        let mut start = frames.next();
+        let mut simulation = self.source(held.fit, &mut start, frames.next(), observer)?;
         self.agents.apply(&mut simulation.system)?;
         self.system.apply(&mut simulation.system)?;
         self.particles.apply(&mut simulation, start)?;
@@ -72,18 +95,24 @@ impl SimulateArgs {
     }
 
     /// The agents of a fit get the velocities of their first steps, unless the `start` has its own.
-    fn source(&self, start: &mut Option<Frame>, observer: &dyn Observer) -> Result<Simulation> {
+    fn source(
+        &self,
+        held: Option<Fit>,
+        start: &mut Option<Frame>,
+        second: Option<Frame>,
+        observer: &dyn Observer,
+    ) -> Result<Simulation> {
         let Some(path) = &self.model else { return Ok(Simulation::default()) };
         if let Some(example) = example(path) {
             return Ok(example.simulation());
         }
         ensure!(
-            path.exists(),
+            held.is_some() || path.exists(),
             "{}: this is neither a file nor an example. Give a fit, a formula with --phi, or one of {}.",
             path.display(),
             examples()
         );
-        let fit = read_fit(path, observer)?;
+        let fit = held.inspect(|fit| warn_of_misfit(fit, observer)).map_or_else(|| read_fit(path, observer), Ok)?;
         if fit.is_timeless() {
             observer.warn("the fit has no ν, so the unit of time is arbitrary, and --nu sets the temperature");
         }
@@ -91,8 +120,8 @@ impl SimulateArgs {
             observer.warn("a fit does not hold the first frame of its data; give --start FILE to begin there");
         }
         if let Some([dt, _]) = fit.data.spacing.filter(|_| fit.has_headings())
-            && start.as_ref().is_some_and(|frame| frame.velocities().is_none())
-            && let [first, second] = &self.particles.first_frames(2)?[..]
+            && let (Some(first), Some(second)) = (&*start, &second)
+            && first.velocities().is_none()
             && first.ids().and(second.ids()).is_some()
         {
             *start = Some(first.clone().moving_as(second, -dt));

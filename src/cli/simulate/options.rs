@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use crate::cli::args::{not_negative, positive, side};
-use crate::read::{ReadOptions, Reader};
+use crate::job::{Input, first_frames};
 use crate::{Bounds, Cell, Coupling, Drive, Frame, Law, Point, Simulation, Start, Stepping, System, Walls};
 
 /// The species it is between, if it is not for all.
@@ -206,17 +206,14 @@ impl ParticleArgs {
         self.start.as_ref().filter(|_| self.named_start().is_none())
     }
 
-    /// Up to so many, from the start of the first run.
-    pub fn first_frames(&self, count: usize) -> Result<Vec<Frame>> {
+    /// The first two frames of the start, which are `held` in memory or else in its file.
+    pub fn first_frames(&self, held: Option<Input>) -> Result<Vec<Frame>> {
         let Some(path) = self.start_file() else { return Ok(Vec::new()) };
         ensure!(
             self.particles.or(self.dimension).is_none() && self.species.is_empty(),
             "the file of --start gives the particles. Leave out --particles, --dimension and --species."
         );
-        let options = ReadOptions { timeless: true, velocities: true, ..ReadOptions::default() };
-        let snapshots: Vec<_> = Reader::open(path, &options)?.take(count).collect::<crate::Result<_>>()?;
-        let run = snapshots.into_iter().enumerate().take_while(|(k, snapshot)| *k == 0 || !snapshot.starts_run);
-        Ok(run.map(|(_, snapshot)| snapshot.frame).collect())
+        Ok(first_frames(&held.unwrap_or_else(|| Input::Path(path.clone())))?)
     }
 
     pub fn apply(&self, simulation: &mut Simulation, first: Option<Frame>) -> Result<()> {
