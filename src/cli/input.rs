@@ -22,12 +22,19 @@ pub struct InputArgs {
     /// Use only these frames of each run, counted from 0 and without B; any part may be left out
     #[arg(long, value_name = "A:B:STEP", help_heading = "Input")]
     frames: Option<Selection>,
-    /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME
+    /// Column roles, by name or by number from 1: time=NAME,id=NAME,run=NAME,pos=NAME+NAME, and weight, molecule,
+    /// charge, mass, velocity or force, each =NAME or =none
     #[arg(long, value_name = "ROLES", help_heading = "Input")]
     columns: Option<Columns>,
     /// The column of species, or none to fit one kernel to all [default: the file's own types]
     #[arg(long, value_name = "COLUMN|none", help_heading = "Input")]
     species: Option<SpeciesColumn>,
+    /// The molecules, species, charges and masses of the atoms: a GRO, PDB, PSF, LAMMPS data or GROMACS .top file
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    topology: Option<PathBuf>,
+    /// Replace each molecule by one particle at its centre of mass
+    #[arg(long, alias = "centers", help_heading = "Input")]
+    centres: bool,
     /// Ignore identities
     #[arg(long, help_heading = "Input")]
     no_ids: bool,
@@ -54,6 +61,8 @@ impl InputArgs {
             frames: self.frames.unwrap_or_default(),
             columns: self.columns.unwrap_or_default(),
             species: self.species.unwrap_or_default(),
+            topology: self.topology,
+            centres: self.centres,
             no_ids: self.no_ids,
             sides: self.sides,
             density: self.density,

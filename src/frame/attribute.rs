@@ -33,6 +33,7 @@ attributes! {
     /// The velocity, which order 2 uses.
     Velocity => Row {
         name: "velocities",
+        role: "velocity",
         is_vector: true,
         unit: "length/time",
         keys: "velocities velocity velo vel v vs",
@@ -42,6 +43,7 @@ attributes! {
     /// The whole force on the particle. Where frames have it, it is fitted in place of their motion.
     Force => Row {
         name: "forces",
+        role: "force",
         is_vector: true,
         unit: "force",
         keys: "forces force",
@@ -51,6 +53,7 @@ attributes! {
     /// How much the particle counts: as a partner, and in every sum.
     Weight => Row {
         name: "weights",
+        role: "weight",
         is_vector: false,
         unit: "particles",
         keys: "weights",
@@ -60,24 +63,27 @@ attributes! {
     /// The electric charge.
     Charge => Row {
         name: "charges",
+        role: "charge",
         is_vector: false,
         unit: "charge",
-        keys: "charges charge",
+        keys: "charges charge initialcharges",
         columns: &["q"],
         gsd: Some("particles/charge"),
     },
     /// The number of the particle's molecule. A particle whose number no other has is a molecule of its own.
     Molecule => Row {
         name: "molecules",
+        role: "molecule",
         is_vector: false,
         unit: "number",
-        keys: "molecules molecule mol molid",
+        keys: "molecules molecule mol molid moleculeid moleculeidentifier residuenumbers resids resid",
         columns: &["mol"],
         gsd: None,
     },
     /// The mass, which places the centre of a molecule.
     Mass => Row {
         name: "masses",
+        role: "mass",
         is_vector: false,
         unit: "mass",
         keys: "masses mass",
@@ -90,11 +96,13 @@ attributes! {
 pub(crate) struct Row {
     /// In the plural, for messages and as a keyword in Python.
     pub name: &'static str,
+    /// In the singular, as `--columns` calls it.
+    pub role: &'static str,
     /// Whether it has a number for each axis, and is turned with the box. Otherwise it is one number.
     pub is_vector: bool,
     pub unit: &'static str,
-    /// The names of a column, an array or a property of extended XYZ that holds it, in lower case and without
-    /// punctuation. In a table, each may also go with an axis, as in `vel_x`, `xvel` and `v0`.
+    /// The names of a column, an array or a property of extended XYZ that holds it, best first, in lower case and
+    /// without punctuation. In a table, each may also go with an axis, as in `vel_x`, `xvel` and `v0`.
     pub keys: &'static str,
     /// Its columns in a LAMMPS dump, in the order of the axes. Tables may use these names too.
     pub columns: &'static [&'static str],

@@ -33,12 +33,14 @@ impl Complete {
                 warnings.once(name, format_args!("only some particles or frames have {name}, so none is used"));
             }
         }
-        if let Some(name) =
-            options.columns.weight.as_ref().filter(|_| !complete.attributes.contains(&Attribute::Weight))
-        {
-            let remedy =
-                "Name a column, or an array of the shape [particle] or [frame, particle], beside the positions";
-            return Err(Error::new(format!("'{name}' does not give each particle a weight"), remedy));
+        for attribute in options.wanted().filter(|attribute| !complete.attributes.contains(attribute)) {
+            // Some single numbers are used up in finding the centres of molecules.
+            if let Some(names) = options.columns.of(attribute).filter(|_| !options.centres || attribute.is_vector()) {
+                let cause = format!("'{}' does not give each particle a {}", list(names, "+"), attribute.row().role);
+                let remedy = "Name a column, or an array that is laid out like the positions; a single number may have \
+                              the shape [particle] or [frame, particle]";
+                return Err(Error::new(cause, remedy));
+            }
         }
         Ok(complete)
     }

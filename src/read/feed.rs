@@ -86,7 +86,7 @@ impl Feed {
                 let (sender, receiver) = channel();
                 sender.send(raw).expect("the receiver is here");
                 let queue = Box::new(Queue(receiver, layout(kind)));
-                let reader = Reader::start(NAME, &self.options, |_| Ok((queue, Meter::new(None))))?;
+                let reader = Reader::start(NAME, &self.options, |_, _| Ok((queue, Meter::new(None))))?;
                 &mut self.open.insert((reader, sender, kind)).0
             }
         };

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::input::{Input, Meter, cut_short, unreadable};
+use super::input::{Meter, cut_short, unreadable};
 use super::source::{Layout, RawFrame, Source, Stamp};
 use super::text::list;
 use super::warnings::Warnings;
-use super::{ReadOptions, animals, formats};
+use super::{ReadOptions, animals, parts};
 use crate::{Error, Result};
 
 const SEPARATE: &str = "Keep only the frames of one run in a folder; files that are named one by one are separate runs";
@@ -36,6 +36,8 @@ struct Folder {
 struct Numbered {
     name: String,
     number: f64,
+    /// The files that it is in: itself, or one for each processor.
+    parts: Vec<String>,
 }
 
 pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) -> Result<(Box<dyn Source>, Meter)> {
@@ -47,8 +49,8 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
         Ok::<_, Error>(source.map(|source| (source, meter.clone())))
     };
     let named = unnumbered(&names);
-    let files = match series(names, warnings) {
-        Ok(files) if files.len() > 1 || named.is_empty() => files,
+    let files = match series(path, names, warnings) {
+        Ok(files) if files.len() > 1 || files[0].parts.len() > 1 || named.is_empty() => files,
         // A lone number may be part of an animal's name.
         other => match tracks(&named, warnings) {
             Ok(Some(opened)) => return Ok(opened),
@@ -56,12 +58,13 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
             _ => other?,
         },
     };
+    let names: Vec<String> = files.iter().flat_map(|file| file.parts.clone()).collect();
     let mut folder = Folder {
         path: path.to_owned(),
         options: options.clone(),
         meter: meter.clone(),
         total: files.len(),
-        summary: format!("a folder of {} files, {} to {}", files.len(), files[0].name, files[files.len() - 1].name),
+        summary: format!("a folder of {} files, {} to {}", names.len(), names[0], names[names.len() - 1]),
         whole_numbers: files.iter().all(|file| file.number.fract() == 0.0),
         waiting: files.into(),
         current: None,
@@ -71,7 +74,6 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
         second: None,
         last: None,
     };
-    let names: Vec<String> = folder.waiting.iter().map(|file| file.name.clone()).collect();
     folder.first = folder.next(warnings)?;
     let is_alone = folder.first.as_ref().is_some_and(|raw| raw.positions.len() <= folder.layout().axes.len());
     if is_alone && let Some(opened) = tracks(&names, warnings)? {
@@ -84,7 +86,8 @@ pub(super) fn open(path: &Path, options: &ReadOptions, warnings: &mut Warnings) 
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
     let (names, _) = listing(folder).unwrap_or_default();
     let named = unnumbered(&names);
-    let names = series(names, &mut Warnings::new("")).map(|files| files.into_iter().map(|file| file.name).collect());
+    let names = series(folder, names, &mut Warnings::new(""))
+        .map(|files| files.into_iter().flat_map(|file| file.parts).collect());
     names.unwrap_or(named).iter().map(|name| folder.join(name)).collect()
 }
 
@@ -113,7 +116,12 @@ fn listing(path: &Path) -> Result<(Vec<String>, u64)> {
 }
 
 /// The files whose names differ only in one number, in its order.
-fn series(names: Vec<String>, warnings: &mut Warnings) -> Result<Vec<Numbered>> {
+fn series(path: &Path, names: Vec<String>, warnings: &mut Warnings) -> Result<Vec<Numbered>> {
+    if let Some(groups) = parts::find(path, &names)? {
+        let numbered =
+            |(parts, number): (Vec<String>, u32)| Numbered { name: parts[0].clone(), number: number.into(), parts };
+        return Ok(groups.into_iter().zip(0..).map(numbered).collect());
+    }
     let mut by_pattern: BTreeMap<String, Vec<(String, Vec<f64>)>> = BTreeMap::new();
     for name in names {
         let (pattern, numbers) = super::names::numbers_in(&name);
@@ -142,8 +150,10 @@ fn series(names: Vec<String>, warnings: &mut Warnings) -> Result<Vec<Numbered>> 
             format!("more than one number varies in the names {}", list(files.iter().map(|file| &file.0), ", "));
         return Err(Error::new(cause, SEPARATE));
     }
-    let mut files: Vec<Numbered> =
-        files.into_iter().map(|(name, numbers)| Numbered { name, number: numbers[at] }).collect();
+    let mut files: Vec<Numbered> = files
+        .into_iter()
+        .map(|(name, numbers)| Numbered { parts: vec![name.clone()], name, number: numbers[at] })
+        .collect();
     files.sort_by(|a, b| a.number.total_cmp(&b.number));
     match files.windows(2).find(|pair| pair[0].number == pair[1].number) {
         Some(pair) => Err(Error::new(format!("{} and {} have the same number", pair[0].name, pair[1].name), SEPARATE)),
@@ -200,9 +210,7 @@ impl Source for Folder {
 impl Folder {
     /// Opens a file and reads its first frame.
     fn start(&mut self, file: &Numbered, warnings: &mut Warnings) -> Result<Option<(Box<dyn Source>, RawFrame)>> {
-        let mut input = Input::open(&self.path.join(&file.name))?;
-        input.in_folder = true;
-        let mut source = formats::open(input, &self.options, warnings)?;
+        let mut source = parts::open(&self.path, &file.parts, &self.options, warnings)?;
         let Some(raw) = source.next(warnings)? else { return Ok(None) };
         let layout = source.layout();
         if self.layout.is_none() && layout.stamp == Stamp::Order {

@@ -3,10 +3,11 @@
 use std::io::Read;
 
 use super::array::{hdf5, npy, npz};
+use super::binary::{dcd, trr, xtc};
 use super::input::{Input, cut_short, unreadable};
 use super::source::Source;
 use super::warnings::Warnings;
-use super::{ReadOptions, delimited, gsd, jsonl, lammps, parquet, text, workbook, xyz};
+use super::{ReadOptions, delimited, gro, gsd, jsonl, lammps, parquet, text, workbook, xyz};
 use crate::{Error, Result};
 
 /// The start of an input, as bytes and as text.
@@ -30,6 +31,11 @@ const FORMATS: &[Format] = &[
     hdf5::FORMAT,
     parquet::FORMAT,
     gsd::FORMAT,
+    xtc::FORMAT,
+    trr::FORMAT,
+    dcd::FORMAT,
+    lammps::binary::FORMAT,
+    gro::FORMAT,
     jsonl::FORMAT,
     lammps::FORMAT,
     xyz::FORMAT,

@@ -8,10 +8,12 @@ use std::io::{Seek, SeekFrom};
 use super::formats::{EXPORT, Format};
 use super::input::{Input, Stored, cut_short, damaged, little_endian, read_exactly, unreadable};
 use super::limits::check_frame;
+use super::options::find_column;
 use super::region::Region;
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::table::Field;
 use super::text::{exact, not_used, printable, quote};
+use super::topology::Bonded;
 use super::types::Types;
 use super::warnings::Warnings;
 use super::{ReadOptions, SpeciesColumn, names};
@@ -27,7 +29,7 @@ const NAME_BYTES: u64 = 64;
 /// Of the list of names, as much is read as its 16-bit numbering can use.
 const MAX_NAMES: u64 = 1 << 16;
 
-const NAMES: [&str; 7] = [
+const NAMES: [&str; 10] = [
     "configuration/step",
     "configuration/dimensions",
     "configuration/box",
@@ -35,6 +37,9 @@ const NAMES: [&str; 7] = [
     "particles/position",
     "particles/typeid",
     "particles/types",
+    "particles/body",
+    "bonds/group",
+    "constraints/group",
 ];
 const STEP: usize = 0;
 const DIMENSIONS: usize = 1;
@@ -43,10 +48,12 @@ const COUNT: usize = 3;
 const POSITION: usize = 4;
 const TYPE: usize = 5;
 const TYPE_NAMES: usize = 6;
+/// The chunks that join particles into molecules.
+const LINKS: std::ops::Range<usize> = 7..10;
 /// The chunks of the attributes follow these, in the order of [`Attribute::ALL`].
 const CHUNKS: usize = NAMES.len() + Attribute::ALL.len();
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Chunk {
     rows: u64,
     columns: u64,
@@ -67,6 +74,9 @@ struct Gsd {
     /// A chunk that a frame lacks is that of the first frame, not of the one before.
     first: Chunks,
     dimension: usize,
+    /// The chunks that the last molecules were found from, and those molecules.
+    molecules: (Vec<Option<Chunk>>, Vec<f64>),
+    wants_masses: bool,
     /// The chunk that the types are from, if they are wanted.
     species: Option<String>,
     /// The end of the description, with the chunks that are not read.
@@ -85,6 +95,8 @@ fn open(input: Input, options: &ReadOptions, _: &mut Warnings) -> Result<Box<dyn
         frames: 0,
         first,
         dimension: 3,
+        molecules: Default::default(),
+        wants_masses: options.wants(Attribute::Mass),
         species: None,
         unused: String::new(),
     };
@@ -141,15 +153,20 @@ impl Gsd {
 
     /// Settles which chunks are read.
     fn choose(&mut self, names: &[String], options: &ReadOptions) -> Result<()> {
-        let of_attribute = |own: &Attribute| own.row().gsd.filter(|_| options.wanted().any(|wanted| wanted == *own));
-        let wanted = NAMES.into_iter().map(Some).chain(Attribute::ALL.iter().map(of_attribute));
-        for (number, wanted) in self.numbers.iter_mut().zip(wanted) {
-            *number = names.iter().position(|name| Some(name.as_str()) == wanted).map(|at| at as u64);
-        }
         let short = |name: &str| name.strip_prefix("particles/").unwrap_or(name).to_owned();
+        let shorts: Vec<String> = names.iter().map(|name| short(name)).collect();
+        let find = |wanted: &str| names.iter().position(|name| name == wanted);
+        let finds_molecules = options.wants(Attribute::Molecule) && options.columns.of(Attribute::Molecule).is_none();
+        for (at, wanted) in NAMES.into_iter().enumerate().filter(|(at, _)| finds_molecules || !LINKS.contains(at)) {
+            self.numbers[at] = find(wanted).map(|at| at as u64);
+        }
+        for (&attribute, at) in Attribute::ALL.iter().zip(NAMES.len()..).filter(|(own, _)| options.wants(**own)) {
+            let given =
+                options.columns.of(attribute).map(|given| find_column(&shorts, &short(&given[0]))).transpose()?;
+            self.numbers[at] = given.or_else(|| find(attribute.row().gsd?)).map(|at| at as u64);
+        }
         self.species = match options.species.name().map(short) {
             Some(name) if !names::is_among(names::SPECIES, &names::key(&name)) => {
-                let shorts: Vec<String> = names.iter().map(|name| short(name)).collect();
                 let at = SpeciesColumn::Named(name).find_or(&shorts, || None)?;
                 (self.numbers[TYPE], self.numbers[TYPE_NAMES]) = (at.map(|at| at as u64), None);
                 at.map(|at| names[at].clone())
@@ -219,6 +236,13 @@ impl Gsd {
                 *attributes.entry(attribute) = vec![0.0; positions.len()];
             }
         }
+        if chunks[LINKS].iter().any(Option::is_some) {
+            *attributes.entry(Attribute::Molecule) = self.molecules(&chunks[LINKS], count as usize)?;
+        }
+        // Masses that are all 1 are left out.
+        if self.wants_masses && attributes.get(Attribute::Mass).is_none() {
+            *attributes.entry(Attribute::Mass) = vec![1.0; count as usize];
+        }
         self.frames += 1;
         // The tilts are ratios, and the box is centred on zero.
         let tilt = [xy * ly, xz * lz, yz * lz];
@@ -232,6 +256,21 @@ impl Gsd {
             region: Some(Box::new(region)),
             ..RawFrame::default()
         }))
+    }
+
+    /// From the chunks of bodies, bonds and constraints. The body -1 is none, and lower ones are floppy.
+    fn molecules(&mut self, links: &[Option<Chunk>], count: usize) -> Result<Vec<f64>> {
+        if self.molecules.0 != links || self.molecules.1.len() != count {
+            let mut bonded = Bonded::new(count);
+            if let Some(bodies) = links[0].filter(|chunk| (chunk.rows, chunk.columns) == (count as u64, 1)) {
+                bonded.join_groups(self.values(bodies)?.into_iter().map(|body| (body != -1.0).then(|| body.to_bits())));
+            }
+            for &bonds in links[1..].iter().flatten().filter(|chunk| chunk.columns == 2) {
+                self.values(bonds)?.as_chunks().0.iter().for_each(|&[a, b]| bonded.join(a as usize, b as usize));
+            }
+            self.molecules = (links.to_vec(), bonded.molecules());
+        }
+        Ok(self.molecules.1.clone())
     }
 
     /// Without chunks, every particle is of the first type, which is called A.
@@ -269,7 +308,7 @@ impl Gsd {
         let element =
             codes.get(usize::from(chunk.element).wrapping_sub(1)).and_then(|code| super::array::element(code));
         let element = element.ok_or_else(|| damaged(format_args!("a chunk has the type {}", chunk.element)))?;
-        Ok((element.convert)(&self.bytes(chunk.location, chunk.rows * chunk.columns * element.width)?))
+        Ok((element.convert)(&self.bytes(chunk.location, chunk.rows.saturating_mul(chunk.columns * element.width))?))
     }
 
     fn bytes(&mut self, start: u64, count: u64) -> Result<Vec<u8>> {

@@ -17,6 +17,7 @@ mod animals;
 mod array;
 mod attributes;
 mod axes;
+mod binary;
 mod body;
 mod clock;
 mod delimited;
@@ -25,6 +26,7 @@ mod feed;
 mod folder;
 mod formats;
 mod globe;
+mod gro;
 mod gsd;
 mod guard;
 mod identities;
@@ -32,9 +34,11 @@ mod input;
 mod jsonl;
 mod lammps;
 mod limits;
+mod molecules;
 mod names;
 mod options;
 mod parquet;
+mod parts;
 mod plain;
 mod region;
 mod runs;
@@ -45,6 +49,7 @@ mod staggered;
 mod stream;
 mod table;
 mod text;
+mod topology;
 mod types;
 mod units;
 mod warnings;
@@ -74,6 +79,7 @@ use density::Grid;
 use globe::Globe;
 use identities::Identities;
 use input::{Input, Meter, cut_short};
+use molecules::Molecules;
 use runs::Runs;
 use seams::Seams;
 use source::{RawFrame, Source, is_enough};
@@ -131,6 +137,7 @@ pub struct Reader {
     runs: Runs,
     ahead: VecDeque<RawFrame>,
     globe: Option<Globe>,
+    molecules: Option<Molecules>,
     clock: Clock,
     identities: Identities,
     axes: Axes,
@@ -156,15 +163,19 @@ impl Reader {
         if path == Path::new("-") {
             return Self::new("standard input", std::io::stdin(), options);
         }
-        Self::start(&path.display().to_string(), options, |warnings| match path.is_dir() {
+        let reader = Self::start(&path.display().to_string(), options, |options, warnings| match path.is_dir() {
             true => folder::open(path, options, warnings),
             false => parse(Input::open(path)?, options, warnings),
-        })
+        })?;
+        if reader.description.format.starts_with("LAMMPS") && path.is_file() {
+            parts::check_alone(path, &reader.ahead[0]).map_err(|error| error.at(&reader.name))?;
+        }
+        Ok(reader)
     }
 
     /// Reads from any source of bytes, which messages call `name`.
     pub fn new(name: &str, source: impl Read + Send + 'static, options: &ReadOptions) -> Result<Self> {
-        Self::start(name, options, |warnings| parse(Input::new(source)?, options, warnings))
+        Self::start(name, options, |options, warnings| parse(Input::new(source)?, options, warnings))
     }
 
     /// What messages call the input.
@@ -194,10 +205,15 @@ impl Reader {
         ((self.meter.bytes_read() as f64 * share) as u64, self.meter.size())
     }
 
-    fn start(name: &str, options: &ReadOptions, open: impl FnOnce(&mut Warnings) -> Result<Opened>) -> Result<Self> {
+    fn start(
+        name: &str,
+        options: &ReadOptions,
+        open: impl FnOnce(&ReadOptions, &mut Warnings) -> Result<Opened>,
+    ) -> Result<Self> {
         options.check()?;
         let mut warnings = Warnings::new(name);
-        let reader = open(&mut warnings).and_then(|opened| Self::look_ahead(name, opened, options, warnings));
+        let reader = open(&options.for_format(), &mut warnings)
+            .and_then(|opened| Self::look_ahead(name, opened, options, warnings));
         reader.map_err(|error| error.at(name))
     }
 
@@ -228,6 +244,7 @@ impl Reader {
         if is_staggered {
             ahead = staggered::align(&ahead, layout.axes.len(), &mut warnings)?;
         }
+        let molecules = Molecules::settle(&mut ahead, &mut layout, options, &mut warnings)?;
         let clock = Clock::settle(&ahead, &layout, options, &mut warnings)?;
         let identities = Identities::settle(&ahead, &layout, options, &mut warnings);
         let grid = Grid::settle(&layout, options)?;
@@ -247,6 +264,7 @@ impl Reader {
             runs,
             ahead: ahead.into(),
             globe,
+            molecules,
             clock,
             identities,
             axes,
@@ -305,6 +323,9 @@ impl Reader {
         let mut raw = self.runs.next(&mut self.warnings).map_err(|error| error.at(&self.name))?;
         if let (Some(globe), Some(raw)) = (&self.globe, &mut raw) {
             globe.project(raw, &mut self.warnings).map_err(|error| error.at(&self.name))?;
+        }
+        if let (Some(molecules), Some(raw)) = (&mut self.molecules, &mut raw) {
+            molecules.apply(raw, &mut self.warnings).map_err(|error| error.at(&self.name))?;
         }
         Ok(raw)
     }

@@ -36,7 +36,7 @@ pub(super) const SPECIES: Ranks = &[
     "species",
     "type",
     "particletype agenttype celltype atomtype breed kind element",
-    "types typeid typeids",
+    "types typeid typeids typelabel",
     "individualtaxoncanonicalname",
 ];
 /// Words in the name of a column that may tell recordings apart.
@@ -143,7 +143,17 @@ pub(super) fn coordinate(key: &str) -> Option<(String, u32)> {
 
 /// Whether it is the name of a column or an array that holds whole values of an attribute.
 pub(super) fn is_attribute(attribute: Attribute, key: &str) -> bool {
-    among(attribute.row().keys, key) || attribute.row().columns == [key]
+    rank(attribute, key).is_some()
+}
+
+/// Its place among the names of an attribute, which come best first.
+pub(super) fn rank(attribute: Attribute, key: &str) -> Option<usize> {
+    attribute
+        .row()
+        .keys
+        .split(' ')
+        .position(|own| own == key)
+        .or((attribute.row().columns == [key]).then_some(usize::MAX))
 }
 
 /// For a component of a vector, whether its axis is numbered, and its place: of a velocity, `vy` and `yvel` are
@@ -170,12 +180,21 @@ pub(super) fn numbered_axis(key: &str) -> Option<(u64, u32)> {
 }
 
 /// The numbers in a name, and the name with a zero byte in place of each.
-pub(super) fn numbers_in(mut name: &str) -> (String, Vec<f64>) {
+pub(super) fn numbers_in(name: &str) -> (String, Vec<f64>) {
+    take_apart(name, true)
+}
+
+/// The same where a point parts two whole numbers.
+pub(super) fn counts_in(name: &str) -> (String, Vec<f64>) {
+    take_apart(name, false)
+}
+
+fn take_apart(mut name: &str, has_decimals: bool) -> (String, Vec<f64>) {
     let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     let (mut pattern, mut numbers) = (String::new(), Vec::new());
     while let Some(start) = name.find(|c: char| c.is_ascii_digit()) {
         let point = start + digits(&name[start..]);
-        let decimals = name[point..].strip_prefix('.').map_or(0, digits);
+        let decimals = name[point..].strip_prefix('.').filter(|_| has_decimals).map_or(0, digits);
         let end = point + decimals + usize::from(decimals > 0);
         numbers.extend(name[start..end].parse::<f64>());
         pattern.extend([&name[..start], "\0"]);

@@ -1,5 +1,7 @@
 //! What the user can say about an input.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::names;
@@ -18,6 +20,11 @@ pub struct ReadOptions {
     pub columns: Columns,
     /// Where the species of the particles are from.
     pub species: SpeciesColumn,
+    /// A GRO, PDB or PSF file, a LAMMPS data file or a GROMACS `.top`, which gives the atoms their molecules, species,
+    /// charges and masses.
+    pub topology: Option<PathBuf>,
+    /// Replace each molecule by one particle at its centre of mass.
+    pub centres: bool,
     /// Read these too, beside weights, charges and molecules. Each is used only if every particle has it.
     pub attributes: Vec<Attribute>,
     /// The same as [`Attribute::Velocity`] among the `attributes`.
@@ -53,26 +60,42 @@ impl ReadOptions {
             || self.sides.is_some()
             || self.density.is_some()
             || self.no_ids
+            || self.topology.is_some()
+            || self.centres
+    }
+
+    /// What a format is to read. Atoms need their ids and types to be put into molecules, whatever becomes of those.
+    pub(super) fn for_format(&self) -> Self {
+        let species = Some(self.species.clone()).filter(|own| !self.centres || *own != SpeciesColumn::None);
+        let no_ids = self.no_ids && !self.centres && self.topology.is_none();
+        Self { species: species.unwrap_or_default(), no_ids, ..self.clone() }
+    }
+
+    pub(super) fn wants(&self, attribute: Attribute) -> bool {
+        let given = self.columns.attributes.get(&attribute);
+        let is_usual = match attribute {
+            Attribute::Velocity => self.velocities,
+            Attribute::Force => false,
+            Attribute::Mass => self.centres || given.is_some(),
+            Attribute::Weight | Attribute::Charge | Attribute::Molecule => true,
+        };
+        (is_usual || self.attributes.contains(&attribute)) && !given.is_some_and(Vec::is_empty)
     }
 
     /// The attributes to read, each once.
     pub(super) fn wanted(&self) -> impl Iterator<Item = Attribute> {
-        let is_wanted = |attribute: &Attribute| {
-            self.attributes.contains(attribute)
-                || [Attribute::Weight, Attribute::Charge, Attribute::Molecule].contains(attribute)
-                || (self.velocities && *attribute == Attribute::Velocity)
-        };
-        Attribute::ALL.iter().copied().filter(is_wanted)
+        Attribute::ALL.iter().copied().filter(|&attribute| self.wants(attribute))
     }
 
-    /// The place of an attribute among columns of these names, if `--columns` has named one for it.
-    pub(super) fn column_of(&self, attribute: Attribute, names: &[String]) -> Result<Option<usize>> {
-        self.columns
-            .weight
-            .as_ref()
-            .filter(|_| attribute == Attribute::Weight)
-            .map(|name| find_column(names, name))
-            .transpose()
+    /// Whether nothing but a name that may mean something else says that a column holds an attribute.
+    pub(super) fn is_guess(&self, attribute: Attribute, name: &str) -> bool {
+        let is_asked_for = self.attributes.contains(&attribute) || self.centres && attribute != Attribute::Charge;
+        !is_asked_for && self.columns.of(attribute).is_none() && names::key(name) != attribute.name()
+    }
+
+    /// The places of an attribute among columns of these names, if `--columns` has named any for it.
+    pub(super) fn columns_of(&self, attribute: Attribute, names: &[String]) -> Result<Option<Vec<usize>>> {
+        self.columns.of(attribute).map(|own| own.iter().map(|name| find_column(names, name)).collect()).transpose()
     }
 
     /// Whether a file that holds both times and step numbers is read by its steps.
@@ -149,21 +172,23 @@ fn no_range(text: &str) -> Error {
     )
 }
 
-/// Column roles, `time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out,
-/// and `run=none` says that a table is one run.
+/// Column roles, `time=NAME,id=NAME,run=NAME,pos=NAME+NAME`, by name or by number from 1. Any may be left out, and
+/// `run=none` says that a table is one run.
 ///
-/// In an .npy array or the file of a simulator only `weight` and `pos` apply. That chooses among the axes.
+/// Each [`Attribute`] is a role too: `weight`, `molecule`, `charge`, `mass`, `velocity` and `force`. With `none`, it is
+/// not read. In an .npy array or the file of a simulator only these and `pos` apply. That chooses among the axes.
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
 pub struct Columns {
     pub(super) time: Option<String>,
     pub(super) id: Option<String>,
     pub(super) run: Option<String>,
-    pub(super) weight: Option<String>,
+    /// An attribute without names is not read.
+    attributes: BTreeMap<Attribute, Vec<String>>,
     pub(super) pos: Vec<String>,
 }
 
 impl Columns {
-    /// Gives one of the roles `time`, `id`, `run`, `weight` and `pos` to columns, whose names may hold any character.
+    /// Gives one of the roles to columns, whose names may hold any character.
     pub fn with(mut self, role: &str, names: Vec<String>) -> Result<Self> {
         let given = format!("{role}={}", names.join("+"));
         let accepted = match (role.trim().to_lowercase().as_str(), &names[..]) {
@@ -171,14 +196,23 @@ impl Columns {
             ("time", [name]) => self.time.replace(name.clone()).is_none(),
             ("id", [name]) => self.id.replace(name.clone()).is_none(),
             ("run", [name]) => self.run.replace(name.clone()).is_none(),
-            ("weight", [name]) => self.weight.replace(name.clone()).is_none(),
             ("pos", _) => std::mem::replace(&mut self.pos, names).is_empty(),
+            (role, _) if let Some(&attribute) = Attribute::ALL.iter().find(|own| own.row().role == role) => {
+                let is_none = matches!(&names[..], [name] if name.eq_ignore_ascii_case("none"));
+                (attribute.is_vector() || names.len() == 1)
+                    && self.attributes.insert(attribute, if is_none { Vec::new() } else { names }).is_none()
+            }
             _ => false,
         };
         if accepted { Ok(self) } else { Err(no_role(&given)) }
     }
 
-    /// Every column that was named.
+    /// The columns that were named for an attribute.
+    pub(super) fn of(&self, attribute: Attribute) -> Option<&[String]> {
+        self.attributes.get(&attribute).map(Vec::as_slice).filter(|names| !names.is_empty())
+    }
+
+    /// Every column that was named, but for those of attributes.
     pub(super) fn named(&self) -> impl Iterator<Item = &String> {
         [&self.time, &self.id, &self.run].into_iter().flatten().chain(&self.pos)
     }
@@ -198,7 +232,8 @@ impl FromStr for Columns {
 fn no_role(text: &str) -> Error {
     Error::new(
         format!("'{text}' does not give a column a new role"),
-        "Write time=NAME,id=NAME,run=NAME,weight=NAME,pos=NAME+NAME, each at most once, with names or numbers from 1",
+        "Write time=NAME,id=NAME,run=NAME,pos=NAME+NAME, or likewise weight, molecule, charge, mass, velocity or force, \
+         each at most once, with names or numbers from 1",
     )
 }
 

@@ -29,6 +29,23 @@ impl Region {
         Self { origin, edges, periodic, rotation: Some([x, cross(normal, x), z]) }
     }
 
+    /// A box at the origin, which is turned only if it must be. `None` if it has no edge that could repeat.
+    pub fn of_edges(edges: [Vector; 3], periodic: [bool; 3]) -> Option<Box<Self>> {
+        let periodic: [bool; 3] = from_fn(|edge| periodic[edge] && edges[edge] != [0.0; 3]);
+        let region = match edges {
+            [[lx, 0.0, 0.0], [xy, ly, 0.0], [xz, yz, lz]] => {
+                Self::upright([0.0; 3], [lx, ly, lz], [xy, xz, yz], periodic)
+            }
+            _ => Self::general([0.0; 3], edges, periodic),
+        };
+        periodic.contains(&true).then(|| Box::new(region))
+    }
+
+    /// The same for a periodic box of three dimensions, whose `positions` are turned with it.
+    pub fn around(positions: &mut [f64], edges: &[f64; 9]) -> Option<Box<Self>> {
+        Self::of_edges(from_fn(|edge| edges.as_chunks().0[edge]), [true; 3]).inspect(|region| region.turn(positions, 3))
+    }
+
     pub fn is_turned(&self) -> bool {
         self.rotation.is_some()
     }

@@ -1,11 +1,14 @@
 //! What a format has to provide.
 
+use std::sync::Arc;
+
 use super::region::Region;
+use super::topology::Topology;
 use super::types::Types;
 use super::units::Unit;
 use super::warnings::Warnings;
 use crate::Result;
-use crate::frame::{Attributes, Units, pick};
+use crate::frame::{Attribute, Attributes, Units, pick};
 
 /// The id of a particle that is linked to no other frame.
 pub(super) const UNLINKED: u64 = u64::MAX;
@@ -40,6 +43,14 @@ pub(super) struct Layout {
     pub wanted: Vec<String>,
     /// The column that the types are from.
     pub species: Option<String>,
+    /// The column that each attribute of a single number is from, where the file's author has chosen the names.
+    pub columns: Vec<(Attribute, String)>,
+    /// Whether the number 0 stands for no molecule.
+    pub counts_from_one: bool,
+    /// That of its own atoms, if the format has one.
+    pub topology: Option<Arc<Topology>>,
+    /// Whether the format needs a topology to tell its atoms apart.
+    pub is_nameless: bool,
     pub stamp: Stamp,
     /// The time per step, if the file gives it.
     pub timestep: Option<f64>,
@@ -57,6 +68,12 @@ pub(super) struct Layout {
     pub is_bare: bool,
     /// If the positions are the values of a density, the points along each axis of its grid.
     pub grid: Option<Vec<usize>>,
+}
+
+impl Layout {
+    pub fn column_of(&self, attribute: Attribute) -> Option<&str> {
+        self.columns.iter().find(|(own, _)| *own == attribute).map(|(_, name)| name.as_str())
+    }
 }
 
 /// The names of the first `count` axes of space.
@@ -116,6 +133,16 @@ impl RawFrame {
             let width = attribute.width(position.len());
             self.attributes.entry(attribute).extend(&values[row * width..][..width]);
         }
+    }
+
+    /// Adds the particles of a frame that has the same columns.
+    pub fn append(&mut self, other: Self) {
+        self.positions.extend(other.positions);
+        self.ids.iter_mut().zip(other.ids).for_each(|(ids, others)| ids.extend(others));
+        if let (Some(types), Some(others)) = (&mut self.types, &other.types) {
+            (0..others.places().len()).for_each(|row| types.push_from(others, row));
+        }
+        other.attributes.into_iter().for_each(|(attribute, values)| self.attributes.entry(attribute).extend(values));
     }
 
     /// Keeps these particles, of `width` coordinates each, in this order.

@@ -217,6 +217,16 @@ pub(super) fn code(text: &[u8]) -> u64 {
     text.first().filter(|first| first.is_ascii_digit()).and_then(|_| whole(text)).unwrap_or_else(|| hashed(text))
 }
 
+/// As much of such a number as a float holds.
+pub(super) fn as_float(code: u64) -> f64 {
+    (if code >> 52 == 0 { code } else { code >> 12 }) as f64
+}
+
+/// The number of a molecule, which may be labelled with any text.
+pub(super) fn molecule(label: &[u8]) -> f64 {
+    number(label).unwrap_or_else(|| as_float(hashed(label)))
+}
+
 /// Joins names, and leaves out the middle of a long list.
 pub(super) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>, separator: &str) -> String {
     let mut names: Vec<String> = names.into_iter().map(|name| name.as_ref().chars().take(60).collect()).collect();

@@ -3,9 +3,9 @@
 use super::input::{Input, cut_short};
 use super::limits::{MAX_COLUMNS, check_frame};
 use super::plain::{BLANKS, Fields, Typed};
-use super::text::{Ending, Line, Lines, exact, number, quote, whole};
+use super::text::{Ending, Line, Lines, exact, molecule, number, quote, whole};
 use super::warnings::Warnings;
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 pub(super) struct Words {
     pub line: Line,
@@ -88,6 +88,12 @@ impl Words {
     #[inline(always)]
     pub fn whole(&self, at: usize) -> Option<u64> {
         if let Some(x) = self.words.number(at) { exact(x) } else { whole(self.word(at)) }
+    }
+
+    /// A number, or for a molecule any label.
+    #[inline(always)]
+    pub fn value(&self, at: usize, attribute: Attribute) -> Option<f64> {
+        self.number(at).or_else(|| (attribute == Attribute::Molecule).then(|| molecule(self.word(at))))
     }
 
     fn any_number(&self, at: usize) -> Option<f64> {

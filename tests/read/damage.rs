@@ -1,7 +1,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{agents, attempt, compressed, jsonl, lammps, npy, sample, table, tracking, xyz};
+use crate::{agents, attempt, compressed, jsonl, lammps, npy, sample, table, tracking, trajectories, xyz};
 
 #[test]
 fn damaged_text_is_refused_or_keeps_the_guarantees() {
@@ -59,6 +59,12 @@ fn damaged_binary_data_is_refused_or_keeps_the_guarantees() {
     damage(&names.map(sample), 200);
 }
 
+#[test]
+fn damaged_trajectories_are_refused_or_keep_the_guarantees() {
+    let names = ["gromacs.xtc", "finest.xtc", "gromacs.trr", "gromacs.gro", "lammps.dcd", "lammps.bin", "bonded.gsd"];
+    damage(&names.map(trajectories::file), 1000);
+}
+
 /// Reads each original `rounds` times, with random damage. `FUZZ=N` makes that N times as often.
 fn damage(originals: &[Vec<u8>], rounds: usize) {
     let rounds = rounds * std::env::var("FUZZ").map_or(1, |factor| factor.parse().unwrap());
@@ -95,6 +101,7 @@ fn damage(originals: &[Vec<u8>], rounds: usize) {
         "no-ids box=3",
         "frames=1:",
         "timeless",
+        "centres",
         "columns=time=1,pos=2+3",
         "columns=pos=X",
     ];

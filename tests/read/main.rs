@@ -13,12 +13,14 @@ mod hdf5;
 mod inspect;
 mod jsonl;
 mod lammps;
+mod molecules;
 mod npy;
 mod round_trip;
 mod species;
 mod table;
 mod time;
 mod tracking;
+mod trajectories;
 mod velocities;
 mod weights;
 mod xyz;
@@ -83,6 +85,7 @@ fn options(flags: &str) -> ReadOptions {
             ("box", value) => options.sides = Some(value.split(',').map(|side| side.parse().unwrap()).collect()),
             ("species", value) => options.species = value.parse().unwrap(),
             ("velocities", _) => options.velocities = true,
+            ("centres", _) => options.centres = true,
             ("no-ids", _) => options.no_ids = true,
             ("timeless", _) => options.timeless = true,
             _ => panic!("{flag}"),
@@ -155,7 +158,7 @@ fn malformed_options_are_refused() {
     for text in ["", "5", "3:2", "::0", "-1:", "1:2:3:4"] {
         assert!(text.parse::<Selection>().unwrap_err().to_string().contains("A:B:STEP"), "{text}");
     }
-    for text in ["", "time", "time=", "mass=m", "id=a+b", "pos=x+", "run=a,run=b"] {
+    for text in ["", "time", "time=", "size=m", "mass=a+b", "id=a+b", "pos=x+", "run=a,run=b"] {
         assert!(text.parse::<Columns>().unwrap_err().to_string().contains("pos=NAME+NAME"), "{text}");
     }
     let table = "t,x,y\n0,1,2\n0,2,3\n";

@@ -38,7 +38,7 @@ fn every_format_gives_its_types() {
     ];
     let files = ["mixture.npz", "mixture_axes.npz", "mixture.h5", "mixture.parquet", "mixture.gsd"].map(sample);
     for (case, bytes) in texts.map(String::into_bytes).into_iter().chain(files).enumerate() {
-        let reading = read(&bytes, "dt=0.5");
+        let reading = read(&bytes, "dt=0.5 columns=charge=none");
         assert_eq!(species(&reading), ["wolf sheep"; 2], "{case}");
         assert!(reading.description.layout.ends_with("(sheep, wolf)"), "{}", reading.description.layout);
         assert!(reading.warnings.is_empty(), "{case}: {:?}", reading.warnings);

@@ -23,7 +23,7 @@ fn every_format_gives_them_when_asked() {
     ];
     let files = ["mixture.npz", "mixture_axes.npz", "mixture.h5", "mixture.parquet", "mixture.gsd"].map(sample);
     for (case, bytes) in texts.map(String::into_bytes).into_iter().chain(files).enumerate() {
-        let reading = read(&bytes, "dt=0.5 velocities");
+        let reading = read(&bytes, "dt=0.5 velocities columns=charge=none");
         for frame in reading.frames() {
             let twice: Vec<f64> = frame.positions().iter().map(|x| 2.0 * x).collect();
             assert_eq!((frame.dimension(), frame.velocities()), (2, Some(&twice[..])), "{case}");

@@ -9,7 +9,7 @@ use crate::read::table::{self, Free};
 use crate::read::text::{list, not_used};
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, SpeciesColumn, body};
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 /// `timestep` is the time between frames, if the file gives it.
 pub(super) fn open(
@@ -161,21 +161,26 @@ fn frames(
         None => {}
     }
     for attribute in options.wanted() {
-        let given = options.column_of(attribute, &names)?;
-        let is_usual = |other: usize| names::is_attribute(attribute, &members[other].key());
+        let given = options.columns_of(attribute, &names)?.map(|given| given[0]);
+        let may_be = |member: &Member| attribute == Attribute::Molecule || !matches!(member.content, Content::Texts(_));
+        let is_usual = |other: usize| names::is_attribute(attribute, &members[other].key()) && may_be(&members[other]);
         let is_named = |other: usize| given.map_or_else(|| is_usual(other), |own| own == other);
         let named = || (0..members.len()).filter(|&other| other != at && is_named(other));
         // A single number may be given once for many frames, as a type may.
         let period =
             |at: usize| if attribute.is_vector() { (members[at].lengths == *lengths).then_some(1) } else { period(at) };
         if let Some((at, period)) = named().find_map(|at| Some((at, period(at)?))) {
-            let mut elements = members[at].elements()?;
+            let mut elements =
+                if attribute == Attribute::Molecule { members[at].ids() } else { members[at].elements() }?;
+            array.layout.columns.push((attribute, members[at].leaf().to_owned()));
             if period > 1 {
                 elements = Box::new(Repeated { elements, period, frames: 0, current: Vec::new() });
             }
             array.attributes.push((attribute, elements));
             used.push(at);
-        } else if let Some(other) = named().next().map(|at| &names[at]) {
+        } else if let Some(other) = named().next().map(|at| &names[at])
+            && (attribute.is_vector() || !options.is_guess(attribute, other))
+        {
             warnings.once(attribute.name(), format_args!("'{other}' has another shape than '{name}', and is not used"));
         }
     }

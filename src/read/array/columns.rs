@@ -2,12 +2,12 @@
 
 use super::archive::warn_of_types;
 use super::member::Member;
+use crate::Result;
 use crate::read::ReadOptions;
 use crate::read::names::{self, is_among};
 use crate::read::source::Source;
 use crate::read::table::{self, Batches, Columnar, Heading, Value};
 use crate::read::warnings::Warnings;
-use crate::{Attribute, Result};
 
 /// With what the arrays say of themselves. A single number, or an array that cannot be read, gets no role by its name.
 pub(super) fn heading(format: &'static str, members: &[Member], in_folder: bool) -> Heading {
@@ -48,8 +48,11 @@ pub(super) fn open(
     }
     let is_scalar = |key: &String| options.wanted().any(|one| !one.is_vector() && names::is_attribute(one, key));
     let id = options.columns.id.as_ref().and_then(|id| heading.names.iter().position(|name| name == id));
-    let named = [species, id, options.column_of(Attribute::Weight, &heading.names)?];
-    let is_own = |(at, key): (usize, &String)| named.contains(&Some(at)) || is_scalar(key) || is_among(names::ID, key);
+    let mut named = Vec::from_iter(species.into_iter().chain(id));
+    for attribute in options.wanted().filter(|attribute| !attribute.is_vector()) {
+        named.extend(options.columns_of(attribute, &heading.names)?.unwrap_or_default());
+    }
+    let is_own = |(at, key): (usize, &String)| named.contains(&at) || is_scalar(key) || is_among(names::ID, key);
     let may_be_once: Vec<bool> = heading.keys.iter().enumerate().map(is_own).collect();
     let records = Columnar::new(move |at| match grid {
         Some([frames, particles]) if may_be_once[at] && members[at].lengths == [particles] => {

@@ -10,6 +10,7 @@ use crate::read::limits::{check_frame, check_held};
 use crate::read::names;
 use crate::read::source::UNLINKED;
 use crate::read::table::{Batches, Value, identity};
+use crate::read::text::as_float;
 use crate::read::units::Unit;
 use crate::{Error, Result};
 
@@ -112,7 +113,7 @@ impl Member {
     pub fn ids(&self) -> Result<Box<dyn Elements>> {
         let id = |value: &Value| match identity(value.field()) {
             UNLINKED => f64::NAN,
-            id => (if id >> 52 == 0 { id } else { id >> 12 }) as f64,
+            id => as_float(id),
         };
         match self.holds_numbers() {
             true => self.elements(),

@@ -84,7 +84,7 @@ pub fn withdrawn() -> Error {
 impl Reader {
     /// Reads data in memory, which messages call `name`.
     pub fn from_memory(name: &str, memory: &Memory, options: &ReadOptions) -> Result<Self> {
-        Self::start(name, options, |warnings| Ok((open(memory, options, warnings)?, Meter::new(None))))
+        Self::start(name, options, |options, warnings| Ok((open(memory, options, warnings)?, Meter::new(None))))
     }
 }
 

@@ -7,7 +7,8 @@ use crate::read::ReadOptions;
 use crate::read::plain::Fields;
 use crate::read::region::Region;
 use crate::read::source::RawFrame;
-use crate::read::text::{list, not_used, quote};
+use crate::read::table::Field;
+use crate::read::text::{exact, list, not_used};
 use crate::read::types::Types;
 use crate::read::words::Words;
 use crate::{Attribute, Error, Result};
@@ -27,6 +28,54 @@ struct Axis {
     column: usize,
     /// The column of image flags, if the coordinate is wrapped.
     image: Option<usize>,
+}
+
+/// The values of one atom, as text or as numbers.
+pub(super) trait Row {
+    fn len(&self) -> usize;
+    fn field(&self, column: usize) -> Field<'_>;
+    fn number(&self, column: usize) -> Option<f64>;
+    fn whole(&self, column: usize) -> Option<u64>;
+}
+
+impl Row for Words {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    #[inline(always)]
+    fn field(&self, column: usize) -> Field<'_> {
+        Field::Text(self.word(column))
+    }
+
+    #[inline(always)]
+    fn number(&self, column: usize) -> Option<f64> {
+        self.number(column)
+    }
+
+    #[inline(always)]
+    fn whole(&self, column: usize) -> Option<u64> {
+        self.whole(column)
+    }
+}
+
+impl Row for [f64] {
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn field(&self, column: usize) -> Field<'_> {
+        Field::Number(self[column])
+    }
+
+    fn number(&self, column: usize) -> Option<f64> {
+        Some(self[column])
+    }
+
+    fn whole(&self, column: usize) -> Option<u64> {
+        exact(self[column])
+    }
 }
 
 impl Atoms {
@@ -58,12 +107,16 @@ impl Atoms {
             columns.iter().any(Option::is_some).then_some((attribute, columns))
         };
         let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
-        let of = |own| Ok(options.column_of(own, &names)?.map(|at| (own, vec![Some(at)])).or_else(|| columns_of(own)));
+        let of = |own: Attribute| {
+            let given = options.columns_of(own, &names)?;
+            let each = |given: Vec<usize>| (0..own.width(axes.len())).map(|at| given.get(at).copied()).collect();
+            Ok(given.map(|given| (own, each(given))).or_else(|| columns_of(own)))
+        };
         let attributes = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
         Ok(Self {
             id: find("id").filter(|_| !options.no_ids),
             // Unless the user has named the elements, LAMMPS calls them all C.
-            species: options.species.find_or(&names, || find("type").or_else(|| find("element")))?,
+            species: options.species.find_or(&names, || ["type", "typelabel", "element"].into_iter().find_map(find))?,
             names,
             attributes,
             axes,
@@ -123,7 +176,7 @@ impl Atoms {
 
     /// Adds the atom of a row to the frame.
     #[inline(always)]
-    pub fn read(&self, row: &Words, region: &Region, raw: &mut RawFrame) -> Result<()> {
+    pub fn read(&self, row: &(impl Row + ?Sized), region: &Region, raw: &mut RawFrame) -> Result<()> {
         if row.len() != self.names.len() {
             let cause = format!("the row has {} values, but ITEM: ATOMS names {} columns", row.len(), self.names.len());
             return Err(Error::new(cause, WRITE_AGAIN));
@@ -140,12 +193,15 @@ impl Atoms {
             ids.push(row.whole(column).ok_or_else(|| self.unreadable(row, column, "a whole number"))?);
         }
         if let (Some(column), Some(types)) = (self.species, &mut raw.types) {
-            types.push(row.word(column));
+            row.field(column).add_to(types);
         }
         for (attribute, columns) in &self.attributes {
             let values = raw.attributes.entry(*attribute);
             for column in columns {
-                let read = |column| row.number(column).ok_or_else(|| self.unreadable(row, column, "a number"));
+                let label = |column| (*attribute == Attribute::Molecule).then(|| row.field(column).molecule());
+                let read = |column| {
+                    row.number(column).or_else(|| label(column)).ok_or_else(|| self.unreadable(row, column, "a number"))
+                };
                 values.push(column.map_or(Ok(f64::NAN), read)?);
             }
         }
@@ -176,8 +232,8 @@ impl Atoms {
     }
 
     #[cold]
-    fn unreadable(&self, row: &Words, column: usize, wanted: &str) -> Error {
-        let cause = format!("{} in the column '{}' is not {wanted}", quote(row.word(column)), self.names[column]);
+    fn unreadable(&self, row: &(impl Row + ?Sized), column: usize, wanted: &str) -> Error {
+        let cause = format!("{} in the column '{}' is not {wanted}", row.field(column).quoted(), self.names[column]);
         Error::new(cause, WRITE_AGAIN)
     }
 }

@@ -3,11 +3,15 @@
 use super::coordinates::Coordinates;
 use super::frames::Rows;
 use super::labels::Numbers;
+use super::lists::Fault;
 use super::record::Record;
 use super::shape::Shape;
 use super::{Heading, Records};
 use crate::read::names;
 use crate::{Attribute, Result};
+
+const NO_MOLECULES: Fault =
+    ("does not have a molecule for each particle", "Mend this row, or give --columns molecule=none");
 
 /// The columns of one attribute.
 pub(super) struct AttributeColumns {
@@ -23,17 +27,22 @@ pub(super) enum Form {
 }
 
 impl AttributeColumns {
-    pub fn single(attribute: Attribute, column: usize) -> Self {
-        Self { attribute, form: Form::Components(vec![Some(column)]) }
+    pub fn named(attribute: Attribute, columns: Vec<usize>) -> Self {
+        let form = match columns[..] {
+            [column] if attribute.is_vector() => Form::Whole(column),
+            _ => Form::Components(columns.into_iter().map(Some).collect()),
+        };
+        Self { attribute, form }
     }
 
     /// `free` has the keys of the columns that `--columns` has not taken.
     pub fn find(attribute: Attribute, heading: &Heading, free: &[String], pos: &Coordinates) -> Option<Self> {
         let Coordinates::Columns(pos) = pos else { return None };
         let usable = || free.iter().enumerate().filter(|(column, _)| !heading.shuffled.contains(column));
-        let whole = || usable().find(|(_, key)| names::is_attribute(attribute, key)).map(|(column, _)| column);
+        let whole =
+            || usable().filter_map(|(column, key)| Some((names::rank(attribute, key)?, column))).min().map(|own| own.1);
         if !attribute.is_vector() {
-            return Some(Self::single(attribute, whole()?));
+            return Some(Self::named(attribute, vec![whole()?]));
         }
         let mut parts: Vec<_> =
             usable().filter_map(|(column, key)| Some((names::component(attribute, key)?, column))).collect();
@@ -87,7 +96,23 @@ impl AttributeColumns {
     ) -> Result<()> {
         let values = rows.attributes.entry(self.attribute);
         let width = self.attribute.width(shape.dimension());
+        let wanted = rows.positions.len() / shape.dimension() * width;
         let lists = match (&self.form, shape.is_frame()) {
+            (Form::Components(columns), is_frame)
+                if let (Attribute::Molecule, &[Some(column)]) = (self.attribute, &columns[..]) =>
+            {
+                if !is_frame {
+                    values.push(records.field(column).molecule());
+                    return Ok(());
+                }
+                match heading.list(records, column)? {
+                    Some(labels) if values.len() + labels.len() == wanted => {
+                        values.extend(labels.iter().map(|label| label.field().molecule()));
+                        return Ok(());
+                    }
+                    _ => return Err(heading.blame(column, records.field(column), NO_MOLECULES)),
+                }
+            }
             (Form::Components(columns), false) => {
                 for column in columns {
                     let mut read = |column| {
@@ -102,7 +127,7 @@ impl AttributeColumns {
             (&Form::Whole(column), false) => Shape::Vector { column, width },
             (&Form::Whole(column), true) => Shape::Nested { column, width, id: None, pos: (0..width).collect() },
         };
-        let (mut own, wanted) = (Rows::default(), rows.positions.len() / shape.dimension() * width);
+        let mut own = Rows::default();
         Record { records, heading, numbers, rows: &mut own }.read(&lists, None)?;
         if values.len() + own.positions.len() == wanted {
             values.append(&mut own.positions);

@@ -250,13 +250,11 @@ impl Particles {
             Some(letters) if names::stamp(letters) == Stamp::Step => Stamp::Step,
             Some(_) => Stamp::Time,
         };
+        let single = roles.attributes.iter().filter(|found| !found.attribute.is_vector());
         // Those are the columns of Mesa's collector, and of NetLogo's turtles.
         let has = |wanted: &str| heading.keys.iter().any(|key| key == wanted);
         Layout {
             is_stepped: ((has("step") && has("agentid")) || (has("xcor") && has("ycor"))).then_some(true),
-            grid: None,
-            system: None,
-            is_bare: false,
             format: heading.format,
             summary: parts.join(", ") + &unused,
             axes,
@@ -269,6 +267,8 @@ impl Particles {
             has_roles: true,
             has_gaps: true,
             world: Some(heading.world.clone()),
+            columns: single.map(|found| (found.attribute, name(found.columns()[0]).clone())).collect(),
+            ..Layout::default()
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Which column is what. Names decide, with a look at the first rows, and names that allow two readings are refused.
 
-use super::Heading;
 use super::attributes::AttributeColumns;
 use super::clues::{self, Sample};
 use super::coordinates::Coordinates;
+use super::{Heading, is_list};
 use crate::read::ReadOptions;
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among, is_among};
@@ -11,7 +11,7 @@ use crate::read::options::{find_column, indexed};
 use crate::read::source::Stamp;
 use crate::read::text::list;
 use crate::read::warnings::Warnings;
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 /// Of the columns without a role, so many are looked at, and so many of those watched for whether they part the rows.
 const SAMPLED: usize = 32;
@@ -51,7 +51,7 @@ impl Roles {
             Some(name) => vec![find(name)?],
             None => given.pos.iter().map(|name| find(name)).collect::<Result<_>>()?,
         };
-        let others = [&given.time, &given.id, &run, &given.weight].into_iter().flatten();
+        let others = [&given.time, &given.id, &run].into_iter().flatten();
         let taken = [others.map(|name| find(name)).collect::<Result<_>>()?, pos.clone()].concat();
         let mut free = Free { names, keys: heading.keys.clone() };
         for (at, &column) in taken.iter().enumerate() {
@@ -62,6 +62,10 @@ impl Roles {
                 ));
             }
             free.keys[column].clear();
+        }
+        // One column may be both the weight and the mass.
+        for attribute in options.wanted() {
+            options.columns_of(attribute, names)?.into_iter().flatten().for_each(|column| free.keys[column].clear());
         }
         let is_item = heading.items.values().any(|items| options.species.find_item(items).is_some());
         let species = if is_item { None } else { options.species.find_or(names, || names::species(&free.keys))? };
@@ -90,10 +94,22 @@ impl Roles {
         }
         let time = time.or_else(|| clues::dated(heading, &free.keys, has_id, sample));
         let stamp = |time| if heading.dates.contains(&time) { Stamp::Time } else { names::stamp(&heading.keys[time]) };
-        let attribute = |attribute| {
-            let named = options.column_of(attribute, names)?.map(|column| AttributeColumns::single(attribute, column));
-            Ok(named.or_else(|| AttributeColumns::find(attribute, heading, &free.keys, &pos)))
-        };
+        let mut attributes = Vec::new();
+        for attribute in options.wanted() {
+            let named =
+                options.columns_of(attribute, names)?.map(|columns| AttributeColumns::named(attribute, columns));
+            let mut may_be = |found: &AttributeColumns| match found.columns()[..] {
+                [column] if attribute == Attribute::Charge && options.is_guess(attribute, &names[column]) => {
+                    sample(column)
+                        .iter()
+                        .all(|value| value.field().number().is_some() || is_list(&value.field().text()))
+                }
+                _ => true,
+            };
+            attributes.extend(named.or_else(|| {
+                AttributeColumns::find(attribute, heading, &free.keys, &pos).filter(|found| may_be(found))
+            }));
+        }
         let mut roles = Self {
             time,
             date: time.and_then(|time| clues::days(heading, time, sample)),
@@ -103,7 +119,7 @@ impl Roles {
             species,
             flag: clues::flag(&free.keys, sample),
             groups: Vec::new(),
-            attributes: options.wanted().filter_map(|one| attribute(one).transpose()).collect::<Result<_>>()?,
+            attributes,
             pos,
         };
         if given.run.is_none() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::read::text::{code, exact, is_missing, number, quote, whole};
+use crate::read::text::{code, exact, is_missing, molecule, number, quote, whole};
 use crate::read::types::Types;
 
 /// A number, a label or a list.
@@ -68,6 +68,11 @@ impl<'a> Field<'a> {
             Self::Number(x) if let Some(whole) = exact(x) => whole,
             _ => code(&self.text()),
         }
+    }
+
+    /// As the label of a molecule. NaN if it is empty.
+    pub fn molecule(self) -> f64 {
+        if let Self::Number(x) = self { x } else { molecule(&self.text()) }
     }
 
     pub fn truth(self) -> Option<bool> {

@@ -9,6 +9,7 @@ use super::formats::{Format, Head};
 use super::input::Input;
 use super::limits::MAX_COLUMNS;
 use super::names::{self, among};
+use super::options::find_column;
 use super::source::{Layout, RawFrame, Source, Stamp, xyz};
 use super::text::{not_used, quote};
 use super::warnings::Warnings;
@@ -43,6 +44,8 @@ struct Columns {
     /// The place and the name.
     species: Option<(usize, String)>,
     attributes: Vec<(Attribute, Range<usize>)>,
+    /// The names of those that are single numbers.
+    names: Vec<(Attribute, String)>,
     /// Of extended XYZ.
     width: Option<usize>,
     /// The end of the description, with the properties that have no role.
@@ -84,6 +87,7 @@ impl Source for Xyz {
             ),
             axes: xyz(columns.pos.len()),
             species: columns.species.clone().map(|(_, name)| name),
+            columns: columns.names.clone(),
             stamp: *stamp,
             rows_are_ids: columns.id.is_none(),
             world: Some(Vec::new()),
@@ -139,7 +143,7 @@ impl Xyz {
             for (attribute, places) in &columns.attributes {
                 let values = raw.attributes.entry(*attribute);
                 for at in places.clone() {
-                    values.push(words.number(at).ok_or_else(|| unusable(at, "a number"))?);
+                    values.push(words.value(at, *attribute).ok_or_else(|| unusable(at, "a number"))?);
                 }
             }
             if last_number == Some(words.len() - 1) {
@@ -188,6 +192,7 @@ impl Columns {
             id: None,
             species,
             attributes: Vec::new(),
+            names: Vec::new(),
             width: None,
             unused: String::new(),
         })
@@ -220,7 +225,10 @@ impl Columns {
         let species =
             options.species.find_or(&columns, || species)?.and_then(|at| Some((at, columns.get(at)?.clone())));
         let mut find = |attribute: Attribute| {
-            let (_, places) = others.iter().find(|(key, _)| names::is_attribute(attribute, key))?;
+            let (_, places) = others
+                .iter()
+                .filter(|(key, _)| names::is_attribute(attribute, key))
+                .min_by_key(|(key, _)| names::rank(attribute, key))?;
             let name = attribute.name();
             if places.len() != attribute.width(pos.len()) {
                 warnings.once(name, format_args!("the {name} are not laid out like the positions, and are not used"));
@@ -228,13 +236,24 @@ impl Columns {
             }
             Some((attribute, places.clone()))
         };
-        let mut of = |own| Ok(options.column_of(own, &columns)?.map(|at| (own, at..at + 1)).or_else(|| find(own)));
+        // A vector is named as a whole, and its first component leads to the others.
+        let given = |own: Attribute, name: &String| {
+            let at = find_column(&columns, &format!("{name}[1]")).or_else(|_| find_column(&columns, name))?;
+            Ok((own, at..at + own.width(pos.len())))
+        };
+        let mut of =
+            |own| options.columns.of(own).map_or_else(|| Ok(find(own)), |names| given(own, &names[0]).map(Some));
         let attributes: Vec<_> = options.wanted().filter_map(|own| of(own).transpose()).collect::<Result<_>>()?;
+        if attributes.iter().any(|(_, places)| places.end > columns.len()) {
+            return Err(unusable());
+        }
+        let single = attributes.iter().filter(|(own, _)| !own.is_vector());
+        let names = single.map(|(own, places)| (*own, columns[places.start].clone())).collect();
         let is_used = |at: usize| {
             let mut ranges = attributes.iter().map(|(_, places)| places).chain([&pos]);
             [id, species.as_ref().map(|own| own.0)].contains(&Some(at)) || ranges.any(|places| places.contains(&at))
         };
         let unused = not_used((0..columns.len()).filter(|&at| !is_used(at)).map(|at| &columns[at]));
-        Ok(Self { pos, id, species, attributes, width: Some(start), unused })
+        Ok(Self { pos, id, species, attributes, names, width: Some(start), unused })
     }
 }

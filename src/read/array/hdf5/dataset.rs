@@ -125,12 +125,20 @@ pub(super) fn labelled(member: Member, kind: &Type) -> Member {
 }
 
 fn numbers(dataset: &H5Dataset, starts: &[u64], counts: &[u64]) -> Decoded<Vec<f64>> {
+    // A single number has no slices.
+    macro_rules! read {
+        ($kind:ty) => {
+            if starts.is_empty() {
+                dataset.read_numeric_as::<$kind>()
+            } else {
+                dataset.read_numeric_slice_as::<$kind>(starts, counts)
+            }?
+        };
+    }
     Ok(match dataset.datatype()? {
-        Type::FloatingPoint { .. } => dataset.read_numeric_slice_as(starts, counts)?,
-        Type::FixedPoint { signed: false, .. } => {
-            dataset.read_numeric_slice_as::<u64>(starts, counts)?.into_iter().map(|n| n as f64).collect()
-        }
-        _ => dataset.read_numeric_slice_as::<i64>(starts, counts)?.into_iter().map(|n| n as f64).collect(),
+        Type::FloatingPoint { .. } => read!(f64),
+        Type::FixedPoint { signed: false, .. } => read!(u64).into_iter().map(|n| n as f64).collect(),
+        _ => read!(i64).into_iter().map(|n| n as f64).collect(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod conventions;
 mod dataset;
+mod h5md;
 mod pandas;
 mod records;
 
@@ -47,6 +48,9 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     let file = Hdf5 { file: Arc::new(Mutex::new(file)), stored, outside: outside.into() };
     if paths.iter().any(|path| path.starts_with("obs/")) {
         return anndata::open(file, paths, in_folder, options, warnings);
+    }
+    if let groups @ [_, ..] = &h5md::groups(&paths)[..] {
+        return h5md::open(&file, groups, &paths, options);
     }
     if let Some(source) = pandas::open(&file, &paths, in_folder, options, warnings)? {
         return Ok(source);
