@@ -12,6 +12,8 @@ const JITTER: f64 = 0.07;
 const ROUNDING: f64 = 0.35;
 /// Fewer gaps than this can lie near a regular grid by chance.
 const FEWEST_ROUNDED: usize = 8;
+/// Excel's numbers for the days from 1970 to 2099.
+const SERIAL_DATES: std::ops::Range<f64> = 25_569.0..73_051.0;
 
 /// Where the times of the frames come from.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,6 +57,7 @@ impl Clock {
     pub fn settle(ahead: &[RawFrame], layout: &Layout, options: &ReadOptions, warnings: &mut Warnings) -> Result<Self> {
         let stamp = layout.stamp;
         let may_be_steps = stamp == Stamp::NamedTime && ahead.iter().all(|raw| raw.stamp.fract() == 0.0);
+        let may_be_dates = layout.format == "workbook" && ahead.iter().all(|raw| SERIAL_DATES.contains(&raw.stamp));
         let timing = match (options.dt, options.timestep) {
             (Some(dt), _) => Timing::Dt(dt),
             (None, Some(timestep)) if stamp.counts() || may_be_steps => Timing::Timestep(timestep),
@@ -84,6 +87,13 @@ impl Clock {
 
         match timing {
             _ if options.timeless => {}
+            Timing::File if may_be_dates => warnings.once(
+                "serial dates",
+                format_args!(
+                    "the times look like Excel's numbers for dates, which count days; rates are then per day, or per \
+                     second if the cells are formatted as dates"
+                ),
+            ),
             Timing::File if may_be_steps && !gaps.is_empty() => warnings.once(
                 "whole times",
                 format_args!("the times are whole numbers; if they count steps, give --timestep or --dt"),

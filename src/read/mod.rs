@@ -15,6 +15,7 @@
 
 mod animals;
 mod array;
+mod arrow;
 mod attributes;
 mod axes;
 mod binary;

@@ -54,10 +54,12 @@ fn open(input: Input, options: &ReadOptions, warnings: &mut Warnings) -> Result<
     })?;
     let mut names: Vec<String> = leaves.iter().map(|leaf| printable(leaf.path.join(".").as_bytes())).collect();
     let about = file.metadata().file_metadata();
-    let pandas = about.key_value_metadata().into_iter().flatten().find(|pair| pair.key == "pandas");
-    let pandas: Json = pandas.and_then(|pair| serde_json::from_str(pair.value.as_ref()?).ok()).unwrap_or_default();
+    let described = |key| about.key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.as_deref();
+    let pandas: Json = described("pandas").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let durations = described("ARROW:schema").and_then(super::arrow::durations).unwrap_or_default();
     for ((leaf, name), column) in leaves.iter_mut().zip(&names).zip(schema.columns()) {
-        leaf.tick = tick(column).or_else(|| duration(&pandas, name));
+        let of_arrow = || durations.iter().find(|(own, _)| own == name).map(|(_, tick)| *tick);
+        leaf.tick = tick(column).or_else(of_arrow).or_else(|| duration(&pandas, name));
     }
     let dates = (0..leaves.len()).filter(|&at| leaves[at].tick.is_some()).collect();
     let (range, rows) = (range_index(&pandas).filter(|(name, ..)| !names.contains(name)), about.num_rows());
@@ -89,7 +91,7 @@ fn range_index(pandas: &Json) -> Option<(String, f64, f64)> {
     Some((printable(index["name"].as_str()?.as_bytes()), index["start"].as_f64()?, index["step"].as_f64()?))
 }
 
-/// Parquet has no type for durations, so only pandas' own description gives their unit.
+/// The seconds in the unit of a duration, as pandas describes it.
 fn duration(pandas: &Json, name: &str) -> Option<f64> {
     let column = pandas["columns"].as_array()?.iter().find(|column| column["field_name"] == name)?;
     Some(seconds(column["numpy_type"].as_str()?)?(1.0))

@@ -70,3 +70,23 @@ fn records_and_data_frames_are_tables() {
     cells.is_clean();
     assert_eq!(species(&cells), ["false", "true"]);
 }
+
+#[test]
+fn records_may_hold_texts_of_any_length() {
+    let reading = read(sample("texts.h5.gz"), "");
+    let first = reading.frames()[0];
+    let wolf = first.species().unwrap().kinds().iter().position(|&kind| kind == 1).unwrap();
+    assert_eq!(first.species().unwrap().names(), ["sheep", "wolf"]);
+    assert_eq!(reading.positions().iter().map(|all| all[2 * wolf]).collect::<Vec<_>>(), [1.5, 5.0]);
+    assert!(first.ids().is_some() && reading.ids()[0] == reading.ids()[1]);
+}
+
+#[test]
+fn obsm_gives_a_value_for_each_cell() {
+    for (flags, weights) in [("", [3.0, 4.0]), ("columns=weight=size species=clone", [2.0, 1.0])] {
+        let reading = read(sample("weighted.h5ad.gz"), flags);
+        reading.is_clean();
+        assert_eq!(reading.frames()[1].attribute(pairlaw::Attribute::Weight), Some(&weights[..]));
+        assert_eq!(reading.frames()[1].species().is_some(), !flags.is_empty());
+    }
+}

@@ -67,6 +67,8 @@ fn any_column_can_be_given_any_attribute() {
     refused(file("gromacs.xtc"), "columns=charge=q", &["'q' does not give each particle a charge"]);
 }
 
+type Label = fn(usize) -> String;
+
 /// 300 dimers along a line, with one more column.
 fn dimers(name: &str, value: impl Fn(usize) -> String) -> String {
     let row = |k: usize| format!("0,{k},{}.5,{}.25,{}\n", k / 2 * 10 + k % 2, k % 2, value(k));
@@ -76,7 +78,7 @@ fn dimers(name: &str, value: impl Fn(usize) -> String) -> String {
 #[test]
 fn a_column_that_only_has_the_name_changes_nothing() {
     let plain = read(dimers("other", |k| k.to_string()), "");
-    let cases: [(&str, fn(usize) -> String, &str); 6] = [
+    let cases: [(&str, Label, &str); 6] = [
         ("q", |k| format!("0.{k}"), "--columns charge=q"),
         ("charge", |_| "100".into(), "--columns charge=charge"),
         ("charge", |k| ["low", "high"][k % 2].into(), ""),
@@ -103,7 +105,7 @@ fn a_column_that_also_looks_the_part_is_used_with_a_word() {
     assert_eq!(salt.frames()[0].attribute(Charge).unwrap()[598..], [1.0, -1.0]);
     salt.warns("--columns charge=none");
     let pairs = Vec::from_iter((0..600).map(|k| k / 2 * 2));
-    for labels in [|k| (k / 2).to_string(), |k| format!("m{}", k / 2)] as [fn(usize) -> String; 2] {
+    for labels in [|k| (k / 2).to_string(), |k| format!("m{}", k / 2)] as [Label; 2] {
         let reading = read(dimers("mol", labels), "");
         assert_eq!(firsts(reading.frames()[0]), pairs);
         reading.warns("--columns molecule=none");

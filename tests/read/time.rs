@@ -68,7 +68,7 @@ fn labels_with_one_number_are_times() {
         );
     }
     assert_eq!(read(labelled(["step 0", "step 5", "step 10"]), "").description.timing, Timing::Frames);
-    refused(labelled(["6h", "12h", "2d"]), "", &["line 6", "'2d'", "one unit"]);
+    refused(labelled(["6h", "12h", "2m"]), "", &["line 6", "'2m'", "one unit"]);
     refused(labelled(["week 1 day 2", "week 1 day 3", "week 1 day 4"]), "", &["line 2", "nor a label"]);
 }
 
@@ -91,4 +91,45 @@ fn frames_are_selected_in_each_run_after_the_time_scale_is_set() {
     assert_eq!(reading.starts(), [true, false, true, false]);
     assert_eq!(reading.positions()[3], [18.0, 19.0]);
     refused(&runs, "frames=6:", &["in: --frames selects none of the 12 frames"]);
+}
+
+#[test]
+fn the_durations_of_polars_become_seconds() {
+    for flags in ["", "columns=time=micros"] {
+        read(crate::sample("durations.parquet"), flags).is_clean();
+    }
+}
+
+#[test]
+fn the_bare_dates_of_excel_draw_a_warning() {
+    let reading = read(crate::sample("serial.xlsx"), "");
+    assert_eq!(reading.times(), [45000.25, 45000.75]);
+    reading.warns("count days");
+    assert!(read(crate::sample("serial.xlsx"), "dt=1").warnings.is_empty());
+}
+
+#[test]
+fn labels_in_several_units_are_brought_to_one() {
+    use pairlaw::read::memory::{Chunk, Lent, Memory, Value};
+
+    let table = |labels: &[&str]| {
+        format!("time,x\n{}", String::from_iter(labels.iter().map(|label| format!("{label},1\n{label},2\n"))))
+    };
+    let mut labels = ["0d", "6h", "36 hours", "D3", "day 4", "2w", "90min"];
+    for _ in 0..labels.len() {
+        labels.rotate_left(1);
+        let reading = read(table(&labels), "");
+        crate::trajectories::assert_near(&reading.times(), &[0.0, 0.0625, 0.25, 1.5, 3.0, 4.0, 14.0], 1e-14);
+        reading.warns("converted to days");
+    }
+    assert_eq!(read(table(&["30min", "2h", "120 min"]), "").times(), [0.5, 2.0]);
+    assert_eq!(read(table(&["D3", "day 4"]), "").times(), [3.0, 4.0]);
+    crate::refused(table(&["3d", "E7.5"]), "", &["line 4", "the unit of the first time"]);
+
+    let texts = || Chunk::Values(["12h", "12h", "1d", "1d"].map(|label| Value::Text(label.into())).to_vec());
+    let open = std::sync::Arc::new(move || Ok(Box::new(std::iter::once(Ok(texts()))) as _));
+    let obs = Lent { name: "obs/time".into(), lengths: vec![4], is_text: true, open };
+    let cells = Memory::AnnData(vec![obs, Lent::numbers("obsm/X_pca", vec![4, 2], (0..8).map(f64::from).collect())]);
+    let reader = pairlaw::read::Reader::from_memory("in", &cells, &Default::default()).unwrap();
+    assert_eq!(crate::finish(reader).unwrap().times(), [0.5, 1.0]);
 }

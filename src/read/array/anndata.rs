@@ -1,5 +1,7 @@
 //! AnnData (.h5ad): a table with a row for each cell. Its columns are those of `obs`, the entries of `obsm`, and `X`.
 
+use std::collections::BTreeSet;
+
 use rust_hdf5::H5Attribute;
 
 use super::hdf5::Hdf5;
@@ -12,7 +14,7 @@ use crate::read::source::Source;
 use crate::read::table::{self, Batches, Columnar, Heading, Value};
 use crate::read::text::{list, printable};
 use crate::read::warnings::Warnings;
-use crate::{Error, Result};
+use crate::{Attribute, Error, Result};
 
 /// Embeddings that keep distances. Those of UMAP and t-SNE do not, and are used only when asked for.
 const FAITHFUL: &str = "xpca pca spatial xspatial pos position positions coords coordinates";
@@ -32,6 +34,15 @@ pub(super) fn open(
     };
     let mut paths: Vec<String> = datasets.iter().filter_map(column).collect();
     paths.dedup();
+    // A column of a DataFrame in `obsm` is one of the table, if it is asked for.
+    let named = || options.wanted().filter_map(|own| options.columns.of(own)).flatten().map(String::as_str);
+    let inner = |path: &String| match path.split('/').collect::<Vec<_>>()[..] {
+        ["obsm", frame, own, ..] if named().chain(options.species.name()).any(|name| name == own) => {
+            Some(format!("obsm/{frame}/{own}"))
+        }
+        _ => None,
+    };
+    paths.extend(BTreeSet::from_iter(datasets.iter().filter_map(inner)));
     let heading = heading(&paths, in_folder, options)?;
     let records = Columnar::new(move |at| {
         values(&file, &paths[at], &datasets).map_err(|error| Error { place: None, ..error }.at(name(&paths[at])))
@@ -46,7 +57,13 @@ fn name(path: &str) -> String {
 /// Chooses the positions among the columns at these paths.
 pub(super) fn heading(paths: &[String], in_folder: bool, options: &ReadOptions) -> Result<Heading> {
     let mut heading = Heading::new("AnnData", paths.iter().map(|path| name(path)).collect(), in_folder);
-    let matrices: Vec<usize> = (0..paths.len()).filter(|&at| !paths[at].starts_with("obs/")).collect();
+    let is_attribute = |at: usize| {
+        let is_named = |own| options.columns.of(own).is_some_and(|names| names.contains(&heading.names[at]));
+        Attribute::ALL.iter().any(|&own| own.name() == heading.keys[at] || is_named(own))
+    };
+    let is_matrix =
+        |&at: &usize| !paths[at].starts_with("obs/") && paths[at].matches('/').count() < 2 && !is_attribute(at);
+    let matrices: Vec<usize> = (0..paths.len()).filter(is_matrix).collect();
     let faithful: Vec<usize> = matrices.iter().copied().filter(|&at| among(FAITHFUL, &heading.keys[at])).collect();
     matrices.iter().for_each(|&at| heading.keys[at].clear());
     let in_obs = heading.keys.iter().filter(|key| names::coordinate(key).is_some()).count() > 1;

@@ -131,7 +131,7 @@ fn frames(
                 "Save a time for each frame, and positions of the shape [frame, particle, axis]; numpy.swapaxes reorders them",
             ));
         }
-        let (stamps, is_date) = table::times(&members[at].all_values()?).map_err(|error| error.at(times))?;
+        let (stamps, is_date) = table::times(&members[at].all_values()?, warnings).map_err(|error| error.at(times))?;
         let is_date = is_date || members[at].is_date;
         array.times = Some(stamps);
         array.layout.stamp = if is_date { Stamp::Time } else { names::stamp(&members[at].key()) };

@@ -211,6 +211,13 @@ impl Records for Delimited {
         })
     }
 
+    fn let_vary(&mut self, time: usize) {
+        if !self.has_commas {
+            self.shared.retain(|&column| column != time);
+            self.fields.expect_also(time);
+        }
+    }
+
     fn place(&self) -> u64 {
         self.line.number
     }

@@ -54,6 +54,12 @@ impl Fields {
         self.width = width;
     }
 
+    /// Expects numbers in one more column, from the next batch on.
+    pub fn expect_also(&mut self, column: usize) {
+        self.wanted.push((column, true));
+        self.numbers[column].resize(self.rows, f64::NAN);
+    }
+
     /// Makes the batches from the next on hold the codes of these columns.
     pub fn expect_labels(&mut self, columns: &[usize]) {
         self.codes = columns.iter().map(|&column| (column, Vec::new())).collect();

@@ -45,8 +45,34 @@ impl Frames {
         &mut self.frames[self.current]
     }
 
+    /// Has `add` put each of some rows, which are all as large, into the frame of its time in the current run. The first
+    /// is the record at `place`.
+    #[inline(always)]
+    pub fn scatter(&mut self, stamps: &[f64], place: u64, mut add: impl FnMut(&mut Rows, usize)) {
+        let (run, known, before) = (self.current().run, self.len(), self.bytes());
+        let mut each = 0;
+        for (row, stamp) in stamps.iter().map(|stamp| stamp + 0.0).enumerate() {
+            match self.frames.get(self.current + 1) {
+                Some(next) if next.key() == (run, stamp) => self.current += 1,
+                _ => self.find(run, stamp, place + row as u64),
+            }
+            let rows = &mut self.frames[self.current];
+            let size = (row == 0).then(|| rows.bytes());
+            add(rows, row);
+            each = size.map_or(each, |size| rows.bytes() - size);
+        }
+        let added = each * stamps.len() + (self.len() - known) * size_of::<Rows>();
+        self.other_bytes = before + added - self.current().bytes();
+    }
+
     fn move_to(&mut self, run: u64, stamp: f64, start: u64) {
-        self.other_bytes = self.bytes();
+        let (before, known) = (self.bytes(), self.len());
+        self.find(run, stamp, start);
+        self.other_bytes = if self.len() == known { before - self.current().bytes() } else { before };
+    }
+
+    /// Makes the frame of this run and time the current one. If it is new, it starts at the record `start`.
+    fn find(&mut self, run: u64, stamp: f64, start: u64) {
         let (count, key) = (self.frames.len(), |(run, stamp): (u64, f64)| (run, stamp.to_bits()));
         self.current = if self.in_order() && self.frames.last().is_none_or(|last| last.key() < (run, stamp)) {
             count
@@ -59,8 +85,7 @@ impl Frames {
             }
             *self.index.entry(key((run, stamp))).or_insert(count)
         };
-        if let Some(rows) = self.frames.get(self.current) {
-            self.other_bytes -= rows.bytes();
+        if self.current < count {
             return;
         }
         // In order, a frame is about as large as the one before.

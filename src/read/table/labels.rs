@@ -6,9 +6,10 @@ use super::dates::Dates;
 use super::lists::{Fault, NOT_A_NUMBER, wrapped_number};
 use super::value::{Field, Value};
 use crate::Error;
-use crate::read::names::numbers_in;
+use crate::read::names::{among, numbers_in};
 use crate::read::source::UNLINKED;
 use crate::read::text::{composed, hashed, printable, same};
+use crate::read::warnings::Warnings;
 
 /// Reads numbers, and sees that all have one decimal mark.
 #[derive(Default)]
@@ -39,16 +40,55 @@ impl Numbers {
     }
 }
 
+/// The spellings of each unit of time in a label, in the singular, with its name and its seconds.
+const UNITS: [(&str, &str, f64); 5] = [
+    ("s sec second", "seconds", 1.0),
+    ("min minute", "minutes", 60.0),
+    ("h hr hour hpf hpi", "hours", 3600.0),
+    ("w wk week", "weeks", 604_800.0),
+    ("d day dpf dpi", "days", 86400.0),
+];
+
+/// Its place among the units. Labels of several are given in the last, which is the day if any label is in days.
+fn unit(letters: &str) -> Option<usize> {
+    UNITS.iter().position(|(words, ..)| among(words, letters))
+}
+
 /// Reads times that are numbers, dates, or labels with one number in them: `day 3`, `E7.5`, `24h`.
 #[derive(Default)]
 pub(super) struct Times {
-    /// The letters of the first label; all must have the same, or their units might differ.
+    /// The letters of the first label; all must have the same, unless each names a known unit.
     pub letters: Option<String>,
     pub dates: Dates,
     last: Option<(Vec<u8>, f64)>,
+    /// Once labels have differed in their units: that of the first, in which all are read, and the one they are given in.
+    mixed: Option<[usize; 2]>,
+    /// Whether some times have been given out, so that their unit can no longer change.
+    is_settled: bool,
 }
 
 impl Times {
+    pub fn are_numbers(&self) -> bool {
+        self.letters.as_deref() == Some("")
+    }
+
+    /// What becomes of a time that was read.
+    pub fn finish(&mut self, time: f64) -> f64 {
+        self.is_settled = true;
+        self.mixed
+            .filter(|[first, common]| first != common)
+            .map_or(time, |[first, common]| time * UNITS[first].2 / UNITS[common].2)
+    }
+
+    pub fn warn_of_units(&self, warnings: &mut Warnings) {
+        if let Some([_, common]) = self.mixed {
+            warnings.once(
+                "time units",
+                format_args!("the times have different units, and are all converted to {}", UNITS[common].1),
+            );
+        }
+    }
+
     pub fn are_dates(&self) -> bool {
         matches!(self.letters.as_deref(), Some("date" | "clock"))
     }
@@ -65,7 +105,7 @@ impl Times {
     }
 
     fn read_new(&mut self, field: Field, numbers: &mut Numbers) -> Result<f64, Fault> {
-        let (letters, time) = match numbers.read(field) {
+        let (letters, mut time) = match numbers.read(field) {
             Err(NOT_A_NUMBER) => {
                 let text = printable(&field.text());
                 let date = self.dates.read(&text)?.map(|(form, time)| (form.to_owned(), time));
@@ -79,8 +119,17 @@ impl Times {
         if !time.is_finite() {
             return Err(("is not a time", "Give every row its time, or remove this row"));
         }
-        if !same(self.letters.get_or_insert_with(|| letters.clone()).as_bytes(), letters.as_bytes()) {
-            return Err(("is not in the form or the unit of the first time", "Write all times as numbers in one unit"));
+        let first = self.letters.get_or_insert_with(|| letters.clone());
+        if !same(first.as_bytes(), letters.as_bytes()) {
+            let (first, own) = unit(first).zip(unit(&letters)).ok_or((
+                "is not in the form or the unit of the first time",
+                "Write all times as numbers in one unit, or each with one of s, min, h, d and w",
+            ))?;
+            if own != first {
+                let [_, common] = self.mixed.get_or_insert([first; 2]);
+                *common = if self.is_settled { *common } else { own.max(*common) };
+                time = time * UNITS[own].2 / UNITS[first].2;
+            }
         }
         // Adding zero turns -0 into 0, which sorts as the same time.
         let time = time + 0.0;
@@ -94,7 +143,7 @@ impl Times {
 }
 
 /// A whole array of times, and whether they were written as dates. Numbers pass as they are.
-pub(in crate::read) fn times(values: &[Value]) -> crate::Result<(Vec<f64>, bool)> {
+pub(in crate::read) fn times(values: &[Value], warnings: &mut Warnings) -> crate::Result<(Vec<f64>, bool)> {
     let (mut times, mut numbers) = <(Times, Numbers)>::default();
     let read = |value: &Value| match value.field() {
         Field::Number(x) => Ok(x),
@@ -102,7 +151,9 @@ pub(in crate::read) fn times(values: &[Value]) -> crate::Result<(Vec<f64>, bool)
             .read(field, &mut numbers)
             .map_err(|(fault, remedy)| Error::new(format!("{} {fault}", field.quoted()), remedy)),
     };
-    Ok((values.iter().map(read).collect::<crate::Result<_>>()?, times.are_dates()))
+    let stamps: Vec<f64> = values.iter().map(read).collect::<crate::Result<_>>()?;
+    times.warn_of_units(warnings);
+    Ok((stamps.into_iter().map(|stamp| times.finish(stamp)).collect(), times.are_dates()))
 }
 
 fn label(text: &str) -> Option<(String, f64)> {

@@ -71,6 +71,9 @@ pub(super) trait Records: Send + 'static {
         None
     }
 
+    /// Lets the records that `skip_alike` moves past differ in their time as well, which is a number in this column.
+    fn let_vary(&mut self, _time: usize) {}
+
     /// The number of the current record, from 1.
     fn place(&self) -> u64;
 
@@ -289,7 +292,8 @@ impl<R: Records> Table<R> {
             unit: R::UNIT,
         };
         for rows in frames {
-            self.ready.push_back(rows.finish(&how, warnings)?);
+            let raw = rows.finish(&how, warnings)?;
+            self.ready.push_back(RawFrame { stamp: self.particles.times.finish(raw.stamp), ..raw });
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use super::{Heading, Records};
 use crate::read::options::indexed;
 use crate::read::source::{Layout, Stamp};
 use crate::read::text::{list, not_used, quote};
+use crate::read::types::Types;
 use crate::read::warnings::Warnings;
 use crate::read::{ReadOptions, names};
 use crate::{Error, Result};
@@ -24,7 +25,7 @@ pub(super) struct Particles {
     pub shape: Option<Shape>,
     options: ReadOptions,
     numbers: Numbers,
-    times: Times,
+    pub times: Times,
     days: Times,
     runs: RunLabels,
     /// The columns that were found to tell recordings apart.
@@ -33,6 +34,8 @@ pub(super) struct Particles {
     types: Option<Option<TypeField>>,
     /// Stands in for the time where there is none.
     count: u64,
+    /// Whether the rows that are taken at once may differ in their time, as those of one track do.
+    time_varies: bool,
 }
 
 impl Particles {
@@ -46,7 +49,20 @@ impl Particles {
         let (roles, options) = (Roles::assign(&heading, pos, options, sample, warnings)?, options.clone());
         let (numbers, mut times, days, runs, parted, types) = <(_, Times, _, _, _, _)>::default();
         times.dates.has_days = roles.date.is_some();
-        Ok(Self { heading, roles, shape: None, options, numbers, times, days, runs, parted, types, count: 0 })
+        Ok(Self {
+            heading,
+            roles,
+            shape: None,
+            options,
+            numbers,
+            times,
+            days,
+            runs,
+            parted,
+            types,
+            count: 0,
+            time_varies: false,
+        })
     }
 
     /// Adds the particles of the current record, and of those like it that follow.
@@ -121,14 +137,25 @@ impl Particles {
         Ok(())
     }
 
-    /// Adds at once the particles that follow in the same frame, where the format has them ready.
+    /// Adds at once the particles that follow, where the format has them ready.
     #[inline(always)]
-    fn read_alike(&self, records: &mut impl Records, frames: &mut Frames) {
+    fn read_alike(&mut self, records: &mut impl Records, frames: &mut Frames) {
         let place = records.place();
         let Some(Shape::Long(columns)) = &self.shape else { return };
-        let rows = frames.current();
         let is_quick = self.runs.is_established()
             && !self.roles.attributes.iter().any(|columns| matches!(columns.form, Form::Whole(_)));
+        let time =
+            self.roles.time.filter(|_| !frames.in_order() && self.roles.date.is_none() && self.times.are_numbers());
+        if let Some(time) = time.filter(|_| is_quick || self.time_varies) {
+            if !std::mem::replace(&mut self.time_varies, true) {
+                records.let_vary(time);
+            }
+            if is_quick {
+                self.read_scattered(records, frames, columns, time);
+            }
+            return;
+        }
+        let rows = frames.current();
         let Some((count @ 1.., fields)) = is_quick.then(|| records.skip_alike(rows.types.as_mut())).flatten() else {
             return;
         };
@@ -143,6 +170,35 @@ impl Particles {
             rows.ids.extend(fields.taken(column, count).iter().map(|&id| id as i64 as u64));
             rows.places.extend(place + 1..place + 1 + count as u64);
         }
+    }
+
+    /// The same for rows that each have a time of their own.
+    fn read_scattered(&self, records: &mut impl Records, frames: &mut Frames, columns: &[usize], time: usize) {
+        let (place, mut types) = (records.place() + 1, frames.current().types.as_ref().map(|_| Types::default()));
+        let Some((count @ 1.., fields)) = records.skip_alike(types.as_mut()) else { return };
+        let (stamps, mut positions) = (fields.taken(time, count), Vec::new());
+        fields.interleave(columns, count, &mut positions);
+        let ids = self.roles.id.map(|column| fields.taken(column, count));
+        let labels = Vec::from_iter(fields.taken_codes(count));
+        let has_more = types.is_some() || !labels.is_empty() || !self.roles.attributes.is_empty();
+        frames.scatter(stamps, place, |rows, row| {
+            positions[row * columns.len()..][..columns.len()].iter().for_each(|&x| rows.positions.push(x));
+            if let Some(ids) = ids {
+                rows.ids.push(ids[row] as i64 as u64);
+                rows.places.push(place + row as u64);
+            }
+            if has_more {
+                types.iter().for_each(|types| rows.types.get_or_insert_default().push_from(types, row));
+                rows.labels.resize_with(labels.len(), Vec::new);
+                rows.labels.iter_mut().zip(&labels).for_each(|(labels, codes)| labels.push(codes[row]));
+                for found in &self.roles.attributes {
+                    let Form::Components(columns) = &found.form else { continue };
+                    let value =
+                        |column: &Option<usize>| column.map_or(f64::NAN, |column| fields.taken(column, count)[row]);
+                    rows.attributes.entry(found.attribute).extend(columns.iter().map(value));
+                }
+            }
+        });
     }
 
     #[cold]
@@ -189,6 +245,7 @@ impl Particles {
     }
 
     pub fn warn_of_times(&self, warnings: &mut Warnings) {
+        self.times.warn_of_units(warnings);
         if self.times.dates.has_guessed {
             let text = "times such as 12:30 are taken for hours and minutes; write minutes and seconds as 0:12:30";
             warnings.once("clock", format_args!("{text}"));

@@ -52,12 +52,8 @@ fn unpacked(file: &Hdf5, path: &str, kind: &Type) -> Member {
     let (scale, offset) = (attribute("scale_factor").first().copied(), attribute("add_offset").first().copied());
     let mut missing = [attribute("_FillValue"), attribute("missing_value")].concat();
     // HDF5's own fill value marks what was never written, unless it may as well be a label.
-    if let (Ok(FillValue::UserDefined(bytes)), Some(element)) =
-        (file.with(|file| file.dataset(path)?.fill_value()), number(kind))
-    {
-        let is_measure = matches!(kind, Type::FloatingPoint { .. }) || scale.is_some();
-        missing.extend((element.convert)(&bytes).into_iter().filter(|&fill| fill < 0.0 || is_measure && fill > 0.0));
-    }
+    let is_measure = matches!(kind, Type::FloatingPoint { .. }) || scale.is_some();
+    missing.extend(fill(file, path).filter(|&fill| fill < 0.0 || is_measure && fill > 0.0));
     missing.retain(|value| !value.is_nan());
     let is_unsigned = file.text(path, "_Unsigned").is_some_and(|text| text == "true");
     let wrap = if is_unsigned { 256_f64.powi(kind.element_size().min(8) as i32) } else { 0.0 };
@@ -68,6 +64,12 @@ fn unpacked(file: &Hdf5, path: &str, kind: &Type) -> Member {
         true => f64::NAN,
         false => (if x < 0.0 { x + wrap } else { x }) * scale.unwrap_or(1.0) + offset.unwrap_or(0.0),
     })
+}
+
+/// HDF5's own fill value, if the file sets one.
+pub(super) fn fill(file: &Hdf5, path: &str) -> Option<f64> {
+    let FillValue::UserDefined(bytes) = file.with(|file| file.dataset(path)?.fill_value()).ok()? else { return None };
+    (number(&file.about(path).ok()?.1)?.convert)(&bytes).first().copied()
 }
 
 fn indices(file: &Hdf5, path: &str, paths: &[String]) -> Option<Vec<String>> {

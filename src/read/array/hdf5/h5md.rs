@@ -204,7 +204,10 @@ impl Group<'_> {
             return Ok(None);
         }
         let member = conventions::members(self.file, &format!("{}{values}", self.path), &[]).into_iter().next();
-        let member = member.unwrap_or_else(|| self.member(&values));
+        let mut member = member.unwrap_or_else(|| self.member(&values));
+        if let Some(fill) = conventions::fill(self.file, &format!("{}{values}", self.path)).filter(|_| name == "id") {
+            member = member.map(move |id| if id == fill { f64::NAN } else { id });
+        }
         let Some(shape) = member.lengths.get(usize::from(changes)..).filter(|shape| shapes.contains(shape)) else {
             member.elements()?;
             let cause =

@@ -3,6 +3,7 @@
 mod conventions;
 mod dataset;
 mod h5md;
+mod heap;
 mod pandas;
 mod records;
 

@@ -6,6 +6,7 @@ use rust_hdf5::DatatypeMessage as Type;
 
 use super::Hdf5;
 use super::dataset::{labelled, number, unpadded, unplain};
+use super::heap::Heaps;
 use crate::Result;
 use crate::read::array::member::{Content, Member, batches, buffered};
 use crate::read::input::cut_short;
@@ -54,6 +55,11 @@ impl Records {
             }),
             (Type::FixedString { .. }, _) => Content::texts(move || {
                 let texts = move |bytes: Vec<u8>| Ok(bytes.chunks(size as usize).map(unpadded).collect());
+                Ok(Box::new(records.parts(offset, width)?.map(texts)) as Batches)
+            }),
+            (Type::VarLenString { .. }, _) => Content::texts(move || {
+                let mut heaps = Heaps::new(&records.file)?;
+                let texts = move |bytes: Vec<u8>| bytes.chunks(size as usize).map(|own| heaps.text(own)).collect();
                 Ok(Box::new(records.parts(offset, width)?.map(texts)) as Batches)
             }),
             _ => return Member::unread(name, unplain()),
