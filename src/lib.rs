@@ -11,7 +11,7 @@
 //! Two particles on a spring, φ(r) = r, close their gap as e⁻ᵗ:
 //!
 //! ```
-//! use pairlaw::{Frame, Given, Model, Sketcher};
+//! use pairlaw::{Frame, Given, Known, Model, Sketcher};
 //!
 //! let run = |gap: f64| {
 //!     let mut sketcher = Sketcher::new(Model::default())?;
@@ -78,15 +78,17 @@ pub mod cli;
 pub use base::{Error, Formula, Result};
 pub use check::{Agreement, Check, Checker, Comparison, Stage};
 pub use fit::{
-    Alignment, Allowance, Array, Cause, Compared, Diagnostics, Diffusion, Drive, Estimate, Explained, Fit, Fitted,
-    ForceMap, Forces, Horizon, Interaction, Kernel, Method, Norm, Norms, Outside, Propulsion, Solved, SpeciesDiffusion,
-    Spectrum, Status, Tested, Vector, Verdict,
+    Alignment, Allowance, Array, Cause, Charge, Compared, Diagnostics, Diffusion, Drive, Electrostatics, Estimate,
+    Explained, Fit, Fitted, ForceMap, Forces, Horizon, Interaction, Kernel, Method, Molecules, Norm, Norms, Outside,
+    Propulsion, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
 };
 pub use frame::{
     Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species, Units,
 };
 pub use identify::{Basis, Knots, Space, Study};
-pub use model::{Bounds, Circle, Confinement, Coupling, Given, Model, Partners, Point, Sampling, Stepping, Walls};
+pub use model::{
+    Bounds, Circle, Confinement, Coupling, Given, Known, Model, Partners, Point, Sampling, Stepping, Walls,
+};
 pub use report::{CSV_HEADER, LAMMPS_HEADER, npz};
 pub use simulate::{Example, Format, Law, Recording, Simulation, Start, System, Writer};
 pub use sketch::{SKETCH_MAGIC, Sketch, Sketcher};

@@ -79,6 +79,7 @@ pub(crate) fn fit(tracks: &Tracks, model: Model, given: Given, data: Data) -> Re
         friction: estimate.friction(),
         localisation,
         kernels,
+        coulomb: None,
         alignment: of(|own| matches!(own, Term::Alignment(_))).map(Into::into).collect(),
         propulsion: of(|own| *own == Term::Speed).next().map(Into::into),
         drive: estimate.drive(),

@@ -6,6 +6,7 @@ mod histogram;
 mod potential;
 mod splines;
 mod sums;
+mod waves;
 
 pub(crate) use density::PairDensity;
 pub(crate) use grid::{Grid, PER_OCTAVE};
@@ -13,3 +14,4 @@ pub(crate) use histogram::{Histogram, Node};
 pub(crate) use potential::{potential, potentials};
 pub(crate) use splines::{Splines, b_splines};
 pub(crate) use sums::CellSums;
+pub(crate) use waves::{Reciprocal, Wave};

@@ -1,11 +1,14 @@
 //! Clamped cubic B-splines B_k on a grid. They add up to one, and beyond the span the last stays at one.
 
-use faer::Mat;
 use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
 use serde::{Deserialize, Serialize};
 
-use super::{Grid, Histogram, Node};
+use super::{Grid, Histogram, Node, PairDensity};
 use crate::base::linalg::least_squares;
+
+/// The weight of a cell that holds no pair, in a projection.
+const TRACE: f64 = 1e-10;
 
 /// Coefficients of 1, t, t² and t³, where t runs from 0 to 1 across a cell.
 type Cubic = [f64; 4];
@@ -135,6 +138,17 @@ impl Splines {
     /// The matrix that turns values at the sites into coefficients.
     pub fn interpolation(&self) -> Mat<f64> {
         self.design(&self.sites()).partial_piv_lu().solve(Mat::<f64>::identity(self.len(), self.len()))
+    }
+
+    /// The coefficients nearest to some functions in L²(ρ̄). A trace of weight everywhere settles those that no pair sees.
+    pub fn nearest(&self, density: &PairDensity, functions: impl Fn(&[f64]) -> Mat<f64>) -> Mat<f64> {
+        let ([near, far], traces) = (density.hull(), Histogram::even(self.grid).scaled(TRACE).nodes(self.grid));
+        let (distances, roots): (Vec<f64>, Vec<f64>) =
+            density.nodes.iter().chain(&traces).map(|node| (node.r, node.weight.sqrt())).unzip();
+        let values = functions(&Vec::from_iter(distances.iter().map(|r| r.clamp(density.nodes[0].r.max(near), far))));
+        let [design, values] =
+            [self.design(&distances), values].map(|own| Col::from_iter(roots.iter().copied()).as_diagonal() * own);
+        least_squares(design.as_ref(), values.as_ref(), 0.0)
     }
 
     /// Column k holds the coefficients here of spline k of `other`, by least squares; exact where grids nest.

@@ -51,7 +51,8 @@ impl Chooser<'_> {
         solution.strengthen(&problem, Cause::Thermostat, -(DRAG * unexplained / (1.0 - unexplained)).min(MOST_DRAG));
 
         // Under a strong thermostat, the positions of an equilibrium say more than its forces.
-        if let Some(given) = self.given.kt.filter(|_| unexplained > NOTICEABLE && problem.basis().taper.is_none())
+        let has_tests = problem.basis().taper.is_none() && problem.groups[0].unknowns().coulomb().is_none();
+        if let Some(given) = self.given.kt.filter(|_| unexplained > NOTICEABLE && has_tests)
             && kt.is_some_and(|kt| (kt / given).max(given / kt) < OTHER_KT)
         {
             let mut still = self.at_rest(Stationary, given, false)?;

@@ -1,9 +1,9 @@
 //! The terms that cover all segments of a sketch, and where they were seen.
 
 use crate::basis::{Grid, Histogram, PairDensity};
-use crate::sketch::Block;
+use crate::sketch::{Block, Composition};
 use crate::terms::{AnyTerm, Design, Move, Setting, Taper, Tracking};
-use crate::{Coupling, Error, Result, Sketch};
+use crate::{Coupling, Error, Known, Result, Sketch};
 
 /// A segment's design, and the sum of its blocks.
 pub(super) type Total<'a> = (&'a Design, &'a Block);
@@ -24,6 +24,8 @@ pub(crate) struct CommonBasis {
     pub distances: Vec<Option<PairDensity>>,
     /// Whether what one species does to another is what that does to it.
     pub reciprocal: bool,
+    pub composition: Composition,
+    pub known: Vec<Known>,
 }
 
 impl CommonBasis {
@@ -45,7 +47,8 @@ impl CommonBasis {
     /// No term gets more than so many `cells`.
     pub(super) fn new(all: &[Total], sketch: &Sketch, pairs: PairDensity, cells: usize) -> Self {
         let each = all.iter().flat_map(|(design, total)| design.terms.iter().map(|term| (term, total.tally.samples)));
-        let terms = AnyTerm::covering(&Vec::from_iter(each), Grid::with_cells(cells).octaves);
+        let mut terms = AnyTerm::covering(&Vec::from_iter(each), Grid::with_cells(cells).octaves);
+        terms.iter_mut().for_each(|term| term.adapt(&pairs));
         let distances = |term: &AnyTerm| {
             density(all, |(design, total)| {
                 let own = design.terms.iter().position(|own| own.is_like(term) && !own.is_pair())?;
@@ -72,6 +75,8 @@ impl CommonBasis {
             pairs,
             within: all.iter().map(seen).sum::<f64>() / all.iter().map(|(_, total)| total.tally.all_pairs).sum::<f64>(),
             reciprocal: sketch.is_reciprocal(),
+            composition: sketch.composition.clone(),
+            known: sketch.known.clone(),
         }
     }
 

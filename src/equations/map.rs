@@ -30,7 +30,7 @@ impl Projections {
                 Some((number, [weight * own.project(common, Role::Force)?, weight * own.project(common, Role::Test)?]))
             })
         };
-        Self(basis.terms.iter().map(project).collect())
+        Self(basis.terms.iter().map(|common| project(common).filter(|_| common.len() > 0)).collect())
     }
 
     /// The equations get this `weight`.
@@ -38,7 +38,7 @@ impl Projections {
         let (own, common) = (&design.layout, &unknowns.layout);
         let [mut trial, mut tests] = [(); 2].map(|()| Tiles::zeros(own.width(), common.len()));
         let kernels =
-            (0..design.kinds()).filter_map(|source| Some((source, unknowns.kernel_of(design, receiver, source)?)));
+            (0..own.sources()).filter_map(|source| Some((source, unknowns.kernel_of(design, receiver, source)?)));
         let kernels: Vec<(usize, usize)> = kernels.collect();
         for (term, (number, [force, test])) in
             self.0.iter().enumerate().filter_map(|(term, own)| Some((term, own.as_ref()?)))

@@ -34,6 +34,10 @@ impl Missed {
     /// `None` if there is nothing to make up for.
     pub fn of(sketch: &Sketch) -> Option<Self> {
         let (model, is_sure) = (sketch.model, sketch.census.is_followed());
+        // The force on a molecule that lacks some atoms cannot be made up for.
+        if sketch.composition.molecules > 0 {
+            return None;
+        }
         if model.sampling == Sampling::Independent || model.is_averaged() || (model.window.is_some() && !is_sure) {
             return None;
         }

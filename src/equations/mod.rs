@@ -13,6 +13,7 @@
 //! *groups* of kernels are kept apart throughout, and share only ν and the terms that are no pair force.
 
 mod basis;
+mod known;
 mod map;
 mod missed;
 mod normal;

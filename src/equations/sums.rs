@@ -248,7 +248,7 @@ fn sampling_noise(
         let seen = |distances| Seen { term, dimension, grid: splines.grid, distances };
         found.extend(match span.source {
             Some(source) => {
-                let seen = seen(total.histograms.of_species([receiver, source], design.kinds()));
+                let seen = seen(total.histograms.of_species(design.between(receiver, source), design.kinds()));
                 SamplingNoise::of_pairs(seen, total.tally, tests, apart && source != receiver)?
             }
             None => {

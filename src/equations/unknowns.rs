@@ -7,7 +7,7 @@ use faer::{Col, Mat};
 use super::basis::{CommonBasis, Total, density};
 use crate::base::Tiles;
 use crate::basis::PairDensity;
-use crate::terms::{Design, Layout, Span, Support, Term};
+use crate::terms::{Coulomb, Design, Layout, Span, Support, Term};
 use crate::{Error, Result, Sketch};
 
 /// The work on a group grows with the cube of the cells of all its kernels. Derived from the time to solve.
@@ -23,6 +23,8 @@ pub(crate) struct Unknowns {
     /// The column of each test function. The leading ones give the fit, and the others are probes of it.
     pub rows: Vec<usize>,
     pub fitted: usize,
+    /// The coefficients of the known part of the force, if there is one.
+    pub known: Option<Col<f64>>,
 }
 
 /// The pairs of one kernel.
@@ -44,19 +46,20 @@ impl Unknowns {
         let groups: Vec<&[Pairing]> = kernels.chunk_by(|a, b| receiver(a) == receiver(b)).collect();
         let largest = groups.iter().map(|group| group.len()).max().unwrap_or(1);
         let basis = Arc::new(CommonBasis::new(all, sketch, pairs, CELLS / largest));
-        Ok(groups.into_iter().map(|group| Arc::new(Self::new(&basis, receiver(&group[0]), group.to_vec()))).collect())
+        groups.into_iter().map(|group| Self::new(&basis, receiver(&group[0]), group.to_vec()).map(Arc::new)).collect()
     }
 
-    fn new(basis: &Arc<CommonBasis>, receiver: Option<String>, kernels: Vec<Pairing>) -> Self {
+    fn new(basis: &Arc<CommonBasis>, receiver: Option<String>, kernels: Vec<Pairing>) -> Result<Self> {
         let layout = Layout::new(&basis.terms, kernels.len(), &basis.moves, false);
-        let unknowns = Self { basis: Arc::clone(basis), receiver, kernels, layout, rows: Vec::new(), fitted: 0 };
+        let unknowns =
+            Self { basis: Arc::clone(basis), receiver, kernels, layout, rows: Vec::new(), fitted: 0, known: None };
         let (mut rows, mut probes) = (Vec::new(), Vec::new());
         for span in unknowns.layout.spans() {
             let tests = unknowns.term(span).tests(unknowns.support(span));
             rows.extend(tests.fitted.iter().map(|column| span.columns.start + column));
             probes.extend(tests.probes.iter().map(|column| span.columns.start + column));
         }
-        Self { fitted: rows.len(), rows: [rows, probes].concat(), ..unknowns }
+        Ok(Self { fitted: rows.len(), rows: [rows, probes].concat(), known: unknowns.nearest_to_known()?, ..unknowns })
     }
 
     pub fn term(&self, span: &Span) -> &dyn Term {
@@ -76,6 +79,11 @@ impl Unknowns {
     /// The span of the first term of this kind.
     pub fn span_of<T: Term>(&self) -> Option<&Span> {
         self.layout.spans().iter().find(|span| self.basis.terms[span.term].get::<T>().is_some())
+    }
+
+    /// Coulomb's term, and its first column.
+    pub fn coulomb(&self) -> Option<(&Coulomb, usize)> {
+        self.layout.spans().iter().find_map(|span| Some((self.basis.terms[span.term].get()?, span.columns.start)))
     }
 
     /// P of (5.4): the mean over all pairs of the products of the radial splines. It is zero for the other columns.
@@ -107,11 +115,12 @@ impl Unknowns {
     /// The species of a segment whose sums belong to this group.
     pub(super) fn receivers(&self, design: &Design) -> Vec<usize> {
         let belongs = |&kind: &usize| self.receiver.as_ref().is_none_or(|name| *name == design.species[kind]);
-        (0..design.kinds()).filter(belongs).collect()
+        (0..design.receivers()).filter(belongs).collect()
     }
 
-    /// The kernel for two of a segment's species; `None` if the group has none.
+    /// The kernel for a source in the row of a segment's receiver; `None` if the group has none.
     pub(super) fn kernel_of(&self, design: &Design, receiver: usize, source: usize) -> Option<usize> {
+        let [receiver, source] = design.between(receiver, source);
         self.kernels.iter().position(|kernel| {
             kernel.between.as_ref().is_none_or(|[a, b]| {
                 let names = (&design.species[receiver], &design.species[source]);

@@ -166,7 +166,7 @@ fn cancel(totals: &[(&Design, &Block)]) -> bool {
     let alone: f64 =
         totals.iter().map(|(_, total)| total.tally.sampling * total.tally.samples / total.tally.time).sum();
     let diagonal = |(design, total): &(&Design, &Block)| {
-        let splines = || (0..design.kinds()).flat_map(|source| design.layout.term(0, source));
+        let splines = || (0..design.layout.sources()).flat_map(|source| design.layout.term(0, source));
         total.integrals.gram.iter().flat_map(|gram| splines().map(|k| gram[(k, k)])).sum::<f64>()
     };
     totals.iter().map(diagonal).sum::<f64>() < CANCELLED * alone

@@ -1,6 +1,7 @@
 //! The result of a fit. Its JSON form is what `pairlaw fit --json` writes.
 
 mod agents;
+mod coulomb;
 mod curve;
 mod kernel;
 mod spectrum;
@@ -9,6 +10,7 @@ mod usable;
 use serde::{Deserialize, Serialize};
 
 pub use agents::{Alignment, Compared, Drive, ForceMap, Horizon, Propulsion};
+pub use coulomb::{Charge, Electrostatics, Molecules};
 pub(crate) use curve::Curve;
 pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
@@ -46,6 +48,9 @@ pub struct Fit {
     /// The pair force, or one for each ordered pair of species. Of a general kernel, it is the mean over the
     /// directions.
     pub kernels: Vec<Kernel>,
+    /// Coulomb's force, if the particles have charges. The kernels include it.
+    #[serde(default)]
+    pub coulomb: Option<Electrostatics>,
     /// The alignment ψ, if it was fitted: one curve for each of the kernels.
     #[serde(default)]
     pub alignment: Vec<Alignment>,
@@ -162,6 +167,9 @@ pub struct Fitted {
     /// The options that repeat the choice of `--auto`.
     #[serde(default)]
     pub options: Option<String>,
+    /// The molecules, if the frames name any.
+    #[serde(default)]
+    pub molecules: Option<Molecules>,
     /// The units of the data, where the file or the user names them.
     #[serde(default)]
     pub units: Option<Units>,
@@ -193,6 +201,7 @@ impl Fitted {
             speed: None,
             arena: model.arena,
             options: None,
+            molecules: None,
             units: None,
         }
     }

@@ -3,7 +3,7 @@
 use faer::{Col, Mat};
 
 use super::normal::{Normal, Restricted};
-use super::space::{Functions, HypothesisSpace, USUAL, project, spectrum};
+use super::space::{Functions, HypothesisSpace, USUAL, spectrum};
 use crate::base::linalg::{Cholesky, INVERTIBLE, congruent, range_whitener, side_by_side};
 use crate::base::statistics::{beyond, deviations};
 use crate::equations::TINY;
@@ -42,7 +42,7 @@ pub(super) fn test(formula: &Formula, groups: &[Restricted]) -> Result<Tested> {
 fn test_kernel(formula: &Formula, normal: &Normal, space: &HypothesisSpace, kernel: usize) -> Result<Tested> {
     let (unknowns, pairing) = (normal.unknowns(), &normal.unknowns().kernels[kernel]);
     let values = |distances: &[f64]| Mat::from_fn(distances.len(), 1, |row, _| formula.at(distances[row]));
-    let typed = project(unknowns.basis.splines(), &pairing.density, values).col(0).to_owned();
+    let typed = unknowns.basis.splines().nearest(&pairing.density, values).col(0).to_owned();
     let size: f64 = pairing.density.nodes.iter().map(|node| node.weight * formula.at(node.r).powi(2)).sum();
     if !(typed.is_all_finite() && size.is_finite()) {
         let [near, far] = pairing.density.hull();

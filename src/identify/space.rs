@@ -4,9 +4,9 @@
 use faer::{Col, Mat, MatRef};
 use rand::RngExt;
 
-use crate::base::linalg::{block_diagonal, congruent, gram, least_squares, modes_in_range, whitener};
+use crate::base::linalg::{block_diagonal, congruent, gram, modes_in_range, whitener};
 use crate::base::stream;
-use crate::basis::{Histogram, PairDensity, Splines, b_splines};
+use crate::basis::{PairDensity, b_splines};
 use crate::equations::{CommonBasis, Pairing, Unknowns};
 use crate::solve::tables::kernel_design;
 use crate::terms::Angular;
@@ -21,8 +21,6 @@ const POINTS: usize = 2000;
 const ON_A_LINE: (usize, usize) = (20, 14);
 const IN_SPACE: (usize, usize) = (7, 4);
 const DEGREE: usize = 4;
-/// The weight of a cell that holds no pair, in a projection.
-const TRACE: f64 = 1e-10;
 
 /// Radial functions that can be evaluated anywhere: fixed ones, mixed by a matrix.
 #[derive(Clone)]
@@ -95,7 +93,7 @@ impl HypothesisSpace {
         Self {
             radial: Some((functions.clone(), Mat::identity(size, size))),
             fine: each(unknowns, |kernel| {
-                project(common.splines(), &kernel.density, |distances| functions.at(distances))
+                common.splines().nearest(&kernel.density, |distances| functions.at(distances))
             }),
             weighted: each(unknowns, |kernel| common.within * kernel.share * functions.products(&kernel.density)),
             plain: each(unknowns, |_| plain.clone()),
@@ -117,7 +115,7 @@ impl HypothesisSpace {
         let kept = Mat::from_fn(span.columns.len(), kept.len(), |row, k| f64::from(row == kept[k]));
         let fine = |kernel: &Pairing| {
             block_diagonal(&[
-                project(common.splines(), &kernel.density, |distances| functions.at(distances)),
+                common.splines().nearest(&kernel.density, |distances| functions.at(distances)),
                 kept.clone(),
             ])
         };
@@ -183,15 +181,4 @@ pub(super) fn spectrum(square: &Mat<f64>, fine: &Mat<f64>, mass: MatRef<'_, f64>
 /// A block for each kernel.
 fn each(unknowns: &Unknowns, block: impl Fn(&Pairing) -> Mat<f64>) -> Mat<f64> {
     block_diagonal(&Vec::from_iter(unknowns.kernels.iter().map(block)))
-}
-
-/// The fine splines nearest to some functions in L²(ρ̄). A trace of weight everywhere settles those that no pair sees.
-pub(super) fn project(splines: &Splines, density: &PairDensity, functions: impl Fn(&[f64]) -> Mat<f64>) -> Mat<f64> {
-    let ([near, far], traces) = (density.hull(), Histogram::even(splines.grid).scaled(TRACE).nodes(splines.grid));
-    let (distances, roots): (Vec<f64>, Vec<f64>) =
-        density.nodes.iter().chain(&traces).map(|node| (node.r, node.weight.sqrt())).unzip();
-    let values = functions(&distances.iter().map(|r| r.clamp(density.nodes[0].r.max(near), far)).collect::<Vec<_>>());
-    let [design, values] =
-        [splines.design(&distances), values].map(|own| Col::from_iter(roots.iter().copied()).as_diagonal() * own);
-    least_squares(design.as_ref(), values.as_ref(), 0.0)
 }

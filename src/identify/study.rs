@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use crate::{Error, Formula, Method, Norm, Result, Sketch};
+use crate::terms::Coulomb;
+use crate::{Error, Formula, Known, Method, Norm, Result, Sketch};
 
 /// The largest space, and the most polynomials that double precision keeps apart.
 const LARGEST: usize = 200;
@@ -27,6 +28,8 @@ pub struct Study {
     pub formula: Option<Formula>,
     /// Displacements at which to evaluate K, one coordinate after another.
     pub at: Option<Vec<f64>>,
+    /// Parts of the force that are known. They are taken out before the fit, and added back after it.
+    pub known: Vec<Known>,
 }
 
 /// A finite hypothesis space of radial kernels.
@@ -85,12 +88,26 @@ impl Study {
         self.method != Method::Auto || self.space.is_some()
     }
 
-    /// Refuses choices that do not go together, or not with this sketch.
     /// Whether it asks for nothing more than a fit.
     pub(crate) fn is_default(&self) -> bool {
         !self.has_other_estimator() && self.formula.is_none() && self.at.is_none()
     }
 
+    /// Refuses known parts that this sketch or solver cannot take.
+    pub(crate) fn check_known(&self, sketch: &Sketch) -> Result<()> {
+        let species = if sketch.census.species.len() > 1 { &sketch.census.species[..] } else { &[] };
+        let mut named = self.known.iter().flat_map(|known| &known.between).flatten();
+        if let Some(name) = named.find(|name| !species.contains(name)) {
+            let cause = format!("--known names the species {name:?}, and the kernels are between {species:?}");
+            return Err(Error::new(cause, "Name two of those, or none"));
+        }
+        if !self.known.is_empty() && (self.has_other_estimator() || sketch.model.is_of_agents()) {
+            return Err(Error::new("--known is for the default solver, and not for models of agents", "Leave it out"));
+        }
+        Ok(())
+    }
+
+    /// Refuses choices that do not go together, or not with this sketch.
     pub(crate) fn check(&self, sketch: &Sketch) -> Result<()> {
         let (Space { basis, size, .. }, at) = (self.space.unwrap_or_default(), self.at.as_deref().unwrap_or_default());
         let sizes = basis.sizes();
@@ -98,6 +115,10 @@ impl Study {
             && (self.has_other_estimator() || self.formula.is_some())
         {
             ("other solvers, spaces and formulas are for radial kernels".into(), "Leave them out, or --kernel general")
+        } else if sketch.segments.iter().any(|segment| segment.design.has::<Coulomb>())
+            && (self.has_other_estimator() || self.formula.is_some())
+        {
+            ("other solvers, spaces and formulas are not offered with charges".into(), "Leave them out")
         } else if matches!(basis, Basis::Spline(4..)) || size.is_some_and(|size| !sizes.contains(&size)) {
             (
                 format!(

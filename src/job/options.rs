@@ -184,6 +184,7 @@ impl StudyOptions {
             space: chosen.then_some(Space { basis, size: self.size, knots: self.knots.unwrap_or_default() }),
             formula: self.hypothesis.clone(),
             at: points.map(|points| points.positions().to_vec()),
+            known: Vec::new(),
         })
     }
 }

@@ -4,10 +4,12 @@ use crate::choose::{Choice, choose};
 use crate::equations::Selection;
 use crate::fit::{FORMAT, Fitted};
 use crate::rules::Problem;
+use crate::sketch::Composition;
 use crate::solve::{Effort, explained, tables};
 use crate::verdict::Case;
 use crate::{
-    Allowance, Array, Cause, Diffusion, Estimate, Fit, Given, Kernel, Result, Sketch, SpeciesDiffusion, Study, identify,
+    Allowance, Array, Cause, Diffusion, Estimate, Fit, Given, Kernel, Molecules, Result, Sketch, SpeciesDiffusion,
+    Study, identify,
 };
 
 impl Sketch {
@@ -29,9 +31,11 @@ impl Sketch {
     fn work_out(&self, given: Given, study: &Study, export: bool) -> Result<(Fit, Vec<Array>)> {
         given.check(self.model.sampling)?;
         self.check_content()?;
+        study.check_known(self)?;
         match self.model.is_of_agents() {
             true => self.work_out_agents(given, study, export),
-            false => self.solved(given, study, export, true),
+            false if study.known.is_empty() => self.solved(given, study, export, true),
+            false => self.clone().knowing(&study.known).solved(given, study, export, true),
         }
     }
 
@@ -64,6 +68,7 @@ impl Sketch {
             sd: solution.estimate.filter(|_| solution.estimated).map(|estimate| estimate.sd),
             estimated: solution.estimated,
         };
+        let Composition { molecules: count, largest, .. } = self.composition;
         let fit = Fit {
             format: FORMAT,
             data: self.data(),
@@ -76,6 +81,7 @@ impl Sketch {
                 unsettled: selection.unsettled,
                 per_nu: found.per_nu,
                 stored_forces: found.matched.is_some(),
+                molecules: (count > 0).then_some(Molecules { count, largest }),
                 ..Fitted::of(self.model, self.data().dimension)
             },
             nu,
@@ -84,6 +90,7 @@ impl Sketch {
             localisation: found
                 .localisation
                 .map(|own| Estimate { value: own.value.sqrt(), sd: own.sd / (2.0 * own.value.sqrt()) }),
+            coulomb: tables::coulomb(problem, solution),
             alignment: Vec::new(),
             propulsion: None,
             drive: None,

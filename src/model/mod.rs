@@ -4,6 +4,7 @@ mod bounds;
 mod choices;
 mod circle;
 mod given;
+mod known;
 mod words;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ pub use bounds::Bounds;
 pub use choices::{Confinement, Coupling, Partners, Sampling, Stepping};
 pub use circle::{Circle, Point, Walls};
 pub use given::Given;
+pub use known::Known;
 
 /// The choices that decide what is gathered from the frames. The default suits overdamped particles in motion.
 ///

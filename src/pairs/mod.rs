@@ -7,6 +7,7 @@ mod all;
 mod around;
 mod index;
 mod lanes;
+mod molecules;
 mod moments;
 mod near;
 mod points;
@@ -44,6 +45,8 @@ pub(crate) struct Cloud<'a> {
     /// The species of each particle, out of so many `sources`. Empty if there is one.
     pub kinds: &'a [u8],
     pub sources: usize,
+    /// The molecule of each particle, whose other atoms are no partners within a cutoff. Empty for plain atoms.
+    pub molecules: &'a [u32],
     /// Which particles pull nothing, and so may be left out of the partners. Empty if all pull.
     pub massless: &'a [bool],
     /// Values of each particle that travel with its coordinates, as axes after the last.
@@ -98,7 +101,7 @@ pub(crate) trait Search: Sync {
     /// A number for each particle, ascending, with the particle.
     fn places(&self) -> impl Iterator<Item = (u32, u32)>;
 
-    /// Feeds the particles at some of those places, with all their partners.
+    /// Feeds the particles at some of those places, in that order, with all their partners.
     fn feed<S: Simd>(&self, simd: S, places: &[u32], receiver: &mut impl Receiver<S>);
 }
 

@@ -20,6 +20,8 @@ pub(super) struct NearPairs<'a, const K: usize> {
     indices: Vec<Option<(Index<K>, usize)>>,
     /// The particle in each slot.
     order: Vec<u32>,
+    /// The molecule of each; empty for plain atoms.
+    molecules: Vec<u32>,
     /// `[axis][slot]`, wrapped into the rectangle about the origin.
     axes: Vec<Vec<f64>>,
     /// `[lane][slot]`.
@@ -32,7 +34,7 @@ pub(super) struct NearPairs<'a, const K: usize> {
 /// Everything near a batch, relative to its centre.
 struct Candidates {
     points: Points,
-    /// Which slot each is, then a vector's worth of padding.
+    /// Which slot each is, or which molecule it is of, then a vector's worth of padding.
     slots: Vec<u32>,
 }
 
@@ -58,7 +60,8 @@ impl<'a, const K: usize> NearPairs<'a, K> {
             .map(|axis| order.iter().map(|&i| positions[i as usize * dimension + axis]).collect())
             .collect();
         let lanes = cloud.lanes.iter().map(|lane| order.iter().map(|&i| lane[i as usize]).collect()).collect();
-        Self { indices, order, axes, lanes, cell: frame.cell(), cutoff, unit: cloud.unit }
+        let molecules = order.iter().map_while(|&i| cloud.molecules.get(i as usize).copied()).collect();
+        Self { indices, order, molecules, axes, lanes, cell: frame.cell(), cutoff, unit: cloud.unit }
     }
 
     /// How many of the leading slots form a batch, and their bounds.
@@ -98,7 +101,10 @@ impl<'a, const K: usize> NearPairs<'a, K> {
                 for (axis, lane) in (self.axes.len()..).zip(&self.lanes) {
                     points.set_along(axis, slots.len(), &lane[run.clone()], 0.0, 1.0);
                 }
-                slots.extend(run.start as u32..run.end as u32);
+                match self.molecules.is_empty() {
+                    true => slots.extend(run.start as u32..run.end as u32),
+                    false => slots.extend_from_slice(&self.molecules[run]),
+                }
             });
         }
         slots.extend([0; LANES]);
@@ -117,6 +123,7 @@ impl<'a, const K: usize> NearPairs<'a, K> {
         to: &mut Points,
     ) -> usize {
         let limit = (INSIDE * self.cutoff / self.unit).powi(2) as f32;
+        let own = self.molecules.get(slot as usize).copied().unwrap_or(slot);
         let (candidates, mut count) = (from.slots.len() - LANES, 0);
         for start in (0..candidates).step_by(LANES) {
             let mut gaps = [f32x16::splat(simd, 0.0); K];
@@ -130,7 +137,7 @@ impl<'a, const K: usize> NearPairs<'a, K> {
                 squared = gap.mul_add(gap, squared);
             }
             let real = mask32x16::from_bitmask(simd, (1 << (candidates - start).min(LANES)) - 1);
-            let other = u32x16::from_slice(simd, &from.slots[start..][..LANES]).simd_ne(slot);
+            let other = u32x16::from_slice(simd, &from.slots[start..][..LANES]).simd_ne(own);
             let near = squared.simd_lt(limit) & other & real;
             for (axis, gap) in gaps.iter().enumerate() {
                 to.store(axis, count, gap.compress(near));

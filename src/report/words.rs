@@ -2,8 +2,8 @@
 
 use super::rounded;
 use crate::{
-    Alignment, Allowance, Cause, Coupling, Data, Estimate, Explained, Fit, Interaction, Kernel, Outside, Point,
-    Sampling, Solved, Stepping, Tested, Vector,
+    Alignment, Allowance, Cause, Charge, Coupling, Data, Electrostatics, Estimate, Explained, Fit, Interaction, Kernel,
+    Molecules, Outside, Point, Sampling, Solved, Stepping, Tested, Vector,
 };
 
 /// A label of up to eleven characters, and what is known of it.
@@ -129,6 +129,9 @@ impl Fit {
             self.arena_fact(),
             model.window.as_deref().map(|window| ("window", rectangle(window) + ", part of a larger system")),
             self.species().map(|species| ("species", species)),
+            model.molecules.map(Molecules::fact),
+            self.coulomb.as_ref().map(Electrostatics::charges_fact),
+            self.coulomb.as_ref().map(Electrostatics::fact),
             motion.map(|(label, text)| (label, text.into())),
             (model.coupling == Coupling::Neighbours).then_some(("coupling", neighbours)),
             model.cutoff.map(|cutoff| ("cutoff", rounded(cutoff, 4))),
@@ -198,6 +201,31 @@ impl Data {
             self.pairs.map(|pairs| ("pairs", pairs.to_string())),
         ];
         facts.into_iter().flatten().collect()
+    }
+}
+
+impl Molecules {
+    fn fact(self) -> Fact {
+        (
+            "molecules",
+            format!("{}, of up to {} atoms; φ acts between atoms of different ones", self.count, self.largest),
+        )
+    }
+}
+
+impl Electrostatics {
+    fn charges_fact(&self) -> Fact {
+        let words = |Charge { species, mean, sd }: &Charge| {
+            let name = species.as_ref().map(|name| format!(" on {}", printable(name))).unwrap_or_default();
+            let spread = if *sd > 0.0 { format!(" ± {}", rounded(*sd, 3)) } else { String::new() };
+            format!("{}{spread}{name}", rounded(*mean, 4))
+        };
+        ("charges", Vec::from_iter(self.charges.iter().map(words)).join(", "))
+    }
+
+    fn fact(&self) -> Fact {
+        let mean = if self.charges.iter().any(|own| own.sd > 0.0) { " for the mean charges" } else { "" };
+        ("Coulomb", format!("s = {}; φ includes −s q q′/r²{mean}, which has no cutoff", estimated(self.strength)))
     }
 }
 

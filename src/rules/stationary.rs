@@ -3,13 +3,15 @@
 
 use std::sync::Arc;
 
-use faer::Col;
+use faer::{Col, Mat};
 
+use super::scatter::scatter;
 use super::{Covariance, Rule};
 use crate::base::Tiles;
 use crate::base::linalg::submatrix;
 use crate::basis::Node;
 use crate::equations::{NormalEquations, Sums};
+use crate::terms::Coulomb;
 
 pub(crate) struct Stationary;
 
@@ -26,7 +28,7 @@ impl Rule for Stationary {
         let partners = Covariance::of_partners(equations, [nu, 0.0], c, false);
         Covariance {
             between_frames: equations.sums.sampled(|noise| noise.covariance(nu, false)),
-            rest: partners.rest.plus(stiffness(&equations.sums, nu, c)),
+            rest: partners.rest.plus(stiffness(&equations.sums, nu, c)).plus(long_waves(equations, nu, c)),
             // Samples that are closer than the memory of the state err together.
             has_memory: true,
             ..partners
@@ -48,6 +50,26 @@ fn stiffness(sums: &Sums, kt: f64, c: &Col<f64>) -> Tiles {
         let rows = unknowns.rows_of(&(first..first + splines.len()));
         let tested = Vec::from_iter(unknowns.rows[rows.clone()].iter().map(|column| column - first));
         covariance.place(rows.start, rows.start, submatrix(products.as_ref(), &tested));
+    }
+    covariance
+}
+
+/// Each wave of the charge density has an exponential law, and so adds kT² to the variance of their test function. The
+/// short forces add more, which only the blocks show.
+fn long_waves(equations: &NormalEquations, kt: f64, c: &Col<f64>) -> Tiles {
+    let (unknowns, total) = (equations.unknowns(), &equations.total);
+    let mut covariance = Tiles::zeros(unknowns.rows.len(), unknowns.rows.len());
+    let Some((coulomb, first)) = unknowns.coulomb() else { return covariance };
+    if let Some(row) = unknowns.rows.iter().position(|&column| column == first + Coulomb::LONG_WAVES) {
+        let mean = total.residual(kt, c)[row] / total.samples;
+        let blocks = equations.blocks.iter();
+        let residuals = blocks.map(|(&key, own)| (key, Col::full(1, own.residual(kt, c)[row] - own.samples * mean)));
+        let least = (kt * equations.sums.overall.dt).powi(2) * total.samples * coulomb.waves.len() as f64;
+        covariance.place(
+            row,
+            row,
+            Mat::full(1, 1, scatter(&residuals.collect(), true).into_iter().fold(least, f64::max)),
+        );
     }
     covariance
 }

@@ -37,6 +37,18 @@ impl System {
             ));
         }
         let model = &fit.model;
+        if model.molecules.is_some() {
+            return Err(Error::new(
+                "this fit is of molecules, and the forces inside them are not known, so it cannot be run",
+                "Write its table with `pairlaw fit --lammps-table`, and run that with your own bonds",
+            ));
+        }
+        if fit.coulomb.is_some() {
+            return Err(Error::new(
+                "this fit has Coulomb's force, which pairlaw's simulator cannot sum",
+                "Write its table with `pairlaw fit --lammps-table`, and run that with Ewald's sum",
+            ));
+        }
         let law = |kernel| {
             let curve = Curve::new(kernel, model.cutoff)?;
             let general = model.general.then(|| angular_part(fit, kernel, &curve)).transpose()?;

@@ -110,7 +110,7 @@ impl Tally {
 
 impl Block {
     pub fn zeros(design: &Design) -> Self {
-        let (columns, species) = (design.layout.width(), design.kinds());
+        let (columns, species) = (design.layout.width(), design.receivers());
         let (starts, histograms, tally) = Default::default();
         Self {
             integrals: Rates::zeros(columns, species),

@@ -1,6 +1,6 @@
 //! Whether a sketch holds anything to fit.
 
-use crate::terms::check_tracks;
+use crate::terms::{Bonds, check_tracks};
 use crate::{Error, Result, Sampling, Sketch};
 
 impl Sketch {
@@ -19,6 +19,8 @@ impl Sketch {
             )
         } else if let Err(untracked) = check_tracks(self.model, self.census.is_followed()) {
             return Err(untracked);
+        } else if self.composition.molecules > 0 && self.model.sampling != Sampling::Equilibrium && !self.has_forces() {
+            return Err(Bonds::in_motion());
         } else if self.model.is_of_agents() {
             return Ok(());
         } else if self.segments.is_empty() && self.model.inertial {

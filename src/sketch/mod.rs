@@ -7,6 +7,7 @@
 mod block;
 mod blocking;
 mod centre;
+mod composition;
 mod content;
 mod excerpt;
 mod file;
@@ -14,6 +15,7 @@ mod footage;
 mod meter;
 mod origin;
 mod panel;
+mod partings;
 mod pass;
 mod previews;
 mod records;
@@ -21,6 +23,7 @@ mod seams;
 mod segment;
 mod steps;
 mod stream;
+mod structure;
 mod thinned;
 
 use std::sync::Arc;
@@ -29,6 +32,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use block::{Block, Histograms, Rates, Tally};
 pub(crate) use blocking::{Blocking, Key};
+pub(crate) use composition::Composition;
 use excerpt::Excerpt;
 pub(crate) use file::Checkpointed;
 pub use file::SKETCH_MAGIC;
@@ -36,17 +40,19 @@ pub(crate) use footage::Shot;
 pub(crate) use meter::Meter;
 use origin::Origin;
 pub(crate) use panel::{Observation, STRETCH};
+pub(crate) use partings::Partings;
 pub(crate) use previews::{Picture, Previews};
 pub(crate) use records::{Coefficients, Record, Residual};
 pub(crate) use seams::Seam;
 pub(crate) use segment::{ALIKE, Segment, Windows};
 pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
 pub use stream::sketcher::Sketcher;
+pub(crate) use structure::{Products, Structure};
 use thinned::Thinned;
 
 use crate::repair::Repairs;
 use crate::terms::{Design, Tracking};
-use crate::{Census, Coupling, Data, Error, Frame, Model, Point, Result, Sampling, Stepping};
+use crate::{Census, Coupling, Data, Error, Frame, Known, Model, Point, Result, Sampling, Stepping};
 
 /// Rows of residuals that are kept, which give ν to about 1% without identities.
 const RECORDED_ROWS: usize = 1 << 14;
@@ -66,6 +72,13 @@ pub struct Sketch {
     /// Whether each frame is one update of a stepped model, if the files say.
     pub(crate) is_stepped: Option<bool>,
     pub(crate) census: Census,
+    pub(crate) composition: Composition,
+    /// The signs of molecules and charges that the frames do not name.
+    pub(crate) partings: Partings,
+    pub(crate) structure: Structure,
+    /// The parts of the force that the study in hand knows.
+    #[serde(skip)]
+    pub(crate) known: Vec<Known>,
     /// Where the centre of a radial confinement was found, unless that is the origin.
     centre: Option<Point>,
     pub(crate) repairs: Repairs,
@@ -98,6 +111,10 @@ impl Sketch {
             recognised: false,
             is_stepped: None,
             census: Census::default(),
+            composition: Composition::default(),
+            partings: Partings::default(),
+            structure: Structure::default(),
+            known: Vec::new(),
             centre: None,
             repairs: Repairs::default(),
             seams: Vec::new(),
@@ -141,7 +158,8 @@ impl Sketch {
 
     /// What a user should know about the frames behind the sketch.
     pub fn warnings(&self) -> Vec<String> {
-        [self.notes.clone(), self.repairs.warnings().collect(), self.census.warnings()].concat()
+        let unused = self.composition.has_unsummed.then(|| "Coulomb's force is not fitted beside the kernels".into());
+        [self.notes.clone(), self.repairs.warnings().collect(), self.census.warnings(), Vec::from_iter(unused)].concat()
     }
 
     /// Keeps a remark on the data, such as a reader's warning, for the warnings of its fits.
@@ -168,6 +186,9 @@ impl Sketch {
         let was_empty = self.census.frames() == 0;
         self.census.merge(&other.census, shared)?;
         self.merge_centre(other);
+        self.composition.merge(&other.composition);
+        self.partings.add(other.partings);
+        self.structure.merge(&other.structure);
         if was_empty {
             (self.is_stepped, self.excerpt) = (other.is_stepped, other.excerpt.clone());
         } else if self.is_stepped != other.is_stepped && other.census.frames() > 0 {
@@ -213,6 +234,10 @@ impl Sketch {
         Ok(())
     }
 
+    pub(crate) fn knowing(self, known: &[Known]) -> Self {
+        Self { known: known.to_vec(), ..self }
+    }
+
     /// Whether it was begun with exactly this model.
     fn is_for(&self, model: Model) -> bool {
         self.model == if self.recognised { model.sampling(Sampling::Independent) } else { model }
@@ -234,7 +259,7 @@ impl Sketch {
 
     /// Whether what one species does to another must be taken for what that does to it.
     pub(crate) fn is_reciprocal(&self) -> bool {
-        !self.is_tracked()
+        !self.is_tracked() || self.composition.molecules > 0
     }
 
     /// Whether the slots of the blocks are stretches of time.

@@ -105,7 +105,7 @@ impl StepLayout {
 
 impl Steps {
     pub fn zeros(design: &Design) -> Self {
-        let products = vec![Symmetric::zeros(StepLayout::of(&design.layout).len()); design.kinds()];
+        let products = vec![Symmetric::zeros(StepLayout::of(&design.layout).len()); design.receivers()];
         Self { products, counts: StepCounts::default(), moments: None }
     }
 

@@ -16,6 +16,8 @@ use crate::{Allowance, Cause, Vector};
 
 /// No force is known to better than this share of its size. Derived from single precision in the pair loop.
 const ROUNDING: f64 = 1e-4;
+/// Nor is Coulomb's to better than this. Derived from the accuracy of Ewald's sum, here and in simulations.
+const MESH: f64 = 1e-3;
 /// A spline misses a jump by about this share of its own kink there. Tuned: see the opinion model of
 /// `benches/accuracy.py`.
 const UNRESOLVED: f64 = 0.05;
@@ -39,11 +41,14 @@ impl Solution {
             (of(&posterior.mean), &design * posterior.covariance.submatrix(first, first, count, count));
         let relative = ROUNDING + if span.source.is_some() { self.relative_allowance() } else { 0.0 };
         let size = size(unknowns, span, &posterior.mean);
+        let coulomb = unknowns.coulomb().map(|(_, column)| column).filter(|own| (first..first + count).contains(own));
         let widths = Vec::from_iter((0..design.nrows()).map(|row| {
             let allowed = match places.get(row) {
                 Some(&(r, share)) => share * unresolved(unknowns, span, &posterior.mean, r).hypot(relative * size),
                 None => relative * mean[row],
             };
+            let allowed =
+                coulomb.map_or(allowed, |k| allowed.hypot(MESH * design[(row, k - first)] * posterior.mean[k]));
             Z * ((spread.row(row) * design.row(row).transpose()).max(0.0) + allowed * allowed).sqrt()
         }));
         let shifts = Vec::from_iter(self.allowances.iter().filter_map(|(_, size)| match size {

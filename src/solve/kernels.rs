@@ -44,7 +44,10 @@ pub(super) fn likely(problem: &Whitened, parts: &[Part]) -> Result<Tiles> {
             let own = cavities.of(part.columns.clone(), span)?;
             let equations = Some((own.design.as_ref(), own.data.as_ref()));
             let priors = match thorough {
-                true => part.priors.family(Evidence { equations, tolerance, share: SHARE })?,
+                true => {
+                    let family = part.priors.family(Evidence { equations, tolerance, share: SHARE })?;
+                    posterior::with_endings(&own, family, part.priors.endings())?
+                }
                 false => part.priors.pilots(tolerance)?.into_iter().map(Prior::alone).collect(),
             };
             root(posterior::likely_prior(&own, priors)?.as_ref(), tolerance)

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::base::Tiles;
-use crate::base::linalg::{eigen, gram, symmetric_product};
+use crate::base::linalg::{eigen, gram, root, symmetric_product};
 use crate::base::statistics::log_sum;
 use crate::equations::Whitened;
 use crate::terms::priors::Prior;
@@ -85,6 +85,18 @@ pub(super) fn likely_prior(problem: &Whitened, priors: Vec<Prior>) -> Result<Mat
         }
     }
     Ok(covariance)
+}
+
+/// The priors of a force that is as likely to have one of these [`endings`](crate::terms::priors::Priors::endings) as
+/// to have none. Smooth priors would spread such a jump over the distances about it, and their band would miss it.
+pub(super) fn with_endings(problem: &Whitened, family: Vec<Prior>, endings: Vec<Col<f64>>) -> Result<Vec<Prior>> {
+    if endings.is_empty() {
+        return Ok(family);
+    }
+    let (factor, weight) =
+        (root(likely_prior(problem, family)?.as_ref(), tolerance(problem))?, 1.0 / endings.len() as f64);
+    let ended = Vec::from_iter(endings.iter().map(|kept| Prior { factor: kept.as_diagonal() * &factor, weight }));
+    Ok(ended.into_iter().chain([Prior::alone(factor)]).collect())
 }
 
 pub(super) fn average(problem: &Whitened, priors: Vec<impl Into<Weighted> + Send>) -> Result<Posterior> {

@@ -113,6 +113,7 @@ impl Solution {
         for (posterior, equations) in self.groups.iter_mut().zip(&problem.groups).filter(|_| sd != 0.0) {
             let mut pairs = posterior.mean.clone();
             pairs.get_mut(equations.unknowns().layout.pairs().end..).fill(0.0);
+            equations.unknowns().coulomb().into_iter().for_each(|(_, column)| pairs[column] = posterior.mean[column]);
             posterior.covariance += sd * sd * &pairs * pairs.transpose();
             posterior.mean += share * pairs;
         }

@@ -10,8 +10,8 @@ use crate::base::vector::length;
 use crate::basis::potentials;
 use crate::equations::{Pairing, Unknowns};
 use crate::rules::Problem;
-use crate::terms::{Field, Friction, Span, Well};
-use crate::{Confinement, Error, Estimate, Forces, Kernel, Outside, Result, Sketch, Vector};
+use crate::terms::{Coulomb, Field, Friction, Span, Term, Well};
+use crate::{Charge, Confinement, Electrostatics, Error, Estimate, Forces, Kernel, Outside, Result, Sketch, Vector};
 
 /// Points in each cell: enough that linear interpolation errs less than the splines do.
 const PER_CELL: usize = 8;
@@ -58,23 +58,64 @@ impl<'a> Listed<'a> {
     fn span(self) -> &'a Span {
         &self.unknowns.layout.spans()[self.unknowns.layout.first_span(self.number)]
     }
+
+    /// Puts the known part itself in the place of the splines that stood for it, which round off its jumps.
+    fn sharpen_known(self, Kernel { r, phi, low, high, .. }: &mut Kernel) {
+        let (Some(c), basis) = (&self.unknowns.known, &self.unknowns.basis) else { return };
+        let smooth = |r: f64| basis.splines().combine(r, |k| c[self.span().columns.start + k]);
+        let rest = |&r: &f64| Some(self.pairing().known(&basis.known, r) - smooth(r)).filter(|rest| rest.is_finite());
+        for values in [phi, low, high] {
+            values
+                .iter_mut()
+                .zip(r.iter().map(rest))
+                .for_each(|(value, rest)| *value = value.zip(rest).map(|(a, b)| a + b));
+        }
+    }
+
+    /// A `design` of its own columns at some displacements, widened to take in Coulomb's force between the mean charges
+    /// of its species. A displacement has `axes` coordinates.
+    fn with_coulomb(self, mut design: Mat<f64>, points: &[f64], axes: usize) -> Mat<f64> {
+        let Some((coulomb, column)) = self.unknowns.coulomb() else { return design };
+        let (between, first) = (self.pairing().between.as_ref(), column - self.span().columns.start);
+        let [a, b] = [0, 1].map(|end| self.unknowns.basis.composition.charge(between.map(|pair| &pair[end]))[0]);
+        design.resize_with(design.nrows(), first + coulomb.len(), |_, _| 0.0);
+        design.subcols_mut(first, coulomb.len()).copy_from(a * b * coulomb.design(points, axes, None));
+        design
+    }
 }
 
 pub(crate) fn kernels(problem: &Problem, solution: &Solution) -> Result<Vec<Kernel>> {
-    let kernel =
-        |own: Listed| Ok(Kernel { between: own.between(), ..curve(solution, own.unknowns, own.group, own.span())? });
+    listed(problem, solution, |own, r| own.with_coulomb(problem.basis().splines().design(r), r, 1))
+}
+
+/// The same without Coulomb's force, which the cutoff does not end.
+pub(crate) fn short_kernels(problem: &Problem, solution: &Solution) -> Result<Vec<Kernel>> {
+    listed(problem, solution, |_, r| problem.basis().splines().design(r))
+}
+
+fn listed(problem: &Problem, solution: &Solution, design: impl Fn(Listed, &[f64]) -> Mat<f64>) -> Result<Vec<Kernel>> {
+    let kernel = |own: Listed| {
+        let mut table = curve(solution, own.unknowns, own.group, own.span(), |r| design(own, r))?;
+        own.sharpen_known(&mut table);
+        Ok(Kernel { between: own.between(), ..table })
+    };
     Listed::all(problem).into_iter().map(kernel).collect()
 }
 
-/// The table of a span that is made of splines.
-fn curve(solution: &Solution, unknowns: &Unknowns, group: usize, span: &Span) -> Result<Kernel> {
+/// The table of a span that is made of splines. `design` gives the columns from its first on at some distances.
+fn curve(
+    solution: &Solution,
+    unknowns: &Unknowns,
+    group: usize,
+    span: &Span,
+    design: impl Fn(&[f64]) -> Mat<f64>,
+) -> Result<Kernel> {
     let (splines, density) = (unknowns.term(span).splines().expect("it is a curve"), unknowns.support(span).distances);
     let (grid, [near, far]) = (splines.grid, density.hull());
     let within = |cell| (0..PER_CELL).map(move |k| grid.edge(cell) + grid.width(cell) * k as f64 / PER_CELL as f64);
     let r: Vec<f64> = (0..grid.cells()).flat_map(within).take_while(|&r| r < far * (1.0 - 1e-9)).chain([far]).collect();
     let places = r.iter().map(|&r| (r, 1.0)).collect();
-    let Vector { value, low, high } =
-        solution.band(Query { unknowns, group, span, design: splines.design(&r), places });
+    let Vector { value, low, high } = solution.band(Query { unknowns, group, span, design: design(&r), places });
     if !low.iter().chain(&high).all(|value| value.is_finite()) {
         return Err(Error::new(
             "the equations have no finite solution",
@@ -82,7 +123,7 @@ fn curve(solution: &Solution, unknowns: &Unknowns, group: usize, span: &Span) ->
         ));
     }
     // An allowance may err the same way at all distances, and so add up from the last one inwards.
-    let (design, places) = (potentials(&r, |r| splines.design(r)), r.iter().map(|&r| (far, far - r)).collect());
+    let (design, places) = (potentials(&r, design), r.iter().map(|&r| (far, far - r)).collect());
     let potential = solution.band(Query { unknowns, group, span, design, places });
     let seen = |values: Vec<f64>| {
         r.iter().zip(values).map(|(&r, value)| (r >= near * (1.0 - 1e-9)).then_some(value)).collect()
@@ -132,7 +173,8 @@ pub(crate) fn forces(sketch: &Sketch, problem: &Problem, solution: &Solution, as
     for (own, some) in
         Listed::all(problem).into_iter().flat_map(|own| points.chunks(SHOWN * d).map(move |some| (own, some)))
     {
-        let (design, places) = (kernel_design(own.unknowns, some), some.chunks(d).flat_map(places).collect());
+        let design = own.with_coulomb(kernel_design(own.unknowns, some), some, d);
+        let places = some.chunks(d).flat_map(places).collect();
         let band = solution.band(Query { unknowns: own.unknowns, group: own.group, span: own.span(), design, places });
         for (rows, values) in [
             (&mut all.points, some),
@@ -150,8 +192,28 @@ pub(crate) fn forces(sketch: &Sketch, problem: &Problem, solution: &Solution, as
 
 /// The friction, if one was fitted.
 pub(crate) fn friction(problem: &Problem, solution: &Solution) -> Option<Estimate> {
+    constant::<Friction>(problem, solution, 1.0)
+}
+
+/// Coulomb's force, if it was fitted.
+pub(crate) fn coulomb(problem: &Problem, solution: &Solution) -> Option<Electrostatics> {
+    let (unknowns, composition) = (problem.groups[0].unknowns(), &problem.basis().composition);
+    let strength = constant::<Coulomb>(problem, solution, unknowns.coulomb()?.0.unit.recip())?;
+    let charge = |species: Option<&String>| {
+        let [mean, sd] = composition.charge(species);
+        Charge { species: species.cloned(), mean, sd }
+    };
+    let charges = match unknowns.kernels[0].between {
+        Some(_) => composition.charges.keys().map(Some).map(charge).collect(),
+        None => vec![charge(None)],
+    };
+    Some(Electrostatics { strength, charges })
+}
+
+/// The first coefficient of a term, times a factor.
+fn constant<T: Term>(problem: &Problem, solution: &Solution, factor: f64) -> Option<Estimate> {
     let unknowns = problem.groups[0].unknowns();
-    let (span, design) = (unknowns.span_of::<Friction>()?, Mat::identity(1, 1));
+    let (span, design) = (unknowns.span_of::<T>()?, Mat::full(1, 1, factor));
     let Vector { value, low, high } = solution.band(Query { unknowns, group: 0, span, design, places: Vec::new() });
     Some(Estimate { value: value[0], sd: (high[0] - value[0]).max(value[0] - low[0]) / Z })
 }
@@ -160,7 +222,11 @@ pub(crate) fn friction(problem: &Problem, solution: &Solution) -> Option<Estimat
 pub(crate) fn outside(sketch: &Sketch, problem: &Problem, solution: &Solution) -> Result<Option<Outside>> {
     let unknowns = problem.groups[0].unknowns();
     if let Some(span) = unknowns.span_of::<Well>() {
-        return Ok(Some(Outside::Radial { pull: curve(solution, unknowns, 0, span)?, centre: sketch.centre() }));
+        let splines = unknowns.term(span).splines().expect("a well is a curve");
+        return Ok(Some(Outside::Radial {
+            pull: curve(solution, unknowns, 0, span, |r| splines.design(r))?,
+            centre: sketch.centre(),
+        }));
     }
     let Some(span) = unknowns.span_of::<Field>() else { return Ok(None) };
     // −∇V from the gradients of the modes, a row for each axis.

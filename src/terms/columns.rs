@@ -17,12 +17,17 @@ pub(crate) struct Scene<'a> {
     /// The weight w of a pair.
     pub weight: f64,
     pub level: Level,
+    /// See [`Term::prepare`].
+    pub prepared: &'a [f64],
 }
 
 /// Writes a term's columns. It is called once for each particle, and never for each pair.
 pub(crate) trait Columns {
     /// For a pair term, adds one species of partners. Each counts by its value in a lane, if one is given.
     fn add_partners(&mut self, _: &PartnerList, _lane: Option<usize>, _: Row, _: &mut Totals) {}
+
+    /// Says which particle of the frame is added next.
+    fn turn_to(&mut self, _particle: usize) {}
 
     /// For any other term, adds a particle at this position, in a frame of this extent.
     fn add_particle(&mut self, _: &[f64], _: &Extent, _: Row, _: &mut Totals) {}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AnyTerm, Field, Layout, Move, Scales, Setting, Span, Taper, Term, Tracking};
+use super::{AnyTerm, Bonds, Coulomb, Field, Layout, Move, Scales, Setting, Span, Taper, Term, Tracking};
 use crate::base::Symmetric;
 use crate::basis::Splines;
 use crate::{Frame, Model, Point};
@@ -19,6 +19,7 @@ pub(crate) struct Request<'a> {
 }
 
 /// With several species, the particles of each have the whole row to themselves, and so their own A, D and E.
+/// A molecule may hold several species, so all molecules share one row, with columns for each two species.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Design {
     /// The first is the radial pair force.
@@ -61,14 +62,16 @@ impl Design {
         taper: Option<Taper>,
         averaged: bool,
     ) -> Self {
-        let layout = Layout::new(&terms, species.len().max(1), &[], taper.is_some() && !tracking.stands_alone());
+        let (kinds, is_molecular) = (species.len().max(1), terms.iter().any(|term| term.get::<Bonds>().is_some()));
+        let sources = if is_molecular { Symmetric::entries_of(kinds) } else { kinds };
+        let layout = Layout::new(&terms, sources, &[], taper.is_some() && !tracking.stands_alone());
         let design = Self { terms, cutoff, species, tracking, taper, averaged, centre: None, layout };
         let needs_work = design.kinds() > 1 || !design.without_energy().is_empty();
         design.with_moves(&tracking.moves(averaged, needs_work))
     }
 
     pub fn with_moves(self, moves: &[Move]) -> Self {
-        Self { layout: Layout::new(&self.terms, self.kinds(), moves, self.layout.has_tests()), ..self }
+        Self { layout: Layout::new(&self.terms, self.layout.sources(), moves, self.layout.has_tests()), ..self }
     }
 
     pub fn without_probes(mut self) -> Self {
@@ -83,10 +86,36 @@ impl Design {
         scales.accepts(self.cutoff) && self.terms.iter().all(|term| term.covers(&own, centre))
     }
 
-    /// How many species have sums of their own.
+    /// Whether it has the terms that the molecules and the charges of a frame call for, and no others.
+    pub fn suits(&self, model: Model, frame: &Frame) -> bool {
+        self.has::<Bonds>() == frame.molecules().is_some() && self.has::<Coulomb>() == Coulomb::serves(model, frame)
+    }
+
+    pub fn has<T: Term>(&self) -> bool {
+        self.terms.iter().any(|term| term.get::<T>().is_some())
+    }
+
+    /// How many species it tells apart.
     #[inline]
     pub fn kinds(&self) -> usize {
-        self.layout.sources()
+        self.species.len().max(1)
+    }
+
+    /// How many rows there are, each with sums of its own.
+    pub fn receivers(&self) -> usize {
+        if self.has::<Bonds>() { 1 } else { self.kinds() }
+    }
+
+    /// For molecules, the source that holds the pairs of two species.
+    #[inline]
+    pub fn source_between(&self, [a, b]: [usize; 2]) -> usize {
+        Symmetric::entries_of(a.max(b)) + a.min(b)
+    }
+
+    /// The species that is pulled and the one that pulls, in a source of a receiver's row.
+    pub fn between(&self, receiver: usize, source: usize) -> [usize; 2] {
+        let mut pairs = (0..self.kinds()).flat_map(|b| (0..=b).map(move |a| [a, b]));
+        pairs.nth(source).filter(|_| self.has::<Bonds>()).unwrap_or([receiver, source])
     }
 
     pub fn term(&self, span: &Span) -> &dyn Term {
@@ -122,7 +151,7 @@ impl Design {
 
     /// Whether some random partners can stand for all.
     pub fn may_sample_partners(&self) -> bool {
-        self.cutoff.is_none() && !self.layout.has_tests() && !self.is_directed()
+        self.cutoff.is_none() && !self.layout.has_tests() && !self.is_directed() && !self.has::<Bonds>()
     }
 
     /// Whether tiny frames can be added in bulk, which knows only the splines of all pairs of one species.
@@ -132,6 +161,6 @@ impl Design {
 
     /// How many numbers A has, by which memory goes.
     pub fn entries(&self) -> usize {
-        self.kinds() * Symmetric::entries_of(self.layout.width())
+        self.receivers() * Symmetric::entries_of(self.layout.width())
     }
 }

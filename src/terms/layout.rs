@@ -45,12 +45,13 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// A source is a species of partner, or in the solver a kernel.
+    /// A source is a species of partner, or for molecules and in the solver a kernel.
     pub fn new(terms: &[AnyTerm], sources: usize, moves: &[Move], has_tests: bool) -> Self {
         let (mut spans, mut read, mut end, mut pairs) = (Vec::new(), Vec::new(), 0, 0);
+        let has_span = |term: &AnyTerm, source: Option<usize>| term.len() > 0 && term.is_pair() == source.is_some();
         for source in (0..sources).map(Some).chain([None]) {
             pairs = end;
-            for (term, own) in terms.iter().enumerate().filter(|(_, term)| term.is_pair() == source.is_some()) {
+            for (term, own) in terms.iter().enumerate().filter(|(_, term)| has_span(term, source)) {
                 spans.push(Span { term, source, columns: end..end + own.len() });
                 read.extend(own.reads().map(|read| (read, end)));
                 end += own.len();

@@ -10,7 +10,9 @@
 //! To add a term, write its file and name it in `terms!` below.
 
 mod angular;
+mod bonds;
 mod columns;
+mod coulomb;
 mod curve;
 mod design;
 mod field;
@@ -31,7 +33,9 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use angular::Angular;
+pub(crate) use bonds::Bonds;
 pub(crate) use columns::{Columns, Row, Scene, Totals};
+pub(crate) use coulomb::Coulomb;
 pub(crate) use design::{Design, Request};
 pub(crate) use field::{Field, Mode};
 pub(crate) use friction::Friction;
@@ -45,7 +49,7 @@ pub(crate) use well::Well;
 
 use crate::base::Symmetric;
 use crate::basis::{Node, PairDensity, Splines};
-use crate::{Cell, Model};
+use crate::{Cell, Frame, Model};
 use needs::Need;
 use priors::{Beliefs, Part};
 
@@ -97,6 +101,11 @@ pub(crate) trait Term: Any + Send + Sync {
         true
     }
 
+    /// What its columns need that can only be found for a whole frame at once. They get it in their [`Scene`].
+    fn prepare(&self, _: &Frame) -> Vec<f64> {
+        Vec::new()
+    }
+
     /// What writes its columns. The searches write those of [`Radial`] themselves, and a move needs nothing.
     fn columns<'a>(&'a self, _: Scene<'a>) -> Option<Box<dyn Columns + 'a>> {
         None
@@ -112,6 +121,9 @@ pub(crate) trait Term: Any + Send + Sync {
     fn covering(all: &[(&Self, f64)], octaves: u32) -> Self
     where
         Self: Sized;
+
+    /// Suits the covering one to the pairs of all frames.
+    fn adapt(&mut self, _: &PairDensity) {}
 
     /// Column k holds the coefficients here of column k of `other`.
     fn project(&self, other: &Self, role: Role) -> Mat<f64>
@@ -233,7 +245,7 @@ macro_rules! terms {
     };
 }
 
-terms!(Radial, Angular, Well, Field, Friction);
+terms!(Radial, Angular, Well, Field, Friction, Bonds, Coulomb);
 
 impl AnyTerm {
     /// The term, if it is of this kind.

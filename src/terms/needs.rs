@@ -1,6 +1,6 @@
 //! What the parts of a model need of the time rule and of the frames. Every refusal of a model follows from these.
 
-use super::AnyTerm;
+use super::{AnyTerm, Bonds};
 use crate::base::check_positive;
 use crate::{Confinement, Coupling, Error, Frame, Model, Result, Sampling, Stepping};
 
@@ -142,6 +142,7 @@ pub(crate) fn check_frame(model: Model, frame: &Frame, earlier: Option<&Frame>) 
     if frame.is_density() && model.sampling == Sampling::Independent {
         return Err(Error::new("a density is no sample of particles", "Leave out --independent"));
     }
+    Bonds::check(model, frame)?;
     model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
     model.arena.map(|arena| arena.check(frame)).transpose()?;
     model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;

@@ -64,7 +64,7 @@ impl Term for Radial {
     fn add_priors<'a>(&'a self, beliefs: Beliefs<'a>, columns: Range<usize>, parts: &mut Vec<Part<'a>>) {
         let distances = beliefs.support.distances;
         let smooth = Smooth::new(self.0.sites(), distances, beliefs.cutoff, beliefs.cores).adding_up(beliefs.adds_up);
-        parts.push(Part { columns, priors: Box::new(Curves::new(smooth)) });
+        parts.push(Part { columns, priors: Box::new(Curves::new(smooth, beliefs.is_cut_off)) });
     }
 
     fn design(&self, points: &[f64], dimension: usize, _: Option<&Cell>) -> Mat<f64> {

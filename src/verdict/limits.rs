@@ -6,7 +6,8 @@ use crate::base::statistics::Z;
 use crate::base::tidy;
 use crate::choose::choose;
 use crate::equations::Selection;
-use crate::solve::{Effort, tables};
+use crate::rules::Problem;
+use crate::solve::{Effort, Solution, tables};
 use crate::{Given, Kernel, Result, Sampling, Sketch, Stepping};
 
 /// γ·dt from which on motion counts as overdamped.
@@ -48,15 +49,16 @@ impl Case<'_> {
     pub(super) fn short_cutoff(&self) -> Option<Finding> {
         let cutoff = self.problem.basis().cutoff?;
         let short = match &self.sketch.longer_cutoff {
-            Some(longer) => self.kernels_of(longer).ok()?.iter().any(|kernel| {
+            Some(longer) => self.kernels_of(longer).ok()?.iter().any(|(kernel, size)| {
                 let beyond = |r: f64, phi: f64, sd: f64| {
                     if r > BEYOND * cutoff { (phi.abs() - FOUND * sd).max(0.0) } else { 0.0 }
                 };
-                kernel.mean_square(beyond) > CUT_OFF * kernel.mean_square(|_, phi, _| phi)
+                kernel.mean_square(beyond) > CUT_OFF * size * size
             }),
             // Nothing was seen beyond it, so only a force that is still strong there can give it away.
-            None => self.kernels.iter().filter(|_| self.sketch.model.cutoff.is_none()).any(|kernel| {
-                let (size, end) = (kernel.mean_square(|_, phi, _| phi).sqrt(), NEAR_THE_END * cutoff);
+            None if self.sketch.model.cutoff.is_some() => false,
+            None => within_cutoff(self.problem, self.solution, self.kernels).ok()?.iter().any(|(kernel, size)| {
+                let end = NEAR_THE_END * cutoff;
                 kernel
                     .at(end)
                     .zip(kernel.band(end))
@@ -74,11 +76,11 @@ impl Case<'_> {
         })
     }
 
-    fn kernels_of(&self, longer: &Sketch) -> Result<Vec<Kernel>> {
+    fn kernels_of(&self, longer: &Sketch) -> Result<Vec<(Kernel, f64)>> {
         let given = if self.is_moving() { Given::default().nu(self.solution.nu) } else { self.given };
         let stepping = if self.found.stepping.is_stepped(false) { Stepping::Discrete } else { Stepping::Continuous };
         let choice = choose(longer, &Selection::of(longer), longer.model.stepping(stepping), given, Effort::Pilot)?;
-        tables::kernels(&choice.problem, &choice.solution)
+        within_cutoff(&choice.problem, &choice.solution, &tables::kernels(&choice.problem, &choice.solution)?)
     }
 
     /// Accelerations come from differences, which must follow both the vibrations and the friction.
@@ -126,4 +128,11 @@ impl Case<'_> {
                 .otherwise(otherwise)
         })
     }
+}
+
+/// The part of each of the `kernels` that the cutoff ends, with the root mean square of the whole.
+fn within_cutoff(problem: &Problem, solution: &Solution, kernels: &[Kernel]) -> Result<Vec<(Kernel, f64)>> {
+    let is_charged = problem.groups[0].unknowns().coulomb().is_some();
+    let short = if is_charged { tables::short_kernels(problem, solution)? } else { kernels.to_vec() };
+    Ok(short.into_iter().zip(kernels.iter().map(|kernel| kernel.mean_square(|_, phi, _| phi).sqrt())).collect())
 }

@@ -10,6 +10,7 @@
 mod advice;
 mod edges;
 mod limits;
+mod matter;
 mod memory;
 mod obstacles;
 mod parts;
@@ -111,14 +112,17 @@ impl<'a> Case<'a> {
     }
 
     fn misfits(&self) -> Vec<Finding> {
-        // Edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to
+        // Bonds, charges, edges, frames that are unrelated, or motion that carries on upset every other test, and are the cause to
         // name.
         let timing = self.too_coarse().or_else(|| self.far_apart()).or_else(|| self.unrelated_forces());
         let rigid = || self.rigid_rotation().map(|own| vec![own]);
         let persistent = || [Self::memory, Self::rotation].iter().filter_map(|test| test(self)).collect();
         let carrying_on = timing.is_none().then(|| rigid().or_else(|| self.found.persists.then(persistent))).flatten();
         let causes = [self.edges(), self.gaps(), timing].into_iter().flatten().chain(carrying_on.unwrap_or_default());
-        let causes = Vec::from_iter(causes);
+        let matter = [Self::incomplete, Self::bonded, Self::unsummed, Self::smeared, Self::screened]
+            .iter()
+            .find_map(|test| test(self));
+        let causes = Vec::from_iter(matter.into_iter().chain(causes));
         let tests = [
             Self::obstacles,
             Self::short_cutoff,

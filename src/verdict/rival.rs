@@ -15,12 +15,16 @@ impl Case<'_> {
         let (sketch, model) = (self.sketch, self.sketch.model);
         let is_small = sketch.data().dimension <= 3 && sketch.census.species.len() <= 2;
         let has_tracks = self.is_moving() && sketch.census.is_followed() && sketch.excerpt.frames() >= FEWEST;
-        if !(is_small && has_tracks) || sketch.census.unknown_period().is_some() {
+        // No model of agents has charges.
+        if !(is_small && has_tracks && sketch.composition.charges.is_empty())
+            || sketch.census.unknown_period().is_some()
+        {
             return None;
         }
         // These causes are known, and no model of agents is the cure.
         if self
             .obstacles()
+            .or_else(|| self.bonded())
             .or_else(|| self.gaps())
             .or_else(|| self.exposure().filter(|_| self.memory().is_some()))
             .is_some()

@@ -68,6 +68,12 @@ mirrors! {
         step: Vec<f64>, forces: Vec<f32>,
     }
     Repairs of repair::Repairs { counts: Vec<(Fault, [u64; 2])>, pixel: f64, spots: Vec<Vec<f64>> }
+    Composition of sketch::Composition {
+        molecules: usize, largest: usize, charges: Vec<(String, [f64; 3])>, has_unsummed: bool,
+    }
+    Partings of sketch::Partings { pairs: u64, parted: u64, turned: u64, lasted: u64 }
+    Products of sketch::Products { whole: [f64; 2], alone: [f64; 2], changes: f64 }
+    Structure of sketch::Structure { species: Vec<String>, frames: u64, products: Vec<Products> }
     Seam of sketch::Seam { fingerprint: u64, is_last: bool, change: [f64; 4], integral: [f64; 4] }
     Shot of sketch::Shot { run: u64, number: u64, frame: Tracked }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }

@@ -8,6 +8,7 @@
 //! with the columns of all terms and its own moves, and one product of the `rows` holds every sum. If the particles have
 //! masses, each sum over them is weighted by those.
 
+mod molecules;
 mod rows;
 mod stack;
 mod stratified;
@@ -28,7 +29,7 @@ use crate::Frame;
 use crate::basis::Histogram;
 use crate::frame::Extent;
 use crate::pairs::{Cloud, Job, Neighbourhood, Search};
-use crate::terms::{Design, Scene};
+use crate::terms::{Bonds, Columns, Design, Scene, Span};
 use rows::{Gathered, Rows};
 
 /// The most particles in one piece of work, unless that makes more than so many. Pieces are cut and joined in a fixed order, so that the result does not
@@ -93,6 +94,8 @@ struct Roles<'a> {
     cloud: Cloud<'a>,
     /// The taper at each particle; empty if there is none.
     taper: &'a [f64],
+    /// What each term has prepared for the frame.
+    prepared: &'a [Vec<f64>],
 }
 
 impl<'a> Pass<'a> {
@@ -122,7 +125,10 @@ impl<'a> Pass<'a> {
     fn gather(self) -> Vec<Gathered> {
         let random = self.partners.map(|(count, key)| Neighbourhood::Random(count, key));
         let neighbourhood = self.design.cutoff.map(Neighbourhood::Within).or(random).unwrap_or(Neighbourhood::All);
-        self.with_roles(|roles| roles.cloud.search(neighbourhood, roles))
+        self.with_roles(|roles| match roles.cloud.molecules {
+            [] => roles.cloud.search(neighbourhood, roles),
+            _ => vec![molecules::gather(roles)],
+        })
     }
 
     /// The sums over the positions of several tiny frames, whose design suits bulk. Its own frame is one of them, and its
@@ -140,21 +146,25 @@ impl<'a> Pass<'a> {
         let lanes = &Vec::from_iter(lanes.into_iter().flatten());
         let alike = design.kinds() == 1 && taper.is_empty() && self.masses.is_empty();
         let massless = Vec::from_iter(self.masses.iter().map(|&mass| mass == 0.0));
+        let molecules = frame.molecules().filter(|_| design.has::<Bonds>()).map(|own| own.of).unwrap_or_default();
+        let prepared = &Vec::from_iter(design.terms.iter().map(|term| term.prepare(frame)));
         let cloud = Cloud {
             frame,
             centre: &self.extent.centre,
             unit: design.splines().grid.unit(),
             kinds: &kinds,
             sources: design.kinds(),
+            molecules: &molecules,
             massless: if massless.contains(&true) { &massless } else { &[] },
             lanes,
             mutual: alike && self.moves.is_none_or(|moves| moves.known.is_empty()),
         };
-        run(Roles { pass: self, cloud, taper })
+        run(Roles { pass: self, cloud, taper, prepared })
     }
 
     fn scene(self) -> Scene<'a> {
-        Scene { design: self.design, frame: self.frame, extent: self.extent, weight: self.weight, level: self.level }
+        let Self { design, frame, extent, weight, level, .. } = self;
+        Scene { design, frame, extent, weight, level, prepared: &[] }
     }
 
     #[inline(always)]
@@ -195,7 +205,17 @@ impl Job for Roles<'_> {
     }
 }
 
-impl Roles<'_> {
+impl<'a> Roles<'a> {
+    /// What writes the columns of a span, unless the search does.
+    fn columns(self, span: &Span) -> Option<Box<dyn Columns + 'a>> {
+        self.pass.design.term(span).columns(Scene { prepared: &self.prepared[span.term], ..self.pass.scene() })
+    }
+
+    /// Whether so many particles are more than one piece of work.
+    fn is_too_long(self, particles: usize) -> bool {
+        particles > PIECE.0.max(self.pass.frame.len() / PIECE.1)
+    }
+
     /// Whether the particle's motion enters the sums.
     #[inline(always)]
     fn is_inside(&self, particle: usize) -> bool {
@@ -210,7 +230,7 @@ impl Roles<'_> {
 
     /// Each place comes with its particle.
     fn gather(self, search: &impl Search, places: &[(u32, u32)]) -> Gathered {
-        if places.len() > PIECE.0.max(self.pass.frame.len() / PIECE.1) {
+        if self.is_too_long(places.len()) {
             let halves = places.split_at(places.len() / 2);
             let (first, second) = rayon::join(|| self.gather(search, halves.0), || self.gather(search, halves.1));
             return first.join(second);

@@ -14,7 +14,7 @@ use crate::pairs::{Aligned, LANES, PartnerList, Receiver, SplineLoop};
 use crate::terms::{Columns, Design, Move, Role, Row, Span, Totals};
 
 /// Rows of F that are multiplied at once: enough for a fast product, few enough for single precision.
-const ROWS: usize = 396;
+pub(super) const ROWS: usize = 396;
 
 /// What some of a frame's particles, all of one species, add to its sums. Pairs are ordered.
 pub(super) struct Gathered {
@@ -139,8 +139,7 @@ impl<'a, S: Simd> Rows<'a, S> {
         let (layout, dimension) = (&design.layout, pass.frame.dimension);
         let writers = |source: Option<usize>| {
             let spans = layout.spans().iter().enumerate().filter(|(_, span)| span.source == source);
-            let writer =
-                |(number, span)| Some(Writer { number, span, columns: design.term(span).columns(pass.scene())? });
+            let writer = |(number, span)| Some(Writer { number, span, columns: roles.columns(span)? });
             spans.filter_map(writer).collect()
         };
         let stride = (dimension * (ROWS / dimension).clamp(1, particles.len().max(1)) + 3).next_multiple_of(LANES);
@@ -255,6 +254,7 @@ impl<'a, S: Simd> Rows<'a, S> {
         let waiting = &mut self.waiting[self.rows..];
         for Writer { number, span, columns } in &mut self.outside {
             let forces = row(waiting, stride, span.columns.start);
+            columns.turn_to(self.particle);
             if self.mass == 1.0 && self.taper.is_none() {
                 columns.add_particle(x, pass.extent, forces, &mut self.sums.forces[*number]);
                 continue;

@@ -6,7 +6,7 @@ use super::rows::Gathered;
 use super::{FrameSums, Pass};
 use crate::basis::{CellSums, Histogram};
 use crate::sketch::{Histograms, Rates};
-use crate::terms::{Move, Role};
+use crate::terms::{Bonds, Move, Role};
 
 /// Displacements of a frame that are kept for a general kernel.
 const DISPLACEMENTS: usize = 256;
@@ -16,7 +16,7 @@ impl Pass<'_> {
     /// known. Rounding and sampling leave it a little off, and the Ψ of a long distance is a large constant at all others.
     pub(super) fn level_counts(self, sums: &mut [Gathered], used: f64) {
         let design = self.design;
-        if design.cutoff.is_some() || design.taper.is_some() {
+        if design.cutoff.is_some() || design.taper.is_some() || design.has::<Bonds>() {
             return;
         }
         let (kinds, mut masses) = (self.frame.kinds_among(&design.species), vec![[0.0; 2]; design.kinds()]);
@@ -43,8 +43,8 @@ impl Pass<'_> {
         let histogram = |own: &CellSums| own.contract(design.splines(), self.frame.dimension).histogram.scaled(0.5);
         let ordered: u64 = receivers.iter().map(|own| own.pairs).sum();
         let mut sums = FrameSums {
-            rates: Rates { gram: Vec::new(), laplacian: Mat::zeros(layout.width(), design.kinds()) },
-            energy: Mat::zeros(layout.width(), design.kinds()),
+            rates: Rates { gram: Vec::new(), laplacian: Mat::zeros(layout.width(), design.receivers()) },
+            energy: Mat::zeros(layout.width(), design.receivers()),
             histograms: Histograms { by_term: vec![Histogram::default(); design.terms.len()], between: Vec::new() },
             pairs: ordered / 2,
             pair_mass: 0.0,
@@ -53,6 +53,13 @@ impl Pass<'_> {
             forces: tracked.into_iter().map(|(_, rows)| &rows[..]).collect::<Vec<_>>().concat(),
         };
         receivers.iter_mut().enumerate().for_each(|(receiver, own)| self.add_receiver(own, receiver, &mut sums));
+        if design.kinds() > design.receivers() {
+            let by_source = std::mem::take(&mut sums.histograms.between);
+            let pairs = (0..design.kinds()).flat_map(|a| (0..design.kinds()).map(move |b| [a, b]));
+            let share = |[a, b]: [usize; 2]| if a == b { 1.0 } else { 0.5 };
+            let own = |pair| by_source[design.source_between(pair)].clone().scaled(share(pair));
+            sums.histograms.between = pairs.map(own).collect();
+        }
         sums.pair_mass = if self.masses.is_empty() { ordered as f64 / 2.0 } else { sums.histograms.pairs().total() };
         sums.rates.gram = receivers.into_iter().map(|own| own.gram).collect();
         layout.spans().iter().for_each(|span| design.term(span).complete(&mut sums.rates.gram, span.columns.start));

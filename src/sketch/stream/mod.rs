@@ -21,3 +21,4 @@ mod residuals;
 pub(super) mod sketcher;
 pub(super) mod stretch;
 pub(super) mod task;
+pub(super) mod watch;

@@ -13,8 +13,9 @@ pub(super) fn offer(segment: usize, [start, end]: [&Measured; 2], sketch: &mut S
     let (task, next) = (&start.task, &end.task.frame);
     let (frame, design, dimension) = (&task.frame, &task.design, next.dimension);
     let (Some(ids), all) = (frame.ids(), design.layout.forces().len()) else { return };
-    let (used, kinds) =
-        (design.field().map_or(all, |(field, first)| first + field.forces), frame.kinds_among(&design.species));
+    // The probes of the field are left out, if they are the last columns.
+    let field = design.field().filter(|(field, first)| first + field.modes.len() == all);
+    let (used, kinds) = (field.map_or(all, |(field, first)| first + field.forces), frame.kinds_among(&design.species));
     for (row, forces) in (0..frame.len()).step_by(stride(task)).zip(start.sums.forces.chunks(dimension * all)) {
         let weight = design.taper.as_ref().map_or(1.0, |taper| taper.weight(frame, row));
         let observe = || {

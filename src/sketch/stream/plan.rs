@@ -84,6 +84,8 @@ impl Planner {
                 .filter_map(|now| Some(Task::new(self.design(model, &now, now.scales, tracking)?, now, false)));
             return Plan { tasks: tasks.filter(|task| task.counted).collect(), bulks: Vec::new() };
         }
+        // Such frames are let in only for their stored forces, and those are still zero.
+        seen.retain(|seen| seen.frame.molecules().is_none());
         if model.inertial {
             let mut lookback = std::mem::take(&mut self.lookback);
             self.remark = lookback
@@ -212,7 +214,10 @@ impl Planner {
         let own = frame.species().map(Species::names);
         let species = own.map_or(&[][..], |own| if self.species.is_empty() { own } else { &self.species });
         let suits = |design: &Arc<Design>| {
-            design.tracking == tracking && design.species == species && design.covers(scales, centre)
+            design.tracking == tracking
+                && design.species == species
+                && design.covers(scales, centre)
+                && design.suits(model, frame)
         };
         match self.designs.iter().position(suits) {
             Some(found) => self.designs[..=found].rotate_right(1),

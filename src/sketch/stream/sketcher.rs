@@ -15,6 +15,7 @@ use super::plan::{Plan, Planner};
 use super::queue::Queue;
 use super::stretch::Stretch;
 use super::task::{Queued, Seen, Task};
+use super::watch::Watch;
 use crate::repair::Repairer;
 use crate::sketch::centre::Search;
 use crate::sketch::{Excerpt, Meter, Origin, Shot, Steps};
@@ -50,6 +51,8 @@ pub struct Sketcher {
     pub(in crate::sketch) longer_cutoff: LongerCutoff,
     /// For the centre of a well, until the first frames are planned.
     pub(in crate::sketch) search: Option<Search>,
+    /// `None` where another sketcher watches the same frames.
+    pub(in crate::sketch) watch: Option<Watch>,
     #[serde(skip)]
     pub(in crate::sketch) meter: Meter,
 }
@@ -58,7 +61,7 @@ impl Sketcher {
     /// An empty sketcher.
     pub fn new(model: Model) -> Result<Self> {
         check_model(model)?;
-        Ok(Self::start(model, LongerCutoff::new(), Excerpt::default()))
+        Ok(Self { watch: Some(Watch::default()), ..Self::start(model, LongerCutoff::new(), Excerpt::default()) })
     }
 
     pub(super) fn start(model: Model, longer_cutoff: LongerCutoff, excerpt: Excerpt) -> Self {
@@ -77,6 +80,7 @@ impl Sketcher {
             stretch,
             longer_cutoff,
             search: Search::new(model),
+            watch: None,
             meter: Meter::default(),
         }
     }
@@ -133,12 +137,16 @@ impl Sketcher {
             if counted && run == 0 {
                 self.sketch.previews.offer(index, &frame);
             }
+            if counted {
+                self.sketch.composition.add(&frame, model);
+            }
             if model.is_of_agents() {
                 self.film(number, Queued { run, index, counted, frame, reel: None });
                 continue;
             }
             if counted {
                 self.longer_cutoff.push(model, &frame);
+                self.watch.iter_mut().for_each(|watch| watch.push(run, &frame, &mut self.sketch));
             }
             if index == 0 || needed.contains(&number) {
                 frames.push(Queued { run, index, counted, frame, reel: None });
@@ -207,6 +215,7 @@ impl Sketcher {
         self.planner.finish(&mut self.plan);
         self.work();
         self.stretch.close(&mut self.sketch);
+        self.watch.iter().for_each(|watch| watch.finish(&mut self.sketch));
         self.sketch.census.end_run();
         let origin = Origin { source: self.source, frames: self.slice, runs: self.sketch.census.runs() };
         Sketch {

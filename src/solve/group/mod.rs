@@ -58,6 +58,7 @@ impl<'a> Group<'a> {
                 cutoff: model.cutoff,
                 cores: may_have_core(equations, model, span),
                 adds_up: unknowns.basis.coupling == Coupling::Sum,
+                is_cut_off: unknowns.basis.composition.molecules > 0 || unknowns.coulomb().is_some(),
                 size: (equations.square[(first, first)].abs().max(TINY) / moving).sqrt(),
             };
             unknowns.term(span).add_priors(beliefs, span.columns.clone(), &mut pairs);
@@ -136,6 +137,15 @@ impl<'a> Group<'a> {
         parted: bool,
         likely: Option<&Mat<f64>>,
     ) -> Result<Posterior> {
+        // The priors are those of what is left beside the known part.
+        let known = self.equations.unknowns().known.as_ref();
+        let rest = known.map(|known| Whitened {
+            design: problem.design.clone(),
+            data: &problem.data - &problem.design * self.values.apply(known.as_ref()),
+            by_nu: problem.by_nu.clone(),
+            ..*problem
+        });
+        let problem = rest.as_ref().unwrap_or(problem);
         let linear = (self.entangled && !parted).then(|| self.linear(&self.pairs));
         let nuisance = match likely.filter(|_| linear.is_none()).zip(self.chosen()) {
             Some((factor, part)) => {
@@ -151,7 +161,9 @@ impl<'a> Group<'a> {
             (Effort::Thorough, [lone]) => posterior::average(own, family(lone, own)?),
             (Effort::Thorough, several) => kernels::posterior(own, several),
         }?;
-        Ok(marginal.lift(found).mapped(&self.coefficients))
+        let mut posterior = marginal.lift(found).mapped(&self.coefficients);
+        known.into_iter().for_each(|known| posterior.mean += known);
+        Ok(posterior)
     }
 
     /// Those of the test of no pair force, with the outside force free.
@@ -210,5 +222,6 @@ fn pilots(parts: &[Part], rows: usize, tolerance: f64) -> Result<Vec<Tiles>> {
 
 fn family(part: &Part, problem: &Whitened) -> Result<Vec<crate::terms::priors::Prior>> {
     let equations = Some((problem.design.as_ref(), problem.data.as_ref()));
-    part.priors.family(Evidence { equations, tolerance: tolerance(problem), share: 1.0 })
+    let family = part.priors.family(Evidence { equations, tolerance: tolerance(problem), share: 1.0 })?;
+    posterior::with_endings(problem, family, part.priors.endings())
 }

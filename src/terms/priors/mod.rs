@@ -8,7 +8,7 @@ mod zones;
 
 use std::ops::Range;
 
-use faer::{ColRef, Mat, MatRef};
+use faer::{Col, ColRef, Mat, MatRef};
 
 pub(crate) use curves::Curves;
 pub(super) use smooth::Smooth;
@@ -45,6 +45,8 @@ pub(crate) struct Beliefs<'a> {
     pub cores: bool,
     /// Whether the coupling is `sum`.
     pub adds_up: bool,
+    /// Whether the frames are of a program of molecular dynamics, which cuts its forces off where they are small.
+    pub is_cut_off: bool,
     /// The root mean square of its first column.
     pub size: f64,
 }
@@ -73,6 +75,11 @@ pub(crate) trait Priors: Send + Sync {
     /// The force that grows as the distance. As a pair force and as a well it does nearly the same.
     fn linear(&self) -> Option<Mat<f64>> {
         None
+    }
+
+    /// For each distance at which the force may end abruptly, the share of it that each unknown then keeps.
+    fn endings(&self) -> Vec<Col<f64>> {
+        Vec::new()
     }
 
     /// The priors to average over. Empty if the pilot is all there is to know.

@@ -34,6 +34,7 @@ impl types::Sketcher {
         Ok(Sketcher {
             slice: self.slice,
             search: None,
+            watch: None,
             census: self.census.live()?,
             index: self.index,
             coordinates: 0,

@@ -1,6 +1,7 @@
 //! Every search and SIMD level against the definitions, in plain double precision.
 
 mod loops;
+mod molecules;
 mod terms;
 
 use faer::Col;

@@ -49,7 +49,10 @@ fn cases() -> Vec<(Frame, Design)> {
         (frame, design)
     };
     let cases = Vec::from_iter((1..=3).flat_map(|d| models.map(|model| case(d, model))));
-    let seen: HashSet<_> = cases.iter().flat_map(|(_, design)| &design.terms).map(std::mem::discriminant).collect();
+    // Those of molecules and charges have tests of their own.
+    let others = super::molecules::cases();
+    let seen: HashSet<_> =
+        cases.iter().chain(&others).flat_map(|(_, design)| &design.terms).map(std::mem::discriminant).collect();
     assert_eq!(seen.len(), AnyTerm::KINDS, "a term is missing from these models");
     cases
 }
