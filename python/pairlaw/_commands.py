@@ -1,7 +1,7 @@
 """The commands as functions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -17,7 +17,7 @@ NAMED = 3
 
 
 @spelt_out
-def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
+def fit(*data: object, watch: Callable[[Fit], object] | None = None, **options: Unpack[FitOptions]) -> Fit:
     """Estimates the pair force φ(r).
 
     Each input has its own runs, and is one of these, or a list of them:
@@ -32,10 +32,15 @@ def fit(*data: object, **options: Unpack[FitOptions]) -> Fit:
 
     The options are those of `pairlaw fit --help`: `dt=0.1`, `no_ids=True`, `box=(10, 10)`, `frames=slice(100, None)`,
     `columns={"pos": ["u", "v"]}`, `lambda_=0.1`, `report="fit.html"`.
+
+    With `every` or `until`, fits are made while the frames are read, and `watch` is called with each.
     """
+    plain = checked("fit", FitOptions, options)
+    if watch is not None and plain.get("every") is None and plain.get("until") is None:
+        raise TypeError("watch needs every or until, which say when to look.")
     given = inputs(data)
     call = _call(given, options)
-    result = Fit._of(*_native.fit(given, checked("fit", FitOptions, options), call), call)
+    result = Fit._of(*_native.fit(given, plain, call, lambda own: watch and watch(Fit._of(own, None, call))), call)
     doubts = [f"the verdict is {result.verdict}: {' '.join(result.reasons)}"] if result.verdict != "good" else []
     warn(result.warnings + doubts)
     return result

@@ -55,9 +55,35 @@ class Kernel(Curve):
     r: Floats = field(repr=False)
     phi: Floats = field(repr=False)
     potential: Floats = field(repr=False)
+    """The integral of φ that is zero at the last distance."""
+    potential_low: Floats = field(repr=False)
+    """With `potential_high`, its 95% band."""
+    potential_high: Floats = field(repr=False)
 
     def _table(self) -> tuple[Floats, Floats]:
         return self.r, self.phi
+
+    def _potential(self) -> Potential:
+        band = {"low": self.potential_low, "high": self.potential_high, "rho": self.rho}
+        return Potential(self.between, self.r, self.potential, observed=self.observed, **band)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of an earlier release has no band on the potential."""
+        self.__dict__.update(dict.fromkeys(["potential_low", "potential_high"], state["r"] * np.nan) | state)
+
+
+@dataclass(frozen=True, eq=False)
+class Potential(Curve):
+    """That of a kernel, to be drawn."""
+
+    LABELS = "Ψ", "distance r", "potential Ψ(r)"
+
+    between: tuple[str, str] | None
+    r: Floats
+    potential: Floats
+
+    def _table(self) -> tuple[Floats, Floats]:
+        return self.r, self.potential
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +123,17 @@ def read(kind: type[Kind], table: dict[str, Any]) -> Kind:
     def column(name: str) -> Any:
         if name == "between":
             return table[name] and tuple(table[name])
-        return np.array(table[name], bool if name == "observed" else float)
+        # The fits of earlier releases have no band on the potential.
+        return np.array(table[name] or [None] * len(table["rho"]), bool if name == "observed" else float)
 
     return kind(**{own.name: column(own.name) for own in fields(kind)})
 
 
-def draw(curves: Sequence[Curve], ax: Axes) -> None:
+def draw(curves: Sequence[Curve], ax: Axes, units: dict[str, str] | None) -> None:
     """Curves of one kind, each with its band, where it was observed."""
     symbol, across, up = curves[0].LABELS
+    if units and (unit := {"φ": "phi", "Ψ": "potential"}.get(symbol)):
+        across, up = f"{across} in {units['r']}", up.replace("(r)", f"(r) in {units[unit]}")
     ax.axhline(0, color="grey", linewidth=0.5)
     for curve in curves:
         (x, values), between = curve._table(), getattr(curve, "between", None)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
-Term = Literal["force", "alignment", "propulsion", "speeding", "turning"]
+Term = Literal["force", "potential", "alignment", "propulsion", "speeding", "turning"]
 Paired = TypeVar("Paired", Kernel, Alignment)
 
 
@@ -119,6 +119,22 @@ class Fit:
         return value
 
     @property
+    def units(self) -> dict[str, str] | None:
+        """The names of the units of `r`, `phi` and `potential`; `None` if those of the data are reduced or not known."""
+        names = self._fit.unit_names()
+        return dict(zip(("r", "phi", "potential"), names, strict=True)) if names else None
+
+    @property
+    def temperature(self) -> float | None:
+        """kT in kelvin, as given or as stored forces show it, if the units are known."""
+        return self._fit.kelvin()
+
+    @property
+    def band_share(self) -> float:
+        """The width of the band as a share of the force, both as root mean squares over the pairs. `until` goes by it."""
+        return self._fit.band_share()
+
+    @property
     def friction(self) -> float | None:
         """γ at order 2."""
         return (self._content["friction"] or {}).get("value")
@@ -200,6 +216,7 @@ class Fit:
             raise _native.Error(f"there is no term '{term}'. Name one of {list(get_args(Term))}.")
         curves: dict[str, Sequence[Curve]] = {
             "force": self.kernels,
+            "potential": [kernel._potential() for kernel in self.kernels],
             "alignment": self.alignment,
             "propulsion": [self.propulsion] if self.propulsion else [],
         }
@@ -210,7 +227,7 @@ class Fit:
 
             ax = pyplot.gca()
         if term in curves:
-            draw(curves[term], ax)
+            draw(curves[term], ax, self.units)
         elif self.force_map:
             self.force_map.draw(term, ax)
         ax.set(title=f"verdict: {self.verdict}")
@@ -227,7 +244,7 @@ class Fit:
         )
 
     @classmethod
-    def _of(cls, native: _native.Fit, text: str, call: str) -> Self:
+    def _of(cls, native: _native.Fit, text: str | None, call: str) -> Self:
         fit = cls.__new__(cls)
         fit._fit, fit._text, fit._call = native, text, call
         return fit

@@ -65,6 +65,10 @@ class GatherOptions(InputOptions, total=False):
 class FitOptions(GatherOptions, total=False):
     nu: Number
     kt: Number
+    temperature: Number
+    units: Literal["lj", "real", "metal", "si", "cgs", "electron", "micro", "nano", "gromacs", "mdanalysis"] | None
+    every: Count
+    until: Number
     method: Literal["auto", "lstsq", "tikhonov", "tsvd"] | None
     norm: Literal["l2", "weighted", "h1", "rkhs"] | None
     lambda_: Number
@@ -80,6 +84,8 @@ class FitOptions(GatherOptions, total=False):
     csv: File
     report: File
     lammps_table: File
+    gromacs_table: File
+    hoomd_table: File
     force: Flag
 
 

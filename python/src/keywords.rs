@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use pairlaw::job::{
-    CheckJob, FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions,
+    CheckJob, FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions, Watch,
 };
 use pairlaw::read::{Columns, ReadOptions, Selection};
 use pairlaw::{Bounds, Frame, Point, Sampling, Stepping, Walls};
@@ -32,18 +32,24 @@ impl<'py> Keywords<'py> {
         }
     }
 
-    pub fn fit(&self, inputs: Vec<Input>, call: String) -> PyResult<FitJob> {
+    pub fn fit(&self, inputs: Vec<Input>, call: String, watch: Option<Watch>) -> PyResult<FitJob> {
         Ok(FitJob {
             gather: self.gather(inputs)?,
             nu: self.get("nu")?,
             kt: self.get("kt")?,
+            temperature: self.get("temperature")?,
+            units: self.get("units")?,
             study: self.study()?,
-            every: None,
+            every: self.get("every")?,
+            until: self.get("until")?,
+            watch,
             json: self.path("json")?,
             csv: self.path("csv")?,
             arrays: self.path("arrays")?,
             report: self.path("report")?,
             lammps_table: self.path("lammps_table")?,
+            gromacs_table: self.path("gromacs_table")?,
+            hoomd_table: self.path("hoomd_table")?,
             force: self.flag("force")?,
             call,
         })

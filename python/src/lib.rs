@@ -13,6 +13,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pairlaw::{Attribute, cli, job};
 use pyo3::exceptions::PyValueError;
@@ -52,6 +53,18 @@ impl Fit {
         self.0.to_html(call)
     }
 
+    fn unit_names(&self) -> Option<[String; 3]> {
+        self.0.unit_names()
+    }
+
+    fn kelvin(&self) -> Option<f64> {
+        self.0.kelvin()
+    }
+
+    fn band_share(&self) -> f64 {
+        self.0.band_share()
+    }
+
     fn __str__(&self) -> String {
         self.0.to_string()
     }
@@ -72,11 +85,17 @@ mod _native {
         Attribute::ALL.iter().map(|attribute| (attribute.name(), attribute.is_vector())).collect()
     }
 
-    /// The fit, and its text.
+    /// The fit, and its text. `watch` is called with each fit that is made while reading.
     #[pyfunction]
-    fn fit(inputs: Vec<Input>, options: &Bound<PyDict>, call: String) -> PyResult<(Fit, String)> {
+    fn fit(inputs: Vec<Input>, options: &Bound<PyDict>, call: String, watch: Py<PyAny>) -> PyResult<(Fit, String)> {
         let work = Work::new();
-        let (job, threads) = Keywords::fill(options, |all| Ok((all.fit(lend(inputs, &work), call)?, all.threads()?)))?;
+        let (errands, watch) = (work.errands.clone(), Arc::new(watch));
+        let watch = Arc::new(move |fit: &pairlaw::Fit| {
+            let (watch, fit) = (watch.clone(), Fit(fit.clone()));
+            errands.ask(move |py| watch.call1(py, (fit,)).map(drop))
+        });
+        let fill = |all: &Keywords| Ok((all.fit(lend(inputs, &work), call, Some(watch))?, all.threads()?));
+        let (job, threads) = Keywords::fill(options, fill)?;
         work.run(options.py(), threads, move |call| job.run(call).map(|fit| (Fit(fit), call.text())))
     }
 

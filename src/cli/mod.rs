@@ -14,9 +14,9 @@ use std::num::NonZeroU16;
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
-use crate::job::{Gather, Input, Observer};
+use crate::job::{Gather, Input, print};
 use args::{Call, Command};
 pub use progress::ProgressBar;
 pub use simulate::{Held, simulation};
@@ -37,7 +37,8 @@ pub fn main(words: Vec<OsString>) -> u8 {
 
 fn run(words: &[OsString]) -> Result<()> {
     let terminal = &Terminal::default();
-    match Call::try_parse_from(words)?.command {
+    let matches = Call::command().try_get_matches_from(words)?;
+    match Call::from_arg_matches(&matches)?.command {
         Command::Fit(args) => {
             use_threads(args.gather.threads)?;
             let job = args.job(command_line(words)?);
@@ -49,10 +50,10 @@ fn run(words: &[OsString]) -> Result<()> {
             use_threads(args.gather.threads)?;
             let job = args.job();
             allow_interruption(&job.gather, terminal)?;
-            job.run(terminal)?;
+            job.run_unless_lost(may_lack_output(&matches), terminal)?;
         }
         Command::Inspect(args) => _ = args.job().run(terminal)?,
-        Command::Merge(args) => _ = args.job().run(terminal)?,
+        Command::Merge(args) => _ = args.job().run_unless_lost(may_lack_output(&matches), terminal)?,
         Command::Simulate(args) => {
             use_threads(args.threads)?;
             args.job(Held::default(), terminal)?.run(terminal)?;
@@ -64,10 +65,18 @@ fn run(words: &[OsString]) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Call::command(), "pairlaw", &mut script);
-            terminal.print(&script)?;
+            print(terminal, &script)?;
         }
     }
     Ok(())
+}
+
+/// Whether an input follows the output's name at once. If that name was forgotten, as in `-o run*.sketch`, the first
+/// input has taken its place.
+fn may_lack_output(matches: &ArgMatches) -> bool {
+    let Some((name, own)) = matches.subcommand() else { return false };
+    let inputs = own.indices_of(if name == "merge" { "sketches" } else { "paths" });
+    inputs.zip(own.index_of("output")).is_some_and(|(mut inputs, output)| inputs.any(|input| input == output + 1))
 }
 
 fn use_threads(threads: Option<NonZeroU16>) -> Result<()> {

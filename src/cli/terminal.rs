@@ -1,6 +1,6 @@
 //! The observer of a job at a shell: results go to standard output, all else to standard error, and Ctrl-C interrupts.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::exit;
 use std::sync::Arc;
@@ -48,11 +48,7 @@ impl Observer for Terminal {
     }
 
     fn print(&self, bytes: &[u8]) -> io::Result<()> {
-        match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
-            // `pairlaw fit … | head` has all that it wanted.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => exit(0),
-            done => done,
-        }
+        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
     }
 
     /// One frame of a simulation may take long, so Ctrl-C does not wait for the job to notice.

@@ -7,9 +7,9 @@ use super::input::{self, Input, listed, merged};
 use super::observer::{Observer, unless_cancelled};
 use super::options::ModelOptions;
 use super::pace;
-use super::reading::{self, Sink};
+use super::reading::{self, Read, Sink};
 use crate::read::{Place, ReadOptions, Snapshot};
-use crate::{Attribute, Error, Model, Result, Sampling, Sketch, Sketcher};
+use crate::{Attribute, Error, Model, Result, Sampling, Sketch, Sketcher, Units};
 
 /// What decides a sketch.
 #[derive(Clone, Default)]
@@ -26,21 +26,44 @@ pub struct Gather {
     pub checkpoint: Option<PathBuf>,
 }
 
-/// After how many frames to show the sketch so far, and how.
-pub(super) type Every<'a> = (u64, &'a dyn Fn(Sketch) -> Result<()>);
+/// Looks at the sketch while it grows. `units` are the different ones that the inputs have named so far.
+pub(super) trait Watcher {
+    /// Refuses an input before its frames are read.
+    fn check(&self, _units: &[Units]) -> Result<()> {
+        Ok(())
+    }
+
+    /// After how many frames it wants to look next, now that there are so many.
+    fn next_look(&self, _frames: u64) -> Option<u64> {
+        None
+    }
+
+    /// Whether it has seen enough.
+    fn look(&self, _sketch: &Sketch, _units: &[Units]) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+impl Watcher for () {}
 
 pub(super) struct Gathered {
     pub sketch: Sketch,
     /// Lines for the text output.
     pub description: String,
+    pub units: Vec<Units>,
     pub is_interrupted: bool,
+    /// Whether the watcher ended the reading.
+    pub has_stopped: bool,
 }
 
 struct Gatherer<'a> {
     sketcher: Sketcher,
     checkpoint: Option<Checkpoint>,
-    every: Option<Every<'a>>,
+    watcher: &'a dyn Watcher,
+    so_far: Read,
     frames: u64,
+    next_look: Option<u64>,
+    is_full: bool,
 }
 
 impl Gather {
@@ -63,10 +86,10 @@ impl Gather {
     }
 
     /// With `as_slice`, the selected frames make a slice that merges with its neighbours.
-    pub(super) fn run(&self, as_slice: bool, every: Option<Every>, observer: &dyn Observer) -> Result<Gathered> {
+    pub(super) fn run(&self, as_slice: bool, watcher: &dyn Watcher, observer: &dyn Observer) -> Result<Gathered> {
         let (sketches, data): (Vec<Input>, Vec<Input>) = self.inputs.iter().cloned().partition(Input::is_sketch);
         if sketches.is_empty() && !data.is_empty() {
-            return self.frames(&data, self.model.over(Model::default())?, as_slice, every, observer);
+            return self.frames(&data, self.model.over(Model::default())?, as_slice, watcher, observer);
         }
         let (mut saved, names) = (merged(&sketches)?, listed(&sketches));
         let model = self.model.over(saved.model())?;
@@ -83,9 +106,15 @@ impl Gather {
         }
         let description = format!("input       {names} (sketch)\n");
         if data.is_empty() {
-            return Ok(Gathered { sketch: saved, description, is_interrupted: false });
+            return Ok(Gathered {
+                sketch: saved,
+                description,
+                units: Vec::new(),
+                is_interrupted: false,
+                has_stopped: false,
+            });
         }
-        let mut gathered = self.frames(&data, model, as_slice, every, observer)?;
+        let mut gathered = self.frames(&data, model, as_slice, watcher, observer)?;
         gathered.sketch.merge(&saved).map_err(|error| error.at(names))?;
         Ok(Gathered { description: description + &gathered.description, ..gathered })
     }
@@ -95,11 +124,12 @@ impl Gather {
         data: &[Input],
         model: Model,
         as_slice: bool,
-        every: Option<Every>,
+        watcher: &dyn Watcher,
         observer: &dyn Observer,
     ) -> Result<Gathered> {
         let (mut options, mut sketcher) = (self.read_for(model), Sketcher::new(model)?);
-        options.live |= every.is_some();
+        let next_look = watcher.next_look(0);
+        options.live |= next_look.is_some();
         // Saved checkpoints hold this text, so it must never change.
         let label = format!(" {:?} {as_slice}", options.frames);
         if as_slice {
@@ -111,19 +141,20 @@ impl Gather {
         let open = |path| Checkpoint::open(path, model, label, &mut sketcher, observer);
         let checkpoint = self.checkpoint.as_deref().map(open).transpose()?;
 
-        let mut gatherer = Gatherer { sketcher, checkpoint, every, frames: 0 };
-        let (read, mut sketch) = pace::gathering(observer, gatherer.sketcher.meter(), |paced| -> Result<_> {
+        let mut gatherer =
+            Gatherer { sketcher, checkpoint, watcher, so_far: Read::default(), frames: 0, next_look, is_full: false };
+        let (read, has_stopped, sketch) = pace::gathering(observer, gatherer.sketcher.meter(), |paced| -> Result<_> {
             let read = reading::read(data, &options, &mut gatherer, paced)?;
-            let Gatherer { sketcher, checkpoint, .. } = gatherer;
-            checkpoint.map(|checkpoint| checkpoint.close(&sketcher, !read.is_interrupted)).transpose()?;
-            unless_cancelled(observer).map(|()| (read, sketcher.finish()))
+            let Gatherer { sketcher, checkpoint, is_full, .. } = gatherer;
+            checkpoint.map(|checkpoint| checkpoint.close(&sketcher, !read.is_interrupted && !is_full)).transpose()?;
+            unless_cancelled(observer).map(|()| (read, is_full, sketcher.finish()))
         })?;
-        sketch.is_stepped = read.is_stepped;
-        read.warnings.iter().for_each(|warning| reading::note(&mut sketch, warning));
+        let mut sketch = read.noted(sketch);
         if read.is_interrupted {
             sketch.note(&format!("interrupted after {} frames", sketch.data().frames));
         }
-        Ok(Gathered { sketch, description: read.description, is_interrupted: read.is_interrupted })
+        let Read { description, units, is_interrupted, .. } = read;
+        Ok(Gathered { sketch, description, units, is_interrupted, has_stopped })
     }
 }
 
@@ -139,16 +170,32 @@ impl Sink for Sketcher {
 impl Sink for Gatherer<'_> {
     fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()> {
         self.frames += 1;
+        let is_due = self.next_look == Some(self.frames);
+        if is_due {
+            self.next_look = self.watcher.next_look(self.frames);
+        }
         if self.checkpoint.as_mut().map_or(Ok(false), |checkpoint| checkpoint.skips(&snapshot))? {
             self.sketcher.meter().add(1.0);
             return Ok(());
         }
         self.sketcher.take(snapshot)?;
-        if let Some((_, show)) = self.every.filter(|(every, _)| self.frames.is_multiple_of(*every)) {
+        if is_due {
             self.sketcher.catch_up();
-            show(self.sketcher.clone().finish())?;
+            self.is_full = self.watcher.look(&self.so_far.noted(self.sketcher.clone().finish()), &self.so_far.units)?;
         }
         Ok(())
+    }
+
+    fn open(&mut self, so_far: &Read) -> Result<()> {
+        // A thousand files may each have a warning, which only a watcher needs before the end.
+        if self.next_look.is_some() {
+            self.so_far.clone_from(so_far);
+        }
+        self.watcher.check(&so_far.units)
+    }
+
+    fn is_full(&self) -> bool {
+        self.is_full
     }
 
     fn tick(&mut self) -> Result<()> {

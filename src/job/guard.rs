@@ -11,6 +11,7 @@ use crate::read::files_in;
 use crate::{Error, Result};
 
 /// What one call must leave alone.
+#[derive(Clone)]
 pub struct Guard<'a> {
     /// The files and folders that the call reads; `-` is standard input.
     read: Vec<&'a Path>,

@@ -10,6 +10,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::report::{GROMACS_HEADER, HOOMD_HEADER};
 use crate::sketch::Checkpointed;
 use crate::{CSV_HEADER, LAMMPS_HEADER, SKETCH_MAGIC};
 
@@ -25,6 +26,8 @@ pub enum Kind {
     Arrays,
     Report,
     LammpsTable,
+    GromacsTable,
+    HoomdTable,
     Sketch,
 }
 
@@ -39,6 +42,8 @@ impl Kind {
             Self::Arrays => "--arrays",
             Self::Report => "--report",
             Self::LammpsTable => "--lammps-table",
+            Self::GromacsTable => "--gromacs-table",
+            Self::HoomdTable => "--hoomd-table",
             Self::Sketch => "sketch or merge",
         }
     }
@@ -60,6 +65,8 @@ impl Kind {
                 head.starts_with(b"<!DOCTYPE html>") && memchr::memmem::find(&head, b"<title>pairlaw: ").is_some()
             }
             Self::LammpsTable => head(path).starts_with(LAMMPS_HEADER.as_bytes()),
+            Self::GromacsTable => head(path).starts_with(GROMACS_HEADER.as_bytes()),
+            Self::HoomdTable => head(path).starts_with(HOOMD_HEADER.as_bytes()),
             // A checkpoint begins like a sketch, but another call may be waiting to go on from it.
             Self::Sketch => is_sketch(path) && File::open(path).is_ok_and(|file| Checkpointed::read(file).is_err()),
         }

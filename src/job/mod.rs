@@ -34,6 +34,7 @@ mod guard;
 mod input;
 mod inspect;
 mod kind;
+mod live;
 mod observer;
 mod options;
 mod output;
@@ -44,16 +45,17 @@ mod simulate;
 mod sketch;
 mod solve;
 mod text;
+mod thermal;
 
 pub use check::{CheckJob, read_fit, warn_of_misfit};
-pub use fit::FitJob;
+pub use fit::{FitJob, Watch};
 pub use gather::Gather;
 pub use input::Input;
 pub use inspect::{Extent, InspectJob, Inspection};
 pub use observer::{Activity, Interruption, Observer, Progress};
 pub use options::{BasisKind, KernelKind, ModelOptions, Points, StudyOptions};
 #[cfg(feature = "cli")]
-pub(crate) use output::printable;
+pub(crate) use output::{print, printable};
 pub use recorder::Recorder;
 pub use simulate::{SimulateJob, first_frames};
 pub use sketch::{MergeJob, SketchJob};

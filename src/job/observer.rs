@@ -19,7 +19,8 @@ pub trait Observer: Sync {
     /// Something was left out or assumed. The result has its own warnings too.
     fn warn(&self, _warning: &str) {}
 
-    /// What the command prints: the result as text, or the output whose path is `-`. An error ends the job.
+    /// What the command prints: the result as text, or the output whose path is `-`. An error ends the job,
+    /// but after a broken pipe its files are still written.
     fn print(&self, _bytes: &[u8]) -> io::Result<()> {
         Ok(())
     }

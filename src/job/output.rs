@@ -16,7 +16,19 @@ use crate::{Error, Result};
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// The outputs that were asked for.
-pub struct Outputs(Vec<(Kind, Target)>);
+pub struct Outputs<'a> {
+    targets: Vec<(Kind, Target)>,
+    guard: Guard<'a>,
+}
+
+/// What an output holds: its own file, and any that go beside it, each with what its name has before the extension.
+pub struct Content(pub Vec<u8>, pub Vec<(String, String)>);
+
+impl<T: Into<Vec<u8>>> From<T> for Content {
+    fn from(own: T) -> Self {
+        Self(own.into(), Vec::new())
+    }
+}
 
 #[derive(PartialEq)]
 enum Target {
@@ -36,9 +48,9 @@ impl Target {
     }
 }
 
-impl Outputs {
+impl<'a> Outputs<'a> {
     /// Finds before the work whatever would stop the results from being saved after it.
-    pub fn check(wanted: &[(Kind, &Option<PathBuf>)], guard: &Guard) -> Result<Self> {
+    pub fn check(wanted: &[(Kind, &Option<PathBuf>)], guard: &Guard<'a>) -> Result<Self> {
         let mut outputs: Vec<(Kind, Target)> = Vec::new();
         for (kind, path) in wanted.iter().filter_map(|(kind, path)| Some((*kind, path.as_ref()?))) {
             let target = Target::new(path)?;
@@ -50,24 +62,54 @@ impl Outputs {
             }
             outputs.push((kind, target));
         }
-        Ok(Self(outputs))
+        Ok(Self { targets: outputs, guard: guard.clone() })
     }
 
     /// Writes each output, and prints the text unless one of them is printed. The work may have taken long, so one
     /// that fails does not stop the others.
-    pub fn write(self, text: &str, content: impl Fn(Kind) -> Result<Vec<u8>>, observer: &dyn Observer) -> Result<()> {
+    pub fn write(&self, text: &str, content: impl Fn(Kind) -> Result<Content>, observer: &dyn Observer) -> Result<()> {
         let (mut printed, mut made, mut saved) = (printable(text).into_bytes(), Ok(()), Ok(()));
-        for (kind, target) in self.0 {
-            match (content(kind), target) {
+        for (kind, target) in &self.targets {
+            match (content(*kind), target) {
                 (Err(error), _) => made = made.and(Err(error)),
-                (Ok(content), Target::Printed) => printed = content,
-                (Ok(content), Target::Stream(path)) => {
-                    saved = saved.and(fs::write(&path, content).map_err(|error| unwritable(&path, &error)));
+                (Ok(content), Target::File(path)) => saved = saved.and(self.save(*kind, path, content)),
+                (Ok(Content(_, others)), _) if !others.is_empty() => {
+                    let cause = format!("{} needs a file for each pair of species", kind.writer());
+                    made = made.and(Err(Error::new(cause, "Give the name of a file, beside which the others go")));
                 }
-                (Ok(content), Target::File(path)) => saved = saved.and(save(&path, &content)),
+                (Ok(Content(own, _)), Target::Printed) => printed = own,
+                (Ok(Content(own, _)), Target::Stream(path)) => {
+                    saved = saved.and(fs::write(path, own).map_err(|error| unwritable(path, &error)));
+                }
             }
         }
         saved.and_then(|()| print(observer, &printed)).and(made)
+    }
+
+    /// Writes the files alone, of a result that is not final. One that cannot be made yet is left as it is.
+    pub fn update(&self, content: impl Fn(Kind) -> Result<Content>) -> Result<()> {
+        self.targets.iter().try_for_each(|(kind, target)| match target {
+            Target::File(path) if let Ok(content) = content(*kind) => self.save(*kind, path, content),
+            _ => Ok(()),
+        })
+    }
+
+    pub fn has_files(&self) -> bool {
+        self.targets.iter().any(|(_, target)| *target != Target::Printed)
+    }
+
+    /// The names of the other files come from the data, so only now can they be checked.
+    fn save(&self, kind: Kind, path: &Path, Content(own, others): Content) -> Result<()> {
+        let beside = |(part, _): &(String, String)| {
+            let mut name = path.file_stem().unwrap_or_default().to_owned();
+            name.push(part);
+            let other =
+                writable(&path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default()))?;
+            self.guard.check(&other, kind).map(|()| other)
+        };
+        let paths = others.iter().map(beside).collect::<Result<Vec<_>>>()?;
+        paths.iter().zip(&others).try_for_each(|(path, (_, text))| save(path, text.as_bytes()))?;
+        save(path, &own)
     }
 }
 
@@ -117,8 +159,12 @@ impl Write for Printer<'_> {
     }
 }
 
-pub fn print(observer: &dyn Observer, bytes: &[u8]) -> Result<()> {
-    observer.print(bytes).map_err(|error| unwritable(Path::new("-"), &error))
+/// Whether anybody still reads what is printed. `pairlaw fit … | head` has all that it wanted, which is no error.
+pub fn print(observer: &dyn Observer, bytes: &[u8]) -> Result<bool> {
+    match observer.print(bytes) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        done => done.map(|()| true).map_err(|error| unwritable(Path::new("-"), &error)),
+    }
 }
 
 pub fn json_line(result: &impl Serialize) -> String {

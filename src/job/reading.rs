@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::input::{Input, listed};
 use super::observer::{Activity, Observer, Progress, interrupted};
 use crate::read::{Description, Place, ReadOptions, Snapshot, Timing};
-use crate::{Result, Sketch};
+use crate::{Result, Sketch, Units};
 
 /// Coordinates that are handed over at once: within one thread, where they should stay in its cache, and to another.
 const LOADS: [usize; 2] = [1 << 11, 1 << 16];
@@ -16,21 +16,31 @@ const LOADS: [usize; 2] = [1 << 11, 1 << 16];
 const WAITING: usize = 4;
 /// While a pipe is silent, the sink and the observer are heard this often.
 const TICK: Duration = Duration::from_millis(100);
-const PER_FRAME: &str = "time is counted in frames, so φ and ν are per frame; give --dt or --timestep for real units";
 
 /// What was read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Read {
     /// Lines for the text output.
     pub description: String,
     pub warnings: Vec<String>,
+    /// The warning about time, until it joins the others as their last.
+    timing: Option<String>,
     /// What all inputs say of the stepping, if they agree.
     pub is_stepped: Option<bool>,
+    /// The different units that they name.
+    pub units: Vec<Units>,
     /// Whether the observer ended the reading.
     pub is_interrupted: bool,
 }
 
 impl Read {
+    /// The sketch of the frames, with what their readers have said.
+    pub fn noted(&self, mut sketch: Sketch) -> Sketch {
+        sketch.is_stepped = self.is_stepped;
+        self.warnings.iter().chain(&self.timing).for_each(|warning| note(&mut sketch, warning));
+        sketch
+    }
+
     /// For a job that has no use for a part of the frames.
     pub fn whole(self) -> Result<Self> {
         if self.is_interrupted { Err(interrupted()) } else { Ok(self) }
@@ -41,6 +51,16 @@ impl Read {
 pub trait Sink {
     fn take(&mut self, snapshot: Snapshot<Place>) -> Result<()>;
 
+    /// Called before the frames of each input, with what is known by then.
+    fn open(&mut self, _so_far: &Read) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it wants no more frames.
+    fn is_full(&self) -> bool {
+        false
+    }
+
     /// Called often, also while a pipe is silent.
     fn tick(&mut self) -> Result<()> {
         Ok(())
@@ -49,44 +69,50 @@ pub trait Sink {
 
 enum Event {
     /// How the next input was understood.
-    Opened(Description),
-    /// With the work done on the current input, and its total.
-    Frames(Vec<Snapshot<Place>>, (u64, Option<u64>)),
-    /// Its warnings.
-    Closed(Vec<String>),
+    Opened(Description, Option<Units>),
+    /// With the work done on the current input and its total, and with its warnings so far.
+    Frames(Vec<Snapshot<Place>>, (u64, Option<u64>), Vec<String>),
+    Closed,
 }
 
 /// The reader gets a thread of its own if the pool has several, or to wait for a pipe.
 pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, observer: &dyn Observer) -> Result<Read> {
     // A thousand files that are alike are described once.
     let mut kinds: Vec<(Description, Vec<&Input>)> = Vec::new();
-    let (mut read, mut closed) = (Read::default(), 0);
+    let (mut read, mut closed, mut current) = (Read::default(), 0, Vec::new());
     let mut progress = Progress { activity: Activity::Reading, frames: 0, share: None };
     observer.progress(progress);
     let mut take = |event: Option<Event>| {
         match event {
-            Some(Event::Opened(description)) => match kinds.iter_mut().find(|(kind, _)| *kind == description) {
-                Some((_, alike)) => alike.push(&inputs[closed]),
-                None => kinds.push((description, vec![&inputs[closed]])),
-            },
-            Some(Event::Frames(snapshots, (done, total))) => {
+            Some(Event::Opened(description, units)) => {
+                read.is_stepped = description.is_stepped.filter(|&own| closed == 0 || read.is_stepped == Some(own));
+                read.timing = read.timing.take().or_else(|| warn_of_timing(&description).filter(|_| !options.timeless));
+                match kinds.iter_mut().find(|(kind, _)| *kind == description) {
+                    Some((_, alike)) => alike.push(&inputs[closed]),
+                    None => kinds.push((description, vec![&inputs[closed]])),
+                }
+                read.units.extend(units.filter(|units| !read.units.contains(units)));
+                sink.open(&read).map_err(|error| error.at(inputs[closed].name()))?;
+            }
+            Some(Event::Frames(snapshots, (done, total), warnings)) => {
+                current = warnings;
                 progress.frames += snapshots.len() as u64;
                 let share = total.map(|total| done as f64 / total.max(1) as f64);
                 progress.share = share.map(|share| (closed as f64 + share) / inputs.len() as f64);
                 // Before, for the share that the work on them leads to, and after, for that work.
                 observer.progress(progress);
-                snapshots.into_iter().try_for_each(|snapshot| sink.take(snapshot))?;
+                snapshots.into_iter().try_for_each(|own| if sink.is_full() { Ok(()) } else { sink.take(own) })?;
                 observer.progress(progress);
             }
-            Some(Event::Closed(warnings)) => {
+            Some(Event::Closed) => {
                 closed += 1;
-                read.warnings.extend(warnings);
+                read.warnings.append(&mut current);
             }
             None => {}
         }
         sink.tick()?;
         read.is_interrupted = observer.interruption().is_some();
-        Ok(!read.is_interrupted)
+        Ok(!read.is_interrupted && !sink.is_full())
     };
     let done = if rayon::current_num_threads() > 1 || inputs.iter().any(Input::is_pipe) {
         produce_aside(inputs, options, take)
@@ -95,10 +121,10 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
     };
     observer.progress_ended();
     done?;
+    read.warnings.append(&mut current);
     // Ctrl-C may also have ended the program that fed a pipe, which looks like the end of the input.
     read.is_interrupted |= observer.interruption().is_some();
 
-    read.is_stepped = kinds.iter().map(|(kind, _)| kind.is_stepped).reduce(|a, b| a.filter(|_| a == b)).flatten();
     for (kind, alike) in &kinds {
         let names = listed(alike.iter().copied());
         let _ = writeln!(read.description, "input       {names} ({}): {}", kind.format, kind.layout);
@@ -106,17 +132,17 @@ pub fn read(inputs: &[Input], options: &ReadOptions, sink: &mut impl Sink, obser
             let _ = writeln!(read.description, "time        {}", kind.timing);
         }
     }
-    read.warnings.extend(kinds.iter().find_map(|(kind, _)| warn_of_timing(kind)).filter(|_| !options.timeless));
+    read.warnings.extend(read.timing.take());
     Ok(read)
 }
 
 pub fn warn_of_timing(input: &Description) -> Option<String> {
-    (input.timing == Timing::Frames).then(|| PER_FRAME.into())
+    (input.timing == Timing::Frames).then(|| Units::PER_FRAME.into())
 }
 
 /// Keeps a reader's warning for the fits of a sketch. Stored forces owe nothing to the time.
 pub fn note(sketch: &mut Sketch, warning: &str) {
-    if !(sketch.has_forces() && warning == PER_FRAME) {
+    if !(sketch.has_forces() && warning == Units::PER_FRAME) {
         sketch.note(warning);
     }
 }
@@ -155,7 +181,7 @@ fn produce(
         // What comes down a pipe may be slow, and is passed on at once. A file's table can be sorted instead.
         let piped = input.is_pipe();
         let mut reader = input.frames(&ReadOptions { live: options.live && piped, ..options.clone() })?;
-        if !send(Event::Opened(reader.description().clone()))? {
+        if !send(Event::Opened(reader.description().clone(), reader.units()))? {
             break;
         }
         let (mut load, mut size, mut ended) = (Vec::new(), 0, false);
@@ -165,13 +191,13 @@ fn produce(
             size += snapshot.as_ref().map_or(0, |snapshot| snapshot.frame.positions().len());
             load.extend(snapshot);
             if ended || piped || size >= most {
-                if !send(Event::Frames(load.split_off(0), reader.progress()))? {
+                if !send(Event::Frames(load.split_off(0), reader.progress(), reader.warnings().to_vec()))? {
                     return Ok(());
                 }
                 size = 0;
             }
         }
-        if !send(Event::Closed(reader.warnings().to_vec()))? {
+        if !send(Event::Closed)? {
             break;
         }
     }

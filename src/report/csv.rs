@@ -1,6 +1,7 @@
 //! The force as a table for other programs.
 
 use super::words::{Pair, printable};
+use crate::simulate::as_text;
 use crate::{Alignment, Drive, Estimate, Fit, ForceMap, Kernel, Propulsion};
 
 /// The first line of [`Kernel::to_csv`], and the start of that of [`Fit::to_csv`].
@@ -14,7 +15,8 @@ struct Block {
 
 impl Fit {
     /// Every kernel as CSV. With species, two more columns say what a `partner` does to a `species`, and a reciprocal
-    /// pair is listed once. The alignment follows in the same rows. The propulsion, the drive and the force map each
+    /// pair is listed once. The alignment, the band of the potential and the names of the units, if they are known,
+    /// follow in the same rows. The propulsion, the drive and the force map each
     /// have columns and rows of their own, and leave the others empty.
     pub fn to_csv(&self) -> String {
         let blocks = [
@@ -30,14 +32,18 @@ impl Fit {
         let species = self.kernel().between.iter().flat_map(|_| ["species", "partner"]);
         let mut block = Block::new(CSV_HEADER.split(',').chain(species), []);
         block.columns.extend(self.alignment.first().into_iter().flat_map(|_| banded("psi")));
+        let units = Vec::from_iter(self.unit_names().into_iter().flatten());
+        let more = ["potential_low", "potential_high", "r_unit", "phi_unit", "potential_unit"];
+        block.columns.extend(more[..2 + units.len()].iter().map(|&name| name.into()));
         for Pair { kernel, alignment, .. } in self.pairs() {
-            let names: Vec<String> = kernel.between.iter().flatten().map(|name| as_text(name)).collect();
+            let names: Vec<String> = kernel.between.iter().flatten().map(|name| as_text(&printable(name))).collect();
             let psi = alignment.map(Alignment::table);
-            for (row, &r) in kernel.rows().zip(&kernel.r) {
+            for (k, (row, &r)) in kernel.rows().zip(&kernel.r).enumerate() {
                 let psi = psi
                     .iter()
                     .flat_map(|psi| [psi.at(r), psi.band(r).map(|band| band.0), psi.band(r).map(|band| band.1)]);
-                block.rows.push([row, names.clone(), psi.map(number).collect()].concat());
+                let band = [&kernel.potential_low, &kernel.potential_high].map(|edge| edge.get(k).copied().flatten());
+                block.rows.push([row, names.clone(), psi.chain(band).map(number).collect(), units.clone()].concat());
             }
         }
         block
@@ -126,11 +132,4 @@ fn table(blocks: &[Block]) -> String {
     }
     drop(writer);
     String::from_utf8_lossy(&bytes).into()
-}
-
-/// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
-/// Signed whole numbers, such as charges, are harmless and stay as they are.
-fn as_text(name: &str) -> String {
-    let formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
-    format!("{}{}", if formula { "'" } else { "" }, printable(name))
 }

@@ -3,17 +3,19 @@
 mod agents;
 mod arrays;
 mod csv;
-mod lammps;
 mod page;
 mod plot;
 mod quantity;
+mod tables;
 mod text;
+mod units;
 mod view;
 mod words;
 
 pub use arrays::npz;
 pub use csv::CSV_HEADER;
-pub use lammps::LAMMPS_HEADER;
+pub use tables::LAMMPS_HEADER;
+pub(crate) use tables::{GROMACS_HEADER, HOOMD_HEADER};
 
 use crate::Estimate;
 use crate::base::rounded;

@@ -14,7 +14,7 @@ const PLOTTED: usize = 4;
 impl Display for Fit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.equation())?;
-        list(f, self.facts())?;
+        list(f, self.all_facts())?;
         write!(f, "{}", self.verdict)?;
         if self.model.general {
             writeln!(

@@ -1,11 +1,27 @@
 //! The part of a kernel that is worth drawing.
 
 use super::{rounded, ticks};
-use crate::Kernel;
+use crate::base::statistics::Z;
+use crate::{Fit, Kernel};
 
 /// This share of the pairs at either extreme of a curve may fall off the plot, so that a steep core does not
 /// flatten the rest.
 const CLIPPED: f64 = 0.002;
+/// A force acts between these shares of the area between its band and zero. A short table has at least so many rows
+/// there. Both are tuned.
+const ACTING: [f64; 2] = [0.02, 0.9];
+const FEWEST_ROWS: usize = 3;
+
+impl Fit {
+    /// The whole width of the 95% band as a share of the force, both as root mean squares over the pairs. It is infinite
+    /// where nothing was observed.
+    pub fn band_share(&self) -> f64 {
+        let sum = |part: fn(f64, f64, f64) -> f64| self.kernels.iter().map(|own| own.mean_square(part)).sum::<f64>();
+        Some((sum(|_, _, sd| 2.0 * Z * sd) / sum(|_, phi, _| phi)).sqrt())
+            .filter(|share| *share >= 0.0)
+            .unwrap_or(f64::INFINITY)
+    }
+}
 
 impl Kernel {
     /// The ends of the observed distances; `None` if there are none.
@@ -31,13 +47,33 @@ impl Kernel {
         [low - margin, high + margin]
     }
 
-    /// r, φ and the edges of the band, at a few round distances.
+    /// r, φ and the edges of the band, at a few round distances, which are closer where a short force acts.
     pub(super) fn excerpt(&self) -> impl Iterator<Item = [String; 4]> {
         let row = |r: f64| {
             let (phi, (low, high)) = self.at(r).zip(self.band(r))?;
             Some([r, phi, low, high].map(|value| rounded(value, 4)))
         };
-        self.reach().into_iter().flat_map(|[near, far]| ticks(near, far, 12.0)).filter_map(row)
+        let mut distances = self.reach().map(|[near, far]| ticks(near, far, 12.0)).unwrap_or_default();
+        if let Some([near, far]) = self.acting()
+            && distances.iter().filter(|r| (near..=far).contains(r)).count() < FEWEST_ROWS
+        {
+            distances.extend(ticks(near, far, 2.5 * FEWEST_ROWS as f64));
+            distances.sort_by(f64::total_cmp);
+            distances.dedup_by_key(|r| rounded(*r, 4));
+        }
+        distances.into_iter().filter_map(row)
+    }
+
+    /// The distances between which the force mostly acts; `None` if its band always holds zero.
+    fn acting(&self) -> Option<[f64; 2]> {
+        let area = |k: usize| Some(self.low[k]?.max(-self.high[k]?).max(0.0) * (self.r[k] - self.r[k - 1]));
+        let mut sum = 0.0;
+        let sums = Vec::from_iter(self.seen().map(|k| {
+            sum += area(k).unwrap_or(0.0);
+            (self.r[k], sum)
+        }));
+        let [near, far] = ACTING.map(|share| sums.iter().find(|(_, own)| *own > share * sum).map(|(r, _)| *r));
+        Some([near?, far?]).filter(|[near, far]| near < far)
     }
 
     fn seen(&self) -> impl DoubleEndedIterator<Item = usize> {

@@ -23,6 +23,7 @@ pub(crate) use motion::Motion;
 pub use recording::Recording;
 pub use start::Start;
 pub use system::System;
+pub(crate) use write::as_text;
 pub use write::{Format, Writer};
 
 use crate::base::check_positive;

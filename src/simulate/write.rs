@@ -54,7 +54,7 @@ impl<W: Write> Writer<W> {
         }
         let names = names(frame, |name| match name.chars().all(char::is_alphanumeric) {
             true => name.into(),
-            false => format!("\"{}\"", name.replace('"', "\"\"").replace(char::is_control, " ")),
+            false => format!("\"{}\"", as_text(name).replace('"', "\"\"").replace(char::is_control, " ")),
         });
         for i in 0..frame.len() {
             out.write_all(when.as_bytes())?;
@@ -93,6 +93,13 @@ impl<W: Write> Writer<W> {
         }
         Ok(())
     }
+}
+
+/// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
+/// Signed whole numbers, such as charges, are harmless and stay as they are.
+pub(crate) fn as_text(name: &str) -> String {
+    let formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
+    format!("{}{name}", if formula { "'" } else { "" })
 }
 
 fn names(frame: &Frame, written: impl Fn(&str) -> String) -> Vec<String> {

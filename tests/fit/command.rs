@@ -120,7 +120,8 @@ fn files_are_written_beside_the_text_and_may_be_written_again() {
     }
     let (fit, csv): (Fit, _) = (serde_json::from_str(&folder.read("fit.json")).unwrap(), folder.read("fit.csv"));
     let (kernel, row): (_, Vec<&str>) = (fit.kernel(), csv.lines().nth(200).unwrap().split(',').collect());
-    assert!(csv.starts_with("r,phi,low,high,potential,rho,observed\n"));
+    assert!(csv.starts_with("r,phi,low,high,potential,rho,observed,potential_low,potential_high\n"));
+    assert_eq!([7, 8].map(|k| row[k].parse().ok()), [kernel.potential_low[199], kernel.potential_high[199]]);
     assert_eq!((row[0].parse().ok(), row[1].parse().ok(), row[6]), (Some(kernel.r[199]), kernel.phi[199], "true"));
 }
 

@@ -9,7 +9,7 @@ use pairlaw::job::{
 };
 use pairlaw::read::ReadOptions;
 use pairlaw::read::memory::{Lent, Memory, Pushed};
-use pairlaw::{Coupling, Example, Fit, Knots, Partners};
+use pairlaw::{Coupling, Example, Fit, Given, Knots, Partners};
 
 use crate::command::{Folder, table};
 use crate::crowds::{Crowd, RING};
@@ -150,4 +150,60 @@ fn progress_moves_within_one_huge_frame() {
         shares.is_sorted() && shares.iter().filter(|share| (0.01..0.99).contains(*share)).count() > 2,
         "{shares:?}"
     );
+}
+
+fn swarm_job(folder: &Folder) -> FitJob {
+    let gather = Gather { inputs: vec![Input::Path(folder.0.path().join("swarm.csv"))], ..Gather::default() };
+    FitJob { gather, report: Some(folder.0.path().join("page")), ..FitJob::default() }
+}
+
+#[test]
+fn the_page_reloads_itself_until_the_fit_is_final_or_fails() {
+    for fails in [false, true] {
+        let folder = Folder::new();
+        let page = folder.0.path().join("page");
+        let watch = move |fit: &Fit| {
+            let page = std::fs::read_to_string(&page).unwrap();
+            assert!(
+                page.contains("http-equiv=\"refresh\"") && page.contains(&format!("first {} frames", fit.data.frames))
+            );
+            assert_eq!(page.contains("How the band narrows"), fit.data.frames > 15);
+            if fails { Err(pairlaw::read::memory::withdrawn()) } else { Ok(()) }
+        };
+        let job = FitJob { every: 15.try_into().ok(), watch: Some(Arc::new(watch)), ..swarm_job(&folder) };
+        assert_eq!(job.run(&()).is_err(), fails);
+        let page = folder.read("page");
+        assert!(!page.contains("refresh") && !page.contains("Still reading") && page.contains("broken off") == fails);
+    }
+}
+
+#[test]
+fn the_reading_stops_once_the_band_is_narrow_enough() {
+    let folder = Folder::new();
+    let frames = SWARM.run(1);
+    let [early, late] = [20, 26].map(|count| fit(frames[..count].to_vec(), Given::default()));
+    let (kernel, share) = (late.kernel(), late.band_share());
+    let seen = || (1..kernel.r.len()).filter(|&k| kernel.observed[k]);
+    let norm = |value: &dyn Fn(usize) -> f64| {
+        seen().map(|k| kernel.rho[k] * (kernel.r[k] - kernel.r[k - 1]) * value(k).powi(2)).sum::<f64>().sqrt()
+    };
+    let width = norm(&|k| kernel.high[k].unwrap() - kernel.low[k].unwrap());
+    assert_below((share - width / norm(&|k| kernel.phi[k].unwrap())).abs(), 1e-9);
+
+    let stopped = FitJob { until: Some(share.midpoint(early.band_share())), ..swarm_job(&folder) }.run(&()).unwrap();
+    assert_eq!(stopped.data.frames, 26);
+    assert!(stopped.warnings.concat().contains("--until stopped the reading after 26 frames"));
+    let whole = folder.run("fit swarm.csv --frames :22 --until 0.001");
+    assert!(whole.err.contains("was not reached: after 22 frames") && whole.out.contains("verdict"), "{}", whole.err);
+}
+
+#[test]
+fn files_are_written_though_nobody_reads_the_lines() {
+    let folder = Folder::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_pairlaw"));
+    command.current_dir(folder.0.path()).args("fit swarm.csv --every 25 --json f".split(' ')).stdout(writer);
+    assert!(command.status().unwrap().success());
+    assert_eq!(serde_json::from_str::<Fit>(&folder.read("f")).unwrap().data.frames, 41);
 }

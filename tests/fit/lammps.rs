@@ -1,6 +1,7 @@
-//! The table for LAMMPS. `benches/lammps_table.py` runs LAMMPS itself with it.
+//! The tables for simulators, and their units. `benches/tables.py` runs the simulators themselves with them.
 
-use pairlaw::{Coupling, Fit, Kernel, Simulation};
+use pairlaw::{Coupling, Fit, Kernel, Simulation, Units};
+use serde_json::{Value, json};
 
 use crate::checks::with_force;
 use crate::command::Folder;
@@ -67,4 +68,107 @@ fn a_fit_that_lammps_cannot_express_is_still_saved() {
     let done = folder.run("fit swarm.csv --frames :8 --kernel general --json fit.json --lammps-table no.table");
     assert!(done.status == 1 && done.err.contains("Fit with --kernel radial"), "{}", done.err);
     assert!(folder.read("fit.json").contains("\"general\":true") && !folder.0.path().join("no.table").exists());
+}
+
+/// The liquid as a dump that names these units, from a frame on that is stationary.
+fn dump(folder: &Folder, units: &str) -> String {
+    let liquid = include_str!("../../fixtures/liquid.lammpstrj");
+    let frames = String::from_iter(liquid.split_inclusive('\n').skip(30 * 265).take(8 * 265));
+    folder.write(units, &format!("ITEM: UNITS\n{units}\n{frames}"));
+    format!("{units} --equilibrium --cutoff 2.5")
+}
+
+#[test]
+fn a_temperature_is_an_energy_in_the_units_of_the_data() {
+    let folder = Folder::new();
+    let real = dump(&folder, "real");
+    let done = folder.run(&format!("fit {real} --temperature 144 --json j --csv c --report r --lammps-table t"));
+    assert!(
+        done.out.contains("real: r in Å, φ in kcal/mol/Å, its potential in kcal/mol; kT = 0.2862 kcal/mol is 144 K")
+    );
+    assert!(folder.read("c").lines().nth(9).unwrap().ends_with(",Å,kcal/mol/Å,kcal/mol"));
+    assert!(
+        folder.read("r").contains("force φ(r) in kcal/mol/Å") && folder.read("t").contains("pairlaw UNITS: real\n")
+    );
+
+    assert_eq!(folder.run(&format!("sketch {real} -o sketch")).status, 0);
+    folder.refuses("fit sketch --temperature 144", 1, &["--units"]);
+    let (named, plain): (Fit, Fit) =
+        (serde_json::from_str(&folder.read("j")).unwrap(), serde_json::from_value(folder.json("fit sketch")).unwrap());
+    assert_below((named.kernel().at(1.0).unwrap() / plain.kernel().at(1.0).unwrap() - 0.286_157).abs(), 1e-5);
+    assert_eq!(folder.json("fit sketch --temperature 144 --units real")["kernels"], json!(named.kernels));
+
+    // Boltzmann's constant, as LAMMPS's and GROMACS's own sources have it.
+    let constants = [
+        (Units::Real, 0.001_987_206_7),
+        (Units::Metal, 8.617_343e-5),
+        (Units::Cgs, 1.380_650_4e-16),
+        (Units::Electron, 3.166_815_34e-6),
+        (Units::Micro, 1.380_650_4e-8),
+        (Units::Nano, 0.013_806_504),
+        (Units::Gromacs, 0.008_314_462_6),
+    ];
+    constants.iter().for_each(|(units, own)| assert_below((units.boltzmann().unwrap() / own - 1.0).abs(), 1e-5));
+}
+
+#[test]
+fn a_slip_of_units_does_not_pass_in_silence() {
+    let folder = Folder::new();
+    let [real, metal, lj] = ["real", "metal", "lj"].map(|units| dump(&folder, units));
+    folder.refuses(&format!("fit {real} --kt 144"), 1, &["72463.6 K", "--temperature 144"]);
+    folder.refuses(&format!("fit {lj} --temperature 1.2"), 1, &["kelvin", "--kt"]);
+    folder.refuses(&format!("fit real {metal}"), 1, &["real, and others in metal"]);
+    folder.refuses("fit real --temperature 144", 2, &["--equilibrium"]);
+    folder.refuses(&format!("fit {real} --temperature 144 --kt 1"), 2, &["--kt"]);
+    let warnings = folder.run(&format!("fit {real} --kt 1.2 --units metal")).err;
+    assert!(warnings.contains("name the units real") && warnings.contains("13925.4 K"), "{warnings}");
+    let warnings = folder.run("fit LIQUID --frames 30:34 --equilibrium --cutoff 2.5 --kt 144").err;
+    assert!(warnings.contains("if 144 is in kelvin"), "{warnings}");
+}
+
+#[test]
+fn each_simulator_gets_the_same_force_in_its_own_units() {
+    let folder = Folder::new();
+    let call = format!("fit {} --temperature 144 --gromacs-table t.xvg --hoomd-table t.json", dump(&folder, "real"));
+    let mut fit: Fit = serde_json::from_value(folder.json(&call)).unwrap();
+    let numbers = |line: &str| Vec::from_iter(line.split(' ').map(|word| word.parse::<f64>().unwrap()));
+    let gromacs = Vec::from_iter(folder.read("t.xvg").lines().filter(|line| !line.starts_with('#')).map(numbers));
+    assert!(gromacs[0][0] == 0.0 && gromacs.iter().all(|row| row.len() == 7) && gromacs.last().unwrap()[0] > 1.25);
+    assert!(gromacs.iter().filter(|row| row[0] > 0.2501).all(|row| row[5..] == [0.0; 2]));
+    let row = gromacs.iter().find(|row| row[0] > 0.0999).unwrap();
+    assert_below((row[6] / fit.kernel().at(10.0 * row[0]).unwrap() + 41.84).abs(), 1e-6);
+
+    let hoomd: Value = serde_json::from_str(&folder.read("t.json")).unwrap();
+    let (pair, lammps) = (&hoomd["pairs"][0], rows(&fit.to_lammps_table().unwrap(), "PAIR"));
+    assert_eq!((&pair["r_cut"], pair["params"]["F"].as_array().unwrap().len()), (&json!(2.5), 2000));
+    let [r, energy, force] = lammps[799];
+    assert_eq!(r, 1.0);
+    assert_below((row[5] / energy - 4.184).abs(), 0.01);
+    assert_below((pair["params"]["U"][800].as_f64().unwrap() - energy).abs(), 1e-9);
+    assert_below((pair["params"]["F"][800].as_f64().unwrap() - force).abs(), 1e-9);
+
+    // LAMMPS has no nm and kJ/mol.
+    fit.model.units = Some(Units::Gromacs);
+    let converted = rows(&fit.to_lammps_table().unwrap(), "PAIR")[799];
+    assert_below((converted[0] - 10.0).abs() + (converted[2] * 41.84 - force).abs(), 1e-8);
+    fit.model.units = None;
+    assert!(fit.to_gromacs_tables().unwrap_err().to_string().contains("--units"));
+}
+
+#[test]
+fn gromacs_gets_a_file_for_each_pair_of_species() {
+    let folder = Folder::new();
+    let tracks = folder.run("simulate --phi r --species Na=8,Cl=8 --frames 12").out;
+    folder.write("salt.csv", &tracks);
+    folder.write("t_Cl_Cl.xvg", "mine");
+    let call = "fit salt.csv --no-ids --nu 0.1 --units lj --gromacs-table";
+    assert!(folder.run(&format!("{call} t.xvg")).err.contains("t_Cl_Cl.xvg: this file is not an earlier output"));
+    assert_eq!(folder.read("t_Cl_Cl.xvg"), "mine");
+    assert!(folder.run(&format!("{call} -")).err.contains("a file for each pair"));
+    assert_eq!(folder.run(&format!("{call} u.xvg")).status, 0);
+    let head = folder.read("u.xvg");
+    let listed = head.lines().find_map(|line| line.strip_prefix("#   energygrp-table = ")).unwrap();
+    let groups = Vec::from_iter(listed.split(' '));
+    assert_eq!(groups.len(), 6);
+    groups.chunks(2).for_each(|pair| assert!(folder.read(&format!("u_{}.xvg", pair.join("_"))).contains("Observed")));
 }

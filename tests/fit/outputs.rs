@@ -133,6 +133,31 @@ fn nothing_that_the_call_reads_is_replaced() {
     assert_eq!(folder.json("inspect small.sketch")["data"]["frames"], 15);
 }
 
+#[test]
+fn a_sketch_is_not_lost_when_the_name_of_the_output_is_forgotten() {
+    let folder = Folder::new();
+    for (k, frames) in [":3", "3:6", "6:9"].into_iter().enumerate() {
+        folder.writes(&format!("sketch swarm.csv --frames {frames} -o run{k}"));
+    }
+    for call in ["merge -o run0 run1 run2", "merge run1 --output run0 run2", "sketch -o run0 run1 run2"] {
+        folder.keeps(call, "run0: this sketch holds frames that the inputs do not");
+    }
+    ["run0 run1", "run0 run1", "run0 run1 run2"].iter().for_each(|runs| folder.writes(&format!("merge -o all {runs}")));
+    folder.keeps("merge -o all run0 run1", "holds frames");
+    folder.writes("merge run0 run1 -o all");
+    folder.writes("merge --force -o run0 run1 run2");
+    folder.writes("sketch -o run0 swarm.csv --frames :2");
+}
+
+#[test]
+fn a_simulated_species_is_no_formula_in_a_spreadsheet() {
+    let out = Folder::new().run("simulate --phi r --species =1+1=1,-1=1,@A=1 --frames 1").out;
+    let mut reader = csv::Reader::from_reader(out.as_bytes());
+    let mut names = Vec::from_iter(reader.records().map(|row| row.unwrap()[3].to_owned()));
+    names.sort();
+    assert_eq!(names, ["'=1+1", "'@A", "-1"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn links_and_redirection_hide_no_file() {

@@ -191,8 +191,26 @@ fn names_stay_text() {
     assert!([&page, &text, &csv].iter().all(|output| output.contains("a��[2Jb") && !output.contains('\u{1b}')));
 
     let mut reader = csv::Reader::from_reader(csv.as_bytes());
-    assert_eq!(Vec::from_iter(reader.headers().unwrap()).join(","), format!("{},species,partner", pairlaw::CSV_HEADER));
+    assert_eq!(
+        Vec::from_iter(reader.headers().unwrap()).join(","),
+        format!("{},species,partner,potential_low,potential_high", pairlaw::CSV_HEADER)
+    );
     let mut names: Vec<String> = reader.records().map(|row| row.unwrap()[7].into()).collect();
     names.dedup();
     assert_eq!(names, ["'=1+1", HOSTILE[1], "a��[2Jb", "-1", "'@x"]);
+}
+
+#[test]
+fn the_short_table_shows_a_force_that_acts_only_nearby() {
+    let mut fit = swarm();
+    let kernel = &mut fit.kernels[0];
+    let (far, count) = (kernel.r[kernel.r.len() - 1], kernel.r.len());
+    kernel.r.iter_mut().for_each(|r| *r *= 40.0 / far);
+    let shifted = |by: f64| Vec::from_iter(kernel.r.iter().map(|r| Some(5.0 * (r - 1.0).min(0.0) + by)));
+    (kernel.low, kernel.phi, kernel.high, kernel.observed) =
+        (shifted(-0.1), shifted(0.0), shifted(0.1), vec![true; count]);
+    let text = fit.to_string();
+    let row = |line: &str| line.split_whitespace().map(|word| word.parse().ok()).collect::<Option<Vec<f64>>>();
+    let rows = Vec::from_iter(text.lines().filter_map(row).filter(|row| row.len() == 4));
+    assert!(rows.iter().filter(|row| row[3] < 0.0).count() >= 3 && rows.last().unwrap()[0] > 30.0, "{text}");
 }

@@ -115,7 +115,8 @@ def test_only_an_earlier_output_is_replaced_unless_forced(tmp_path):
     [
         ({"cutof": 1}, TypeError, "no option 'cutof'. Is it 'cutoff'?"),
         ({"ids": False}, TypeError, "Is it 'no_ids'?"),
-        ({"every": 5}, TypeError, "no option 'every'"),
+        ({"watch": print}, TypeError, "watch needs every or until"),
+        ({"until": 5}, pairlaw.Error, "0.05 for 5%"),
         ({"no_ids": "no"}, TypeError, "no_ids takes True or False"),
         ({"species": False}, TypeError, "species takes a value"),
         ({"species": np.arange(40) % 2}, TypeError, "Give labels with the data"),

@@ -32,7 +32,7 @@ def options(name):
 @pytest.mark.parametrize(
     ("function", "name", "left_out", "added"),
     [
-        (pairlaw.fit, "fit", ["every"], {}),
+        (pairlaw.fit, "fit", [], {"watch": True}),
         (pairlaw.inspect, "inspect", [], {}),
         (pairlaw.sketch, "sketch", [], {}),
         (pairlaw.merge, "merge", [], {}),

@@ -9,6 +9,7 @@ import MDAnalysis
 import numpy as np
 import pytest
 from ase.calculators.lj import LennardJones
+from matplotlib.figure import Figure
 from world import DT, ROOT, command, distance, findings, swarm
 
 import pairlaw
@@ -121,3 +122,27 @@ def test_stale_forces_are_not_used(argon):
     atoms = argon[0].copy()
     atoms.calc = argon[1].calc
     assert _atoms.of_atoms(atoms)["forces"] is None
+
+
+def test_the_units_of_atoms_are_known(argon):
+    fit = pairlaw.fit(argon, equilibrium=True, cutoff=6, temperature=90, no_forces=True)
+    assert fit.units == {"r": "Å", "phi": "eV/Å", "potential": "eV"} and fit.temperature == pytest.approx(90)
+    assert fit.model["kt"] == pytest.approx(90 * ase.units.kB, rel=1e-5)
+    assert fit.plot(Figure().subplots(), "potential").get_ylabel() == "potential Ψ(r) in eV"
+    with pytest.raises(pairlaw.Error, match="--temperature 90"):
+        pairlaw.fit(argon, equilibrium=True, kt=90)
+
+
+def test_an_endless_run_is_watched_until_the_band_is_narrow(tmp_path):
+    def runs():
+        for seed in itertools.count():
+            yield from ({"positions": x, "time": k * DT} for k, x in enumerate(swarm(seed, frames=30)))
+
+    seen = []
+    with pytest.warns(pairlaw.Warning, match="--until stopped the reading"):
+        fit = pairlaw.fit(runs(), every=40, until=0.3, watch=seen.append, report=tmp_path / "live.html")
+    assert [own.to_dict()["data"]["frames"] for own in seen] == [40 * (k + 1) for k in range(len(seen))]
+    assert fit.band_share == seen[-1].band_share < 0.3 < seen[-2].band_share and "verdict" in str(fit)
+    assert "refresh" not in (tmp_path / "live.html").read_text()
+    with pytest.raises(ZeroDivisionError):
+        pairlaw.fit(runs(), every=10, watch=lambda _: 1 / 0)

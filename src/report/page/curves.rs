@@ -6,7 +6,8 @@ use super::chart::{Axis, Chart, extent};
 use super::figure;
 use crate::base::rounded;
 use crate::report::quantity::{FORCE, Quantity};
-use crate::{Fit, Kernel, Sampling, Status};
+use crate::report::units::Measure;
+use crate::{Fit, Kernel, Status};
 
 /// The histogram's share of the height.
 const HISTOGRAM: f64 = 0.3;
@@ -22,7 +23,13 @@ pub(super) fn forces(fit: &Fit) -> Markup {
             .panels.whole[pairs.len() == 1] {
                 @for pair in &pairs { (panel(fit, pair.title(), pair.kernel, FORCE, &label)) }
             }
-            p.aside { "Positive attracts, negative repels. Lengths and times are in the units of the data." }
+            p.aside {
+                "Positive attracts, negative repels. "
+                @match fit.model.units {
+                    Some(units) => { "The data are in the units " (units) "." }
+                    None => "Lengths and times are in the units of the data.",
+                }
+            }
         }
     }
 }
@@ -30,22 +37,41 @@ pub(super) fn forces(fit: &Fit) -> Markup {
 /// A curve with what its band shows, and its values. `label` is that of the upright axis.
 pub(super) fn panel(fit: &Fit, title: Option<String>, kernel: &Kernel, quantity: Quantity, label: &str) -> Markup {
     let caption = (fit.verdict.status != Status::Misfit).then(|| finding(kernel, quantity)).flatten();
-    let chart = banded(kernel, &quantity.variable.join(" "), label, quantity.counted);
+    let across = if quantity.variable == FORCE.variable { distance(fit) } else { quantity.variable.join(" ") };
+    let chart = banded(kernel, &across, label, quantity.counted);
     figure(&title.unwrap_or_default(), &caption.unwrap_or_default(), html! { (chart) (numbers(kernel, quantity)) })
 }
 
 pub(super) fn potentials(fit: &Fit) -> Markup {
-    let label = format!("potential Ψ(r){}", unit(fit));
+    let label =
+        format!("potential Ψ(r){}", fit.unit_names().map_or(divisor(fit).into(), |[.., own]| format!(" in {own}")));
+    let caption = "The integral of φ, zero at the longest distance seen.";
     html! {
         @for pair in fit.pairs() {
-            @let (kernel, column) = (pair.kernel, &pair.kernel.potential);
-            @let up = Axis::linear(&label, kernel.range(column, column));
-            @if let Some(mut chart) = shaded(kernel, "distance r", up).filter(|_| column.iter().any(Option::is_some)) {
+            @if let Some(chart) = potential(pair.kernel, &distance(fit), &label) {
                 @let title = pair.title().map_or("Pair potential".into(), |title| format!("{title}: the potential"));
-                (figure(&title, "The integral of φ, zero at the longest distance seen.", &*chart.zero().line("s0 bold", points(kernel, column))))
+                (figure(&title, caption, chart))
             }
         }
     }
+}
+
+/// With its band, unless the fit is of a release that had none.
+fn potential(kernel: &Kernel, across: &str, up: &str) -> Option<Chart> {
+    let (column, has_band) = (&kernel.potential, kernel.potential_low.iter().any(Option::is_some));
+    let [low, high] = if has_band { [&kernel.potential_low, &kernel.potential_high] } else { [column; 2] };
+    let chart = shaded(kernel, across, Axis::linear(up, kernel.range(low, high)));
+    let mut chart = chart.filter(|_| column.iter().any(Option::is_some))?;
+    chart.zero();
+    if has_band {
+        chart.area("band", edges(kernel, low, high)).key("95% band");
+    }
+    chart.line("s0 bold", points(kernel, column));
+    Some(chart)
+}
+
+fn edges(kernel: &Kernel, low: &[Option<f64>], high: &[Option<f64>]) -> impl Iterator<Item = [f64; 3]> {
+    kernel.r.iter().zip(low.iter().zip(high)).filter_map(|(&r, (&low, &high))| Some([r, low?, high?]))
 }
 
 /// A force with its band, over the histogram of what was `counted`.
@@ -55,7 +81,7 @@ pub(super) fn banded(kernel: &Kernel, across: &str, up: &str, counted: &str) -> 
     };
     let (floor, height) = (chart.y.ends[0], HISTOGRAM * chart.y.span() / extent(kernel.rho.iter().copied())[1]);
     let histogram = kernel.r.iter().zip(&kernel.rho).map(|(&r, rho)| [r, floor, floor + height * rho]);
-    let band = (0..kernel.r.len()).filter_map(|k| Some([kernel.r[k], kernel.low[k]?, kernel.high[k]?]));
+    let band = edges(kernel, &kernel.low, &kernel.high);
     chart.area("histogram", histogram).key(&format!("histogram of the {counted}"));
     chart.zero().area("band", band).key("95% band").line("s0 bold", points(kernel, &kernel.phi)).key("estimate");
     html! { (chart) }
@@ -126,10 +152,19 @@ fn numbers(kernel: &Kernel, quantity: Quantity) -> Markup {
     }
 }
 
+fn distance(fit: &Fit) -> String {
+    fit.unit_names().map_or("distance r".into(), |[length, ..]| format!("distance r in {length}"))
+}
+
+/// What follows the name of a force on an axis.
+pub(super) fn unit(fit: &Fit) -> String {
+    fit.unit_names().map_or(divisor(fit).into(), |[_, force, _]| format!(" in {force}"))
+}
+
 /// What forces are divided by, where the data do not fix their size.
-pub(super) fn unit(fit: &Fit) -> &'static str {
-    match fit.model.sampling {
-        Sampling::Equilibrium if fit.model.kt.is_none() && !fit.model.stored_forces => " / kT",
+fn divisor(fit: &Fit) -> &'static str {
+    match fit.measure() {
+        Measure::Thermal => " / kT",
         _ if fit.model.per_nu => " / ν",
         _ => "",
     }

@@ -5,6 +5,7 @@ mod chart;
 mod curves;
 mod fields;
 mod frames;
+mod live;
 mod modes;
 
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
@@ -15,6 +16,11 @@ impl Fit {
     /// The report: a whole HTML document that needs no network. `command` is shown as what made the fit, unless it is
     /// empty. A fit that was read from JSON has no frames to show.
     pub fn to_html(&self, command: &str) -> String {
+        self.to_live_html(command, &[])
+    }
+
+    /// While the `course` of the fits so far is given, the page says that it is not final, and reloads itself.
+    pub(crate) fn to_live_html(&self, command: &str, course: &[[f64; 2]]) -> String {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -22,13 +28,16 @@ impl Fit {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    @if !course.is_empty() { meta http-equiv="refresh" content=(live::RELOAD); }
                     title { "pairlaw: " (headline(self.verdict.status).1) }
                     style { (PreEscaped(include_str!("style.css"))) }
                 }
                 body {
                     main {
+                        (live::banner(course))
                         (verdict(&self.verdict))
                         (curves::forces(self))
+                        (live::narrowing(course))
                         (agents::terms(self))
                         (self.results())
                         (agents::compared(self))
@@ -47,7 +56,7 @@ impl Fit {
 
     fn results(&self) -> Markup {
         let facts = html! {
-            dl { @for (label, text) in self.facts() {
+            dl { @for (label, text) in self.all_facts() {
                 dt { (label) }
                 dd { @match label {
                     "coupling" => (typeset(&text)),
