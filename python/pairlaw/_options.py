@@ -35,6 +35,8 @@ class InputOptions(TypedDict, total=False):
     no_ids: Flag
     box: Numbers
     density: Numbers
+    topology: File
+    centres: Flag
     equilibrium: Flag
 
 

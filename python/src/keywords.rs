@@ -109,6 +109,8 @@ impl<'py> Keywords<'py> {
             no_ids: self.flag("no_ids")?,
             sides: self.lengths("box")?,
             density: self.lengths("density")?,
+            topology: self.path("topology")?,
+            centres: self.flag("centres")?,
             ..ReadOptions::default()
         })
     }

@@ -57,7 +57,8 @@ impl CheckJob {
         if self.inputs.iter().any(Input::is_sketch) {
             return Err(Error::new("a sketch holds no frames to compare", "Give the data itself"));
         }
-        let guard = Guard::new(paths(&self.inputs).chain([&*self.fit]), self.force);
+        let guard =
+            Guard::new(paths(&self.inputs).chain([&*self.fit]).chain(self.read.topology.as_deref()), self.force);
         let outputs = Outputs::check(&[(Kind::Check, &self.json)], &guard)?;
         let options =
             ReadOptions { timeless: fit.is_timeless(), velocities: fit.model.order == 2, ..self.read.clone() };

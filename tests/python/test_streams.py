@@ -82,6 +82,7 @@ def test_a_universe_brings_its_topology_its_forces_and_its_units(tmp_path):
     assert found.data["spacing"] == [2, 2] and not any("whole numbers" in line for line in found.warnings)
     assert found.data["box"] == pytest.approx([20, 10 * 3**0.5, 20])
     assert all(word in found.text for word in ["charges", "molecules", "H", "O"])
+    assert pairlaw.inspect(made, centres=True).data["particles"] == {"min": 3, "max": 3}
     assert _atoms.units(made) == "mdanalysis"
     np.testing.assert_allclose(_atoms.of_selection(made)["forces"], made.atoms.forces)
     # Bonds overrule residues, which may be the links of a chain.
