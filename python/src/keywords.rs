@@ -151,6 +151,7 @@ impl<'py> Keywords<'py> {
             size: self.get("size")?,
             knots: self.get("knots")?,
             hypothesis: self.get("hypothesis")?,
+            known: Vec::new(),
             at: self.take("at")?.as_ref().map(points).transpose()?,
         })
     }

@@ -37,6 +37,9 @@ pub struct StudyArgs {
     /// Test a kernel against the data, such as '3*r^2 - exp(-r)'
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = "Solver")]
     hypothesis: Option<Formula>,
+    /// A part of φ that is known, as a formula or a table of r and φ; A,B: before it names two species. It may be repeated
+    #[arg(long, value_name = "[A,B:]FORMULA|FILE", allow_hyphen_values = true, help_heading = "Solver")]
+    known: Vec<String>,
     /// Also give K at these [point, axis] displacements
     #[arg(long, value_name = "FILE.npy", help_heading = "Output")]
     at: Option<PathBuf>,
@@ -44,7 +47,19 @@ pub struct StudyArgs {
 
 impl StudyArgs {
     pub fn options(self) -> StudyOptions {
-        let Self { method, norm, lambda, rank, basis, degree, size, knots, hypothesis, at } = self;
-        StudyOptions { method, norm, lambda, rank, basis, degree, size, knots, hypothesis, at: at.map(Points::Path) }
+        let Self { method, norm, lambda, rank, basis, degree, size, knots, hypothesis, known, at } = self;
+        StudyOptions {
+            method,
+            norm,
+            lambda,
+            rank,
+            basis,
+            degree,
+            size,
+            knots,
+            hypothesis,
+            known,
+            at: at.map(Points::Path),
+        }
     }
 }

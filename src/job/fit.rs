@@ -165,7 +165,7 @@ impl FitJob {
     }
 
     fn outputs(&self) -> Result<Outputs<'_>> {
-        let read = self.gather.paths().chain(self.study.at.as_ref().and_then(Points::path));
+        let read = self.gather.paths().chain(self.study.paths());
         let wanted = [
             (Kind::Fit, &self.json),
             (Kind::Csv, &self.csv),

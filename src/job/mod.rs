@@ -34,6 +34,7 @@ mod guard;
 mod input;
 mod inspect;
 mod kind;
+mod known;
 mod live;
 mod observer;
 mod options;

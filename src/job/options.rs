@@ -119,6 +119,9 @@ pub struct StudyOptions {
     pub hypothesis: Option<Formula>,
     /// Displacements at which to evaluate K.
     pub at: Option<Points>,
+    /// Known parts of the force. Each is a formula or the path of a table, after `A,B:` if it acts only between those
+    /// species.
+    pub known: Vec<String>,
 }
 
 /// A [`Basis`], apart from its degree.
@@ -147,7 +150,7 @@ pub enum Points {
 }
 
 impl Points {
-    pub(super) fn path(&self) -> Option<&Path> {
+    fn path(&self) -> Option<&Path> {
         if let Self::Path(path) = self { Some(path) } else { None }
     }
 
@@ -161,6 +164,12 @@ impl Points {
 }
 
 impl StudyOptions {
+    /// The files that it reads.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let tables = self.known.iter().filter_map(|text| super::known::path(text));
+        self.at.as_ref().and_then(Points::path).into_iter().chain(tables)
+    }
+
     /// For data of this dimension, with the `points` that were read from `at`.
     pub(super) fn study(&self, points: Option<&Frame>, dimension: usize) -> Result<Study> {
         if let Some(axes) = points.map(Frame::dimension).filter(|&axes| axes != dimension) {
@@ -184,7 +193,7 @@ impl StudyOptions {
             space: chosen.then_some(Space { basis, size: self.size, knots: self.knots.unwrap_or_default() }),
             formula: self.hypothesis.clone(),
             at: points.map(|points| points.positions().to_vec()),
-            known: Vec::new(),
+            known: self.known.iter().map(|text| super::known::parse(text)).collect::<Result<_>>()?,
         })
     }
 }

@@ -4,6 +4,7 @@ use pairlaw::{Attribute, Bounds, Fit, Frame, Given, Known, Model, Sampling, Simu
 use pairlaw::{Status, Study};
 use rayon::prelude::*;
 
+use crate::command::Folder;
 use crate::world::*;
 
 const MELT: World = World { particles: 72, side: Some(7.0), dt: 0.2, substeps: 50, frames: 130, ..DISCS };
@@ -167,4 +168,21 @@ fn a_known_part_sharpens_the_fit_and_a_wrong_one_does_not_bend_it() {
     assert_below(0.8, coverage(&wrong, MELT.phi));
     assert!(knowing(formula("sqrt(r-2)")).unwrap_err().to_string().contains("not finite"));
     assert!(knowing(formula("r").between("a", "b")).unwrap_err().to_string().contains("species \"a\""));
+}
+
+#[test]
+fn the_command_takes_a_known_part_as_a_formula_or_a_table() {
+    let (folder, fit) = (Folder::new(), "fit swarm.csv --nu 0.002 --known");
+    let kernel = |known: &str| folder.json(&format!("{fit} {known}"))["kernels"].clone();
+    let formula = kernel("-r*(r<=64)");
+    for table in
+        ["0 0\n64 -64\n", "\u{feff}r,force\r\n0,0\r\n64,-64 # end\r\n\r\n", "r,phi,low\n-1,,\n0,0,1\n64,-64,1\n"]
+    {
+        folder.write("known.txt", table);
+        assert_eq!(kernel("known.txt"), formula);
+    }
+    folder.write("known.txt", "1 0.5 2\n2 0.6 1\n");
+    folder.refuses(&format!("{fit} known.txt"), 1, &["line 1", "two columns"]);
+    folder.refuses(&format!("{fit} lost.txt"), 1, &["names no file"]);
+    folder.refuses(&format!("{fit} a,b:r"), 1, &["species \"a\""]);
 }
