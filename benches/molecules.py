@@ -87,7 +87,9 @@ RIGID = """mass 1 16\nmass 2 1\nbond_style zero\nbond_coeff *\nneigh_modify excl
 fix 1 all rigid/nvt/small molecule temp {t} {t} 100\n"""
 SPCE: list[Atom] = [(1, -2 * HYDROGEN, (0, 0, 0)), (2, HYDROGEN, (1, 0, 0)), (2, HYDROGEN, (-0.3333, 0.9428, 0))]
 LIQUIDS = {
-    "water": Liquid([SPCE], 6, 3.106, EWALD + RIGID, {(1, 1): (0.1553, 3.166)}, 9.0, 300, "real", [(0, 1), (0, 2), (1, 2)]),
+    "water": Liquid(
+        [SPCE], 6, 3.106, EWALD + RIGID, {(1, 1): (0.1553, 3.166)}, 9.0, 300, "real", [(0, 1), (0, 2), (1, 2)]
+    ),
     "ionic liquid": Liquid(
         [[(1, 4.0, (0, 0, 0)), (2, 0.0, (0.35, 0.35, 0.35))], [(3, -4.0, (0, 0, 0))]],
         8,
@@ -151,7 +153,9 @@ def speed(folder: Path) -> bool:
             times[name] = seconds("sketch", path, "--equilibrium", "--threads", 1, "-o", folder / "speed.sketch")
         ratios = {name: times[name] / times["atoms"] for name in limits}
         each = 1e6 * times["atoms"] / frames / side**3
-        print(f"{side**3:7} atoms, {each:.1f} µs each; " + ", ".join(f"{name} ×{own:.2f}" for name, own in ratios.items()))
+        print(
+            f"{side**3:7} atoms, {each:.1f} µs each; " + ", ".join(f"{name} ×{own:.2f}" for name, own in ratios.items())
+        )
         passed &= all(ratios[name] <= limit for name, limit in limits.items())
     return passed
 

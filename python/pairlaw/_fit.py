@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._agents import Compared, Drive, ForceMap
+from ._agents import Compared, Drive, Estimate, ForceMap
 from ._curves import Alignment, Curve, Kernel, Propulsion, draw, read
 from ._data import Floats
 from ._options import CheckOptions, SimulateOptions, spelt_out
@@ -117,6 +117,11 @@ class Fit:
         """The diffusion constant; `None` in an equilibrium, and where only φ/ν is known."""
         value: float | None = self._content["nu"]["value"]
         return value
+
+    @property
+    def coulomb(self) -> Estimate | None:
+        """The strength s of Coulomb's force −s q q′/r², if the particles have charges. The kernels include that force."""
+        return Estimate(**own["strength"]) if (own := self._content["coulomb"]) else None
 
     @property
     def units(self) -> dict[str, str] | None:

@@ -80,6 +80,7 @@ class FitOptions(GatherOptions, total=False):
     size: Count
     knots: Literal["uniform", "quantile"] | None
     hypothesis: str | None
+    known: Sequence[str | os.PathLike[str]] | File
     at: ArrayLike | File
     arrays: File
     json: File

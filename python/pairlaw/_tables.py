@@ -68,8 +68,14 @@ def _constants(fit: Content) -> Columns:
     estimates |= {f"nu of {own['species']}": own for own in fit["nu_by_species"]}
     estimates |= {f"drive {name}": fit["drive"][name] for name in ("speed", "persistence") if fit["drive"]}
     estimates |= {name: {"value": fit["model"][name], "sd": None} for name in ("kt", "cutoff", "speed")}
+    estimates |= {"coulomb": fit["coulomb"]["strength"]} if fit["coulomb"] else {}
     known = {name: own for name, own in estimates.items() if own["value"] is not None}
     return _records([{"name": name, "value": own["value"], "sd": own["sd"]} for name, own in known.items()])
+
+
+def _charges(fit: Content) -> Columns:
+    charges = fit["coulomb"]["charges"] if fit["coulomb"] else []
+    return _records([{name: value for name, value in own.items() if value is not None} for own in charges])
 
 
 def _confinement(fit: Content) -> Columns:
@@ -141,6 +147,7 @@ PARTS: dict[str, Callable[[Content], Columns]] = {
     "force_map": _force_map,
     "confinement": _confinement,
     "constants": _constants,
+    "charges": _charges,
     "at": _at,
     "compared": lambda fit: _records(fit["compared"]),
     "allowances": lambda fit: _records(fit["allowances"]),

@@ -151,7 +151,7 @@ impl<'py> Keywords<'py> {
             size: self.get("size")?,
             knots: self.get("knots")?,
             hypothesis: self.get("hypothesis")?,
-            known: Vec::new(),
+            known: self.texts("known")?,
             at: self.take("at")?.as_ref().map(points).transpose()?,
         })
     }
@@ -192,6 +192,16 @@ impl<'py> Keywords<'py> {
         let sides =
             if value.is_instance_of::<PyList>() { value } else { value.str()?.call_method1("split", (",",))? };
         sides.try_iter()?.map(|side| parse(name, &side?)).collect::<PyResult<_>>().map(Some)
+    }
+
+    /// One, or a list of them.
+    fn texts(&self, name: &str) -> PyResult<Vec<String>> {
+        let each = |value: Bound<PyAny>| {
+            value
+                .cast::<PyList>()
+                .map_or_else(|_| vec![value.to_string()], |all| all.iter().map(|own| own.to_string()).collect())
+        };
+        Ok(self.take(name)?.map(each).unwrap_or_default())
     }
 
     fn path(&self, name: &str) -> PyResult<Option<PathBuf>> {

@@ -36,6 +36,8 @@ pub enum Units {
 const BOLTZMANN: f64 = 1.380_649e-23;
 const AVOGADRO: f64 = 6.022_140_76e23;
 const ELECTRONVOLT: f64 = 1.602_176_634e-19;
+/// e²/(4πε₀), in joule metres.
+const COULOMB: f64 = 2.307_077_55e-28;
 
 /// The names of a system's units, with its length in metres and its energy in joules.
 #[derive(Clone, Copy)]
@@ -66,6 +68,12 @@ impl Units {
             Self::Mdanalysis => (angstrom, "ps", kilojoule),
         };
         Some(Measures { length, time, energy })
+    }
+
+    /// The strength of Coulomb's force in a vacuum, for the systems that count charges in e.
+    pub(crate) fn coulomb(self) -> Option<f64> {
+        let own = self.measures().filter(|_| !matches!(self, Self::Si | Self::Cgs | Self::Micro))?;
+        Some(COULOMB / (own.energy.1 * own.length.1))
     }
 
     /// Boltzmann's constant, as their energy per kelvin. Reduced units have no kelvin.

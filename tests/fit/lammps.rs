@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::checks::with_force;
 use crate::command::Folder;
+use crate::report::edited;
 use crate::world::assert_below;
 
 /// r, the energy and the force.
@@ -146,6 +147,16 @@ fn each_simulator_gets_the_same_force_in_its_own_units() {
     assert_below((row[5] / energy - 4.184).abs(), 0.01);
     assert_below((pair["params"]["U"][800].as_f64().unwrap() - energy).abs(), 1e-9);
     assert_below((pair["params"]["F"][800].as_f64().unwrap() - force).abs(), 1e-9);
+
+    // Coulomb's force is left to the simulator: here that between charges of 0.1 e, in half of a vacuum's strength.
+    let charged = edited(&fit, |json| {
+        let charges = json!([{"species": null, "mean": 0.1, "sd": 0.0}]);
+        json["coulomb"] = json!({"strength": {"value": 332.0637 / 2.0, "sd": 1.0}, "charges": charges});
+    });
+    let table = charged.to_lammps_table().unwrap();
+    assert_below((rows(&table, "PAIR")[799][2] - (force - 1.660_318)).abs(), 1e-3);
+    assert!(table.contains("dielectric 2.00000") && table.contains("pair_coeff * * table FILE PAIR"));
+    assert!(charged.to_gromacs_tables().unwrap()[0].1.contains("epsilon-r = 2.00000"));
 
     // LAMMPS has no nm and kJ/mol.
     fit.model.units = Some(Units::Gromacs);

@@ -123,3 +123,7 @@ def test_any_value_may_be_the_text_of_the_command(tmp_path):
     expected = command("fit", path, *(f"--{name}={text}" for name, text in texts.items()))
     assert pairlaw.fit(path, **texts).to_dict() == expected
     assert pairlaw.fit(path, **texts | {"at": np.load(points), "box": np.array([30, np.inf])}).to_dict() == expected
+
+
+def test_known_parts_add_up():
+    assert findings(pairlaw.fit(X, dt=DT, known=["r/4", "r/4"])) == findings(pairlaw.fit(X, dt=DT, known="r/2"))

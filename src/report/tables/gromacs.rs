@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::{Pair, ROWS, Simulator, Table, comments};
+use super::{Coulomb, Pair, ROWS, Simulator, Table, comments};
 use crate::report::units::Measure;
 use crate::{Error, Fit, Result, Units};
 
@@ -19,13 +19,14 @@ const GROMACS: Simulator = Simulator {
     name: "GROMACS",
     units: |own| if own == Units::Lj { own } else { Units::Gromacs },
     brownian: "the integrator bd with bd-fric 1",
+    exclusion: "leave those pairs out with nrexcl or [ exclusions ]",
 };
 
 impl Fit {
     /// The force for `vdwtype = user`, in nm and kJ/mol. Each table comes with what its file's name has before `.xvg`:
     /// nothing for the first, and with species `_A_B` for the energy groups A and B.
     pub fn to_gromacs_tables(&self) -> Result<Vec<(String, String)>> {
-        let Table { mut notes, names, pairs, .. } = Table::of(self, &GROMACS)?;
+        let Table { mut notes, coulomb, names, pairs, .. } = Table::of(self, &GROMACS)?;
         match self.model.units {
             None => {
                 let remedy = "Name them with --units; with --units lj, the numbers are written as they are";
@@ -43,6 +44,12 @@ impl Fit {
         let of = |pair: &Pair, mark| pair.between.map(|[a, b]| format!("{mark}{}{mark}{}", groups[a], groups[b]));
         let end = pairs.iter().map(Pair::end).fold(0.0, f64::max);
         let mut settings = vec!["cutoff-scheme = group".into(), "vdwtype = user".into(), format!("rvdw = {end:.6}")];
+        if let Some(Coulomb { strength, .. }) = coulomb {
+            // GROMACS has its own constant whatever the numbers stand for, and C12 does not multiply it.
+            let permittivity = Units::Gromacs.coulomb().unwrap_or_default() / strength;
+            notes.extend((self.measure() == Measure::Thermal).then(|| "Divide epsilon-r by kT in kJ/mol.".into()));
+            settings.extend(["coulombtype = PME".into(), format!("epsilon-r = {permittivity:.6}")]);
+        }
         if !groups.is_empty() {
             let listed = String::from_iter(pairs.iter().filter_map(|pair| of(pair, ' ')));
             settings.extend([format!("energygrps = {}", groups.join(" ")), format!("energygrp-table ={listed}")]);

@@ -28,6 +28,8 @@ struct Simulator {
     units: fn(Units) -> Units,
     /// How it runs overdamped motion with the friction 1.
     brownian: &'static str,
+    /// How it leaves out the pairs inside a molecule.
+    exclusion: &'static str,
 }
 
 struct Table {
@@ -35,10 +37,20 @@ struct Table {
     units: Option<Units>,
     /// What it holds, and what a run must do to be the fitted model.
     notes: Vec<String>,
+    /// The force that the simulator must add itself.
+    coulomb: Option<Coulomb>,
     /// Of the species.
     names: Vec<String>,
     /// Each pair of them once.
     pairs: Vec<Pair>,
+}
+
+#[derive(Clone, Copy)]
+struct Coulomb {
+    /// In the table's energy times its length.
+    strength: f64,
+    /// The strength in a vacuum over that, if the units tell.
+    permittivity: Option<f64>,
 }
 
 struct Pair {
@@ -63,6 +75,15 @@ impl Table {
         let energy = if measure == Measure::Force { energy } else { 1.0 };
         let factors = [length, energy * fit.model.coupling.weight(fit.data.particles.max)];
 
+        // A table ends at the cutoff, and Coulomb's force does not.
+        let strength = fit.coulomb.as_ref().map(|own| own.strength).filter(|own| own.band()[0] > 0.0);
+        let coulomb = strength.map(|own| {
+            let vacuum = units.filter(|_| measure == Measure::Force).and_then(Units::coulomb);
+            let strength = own.value * factors[0] * factors[1];
+            Coulomb { strength, permittivity: vacuum.map(|vacuum| vacuum / strength) }
+        });
+        let fit = &if coulomb.is_some() { fit.short_ranged() } else { fit.clone() };
+
         let names = Vec::from_iter(fit.species_names().into_iter().cloned());
         let place = |name: &String| names.iter().take_while(|&other| other != name).count();
         let mut pairs = Vec::new();
@@ -78,8 +99,8 @@ impl Table {
                 });
             }
         }
-        let notes = fit.table_notes(simulator, units);
-        Ok(Self { units: units.filter(|_| measure == Measure::Force), notes, names, pairs })
+        let notes = fit.table_notes(simulator, units, coulomb);
+        Ok(Self { units: units.filter(|_| measure == Measure::Force), notes, coulomb, names, pairs })
     }
 }
 
@@ -116,7 +137,7 @@ fn stands_for(kind: &str, label: impl Display, name: &str) -> String {
 
 impl Fit {
     /// `units` are the table's.
-    fn table_notes(&self, simulator: &Simulator, units: Option<Units>) -> Vec<String> {
+    fn table_notes(&self, simulator: &Simulator, units: Option<Units>, coulomb: Option<Coulomb>) -> Vec<String> {
         let (model, short) = (&self.model, |value: f64| rounded(value, 6));
         let (nu, measures) = (self.nu.value.map_or("1".into(), short), units.and_then(Units::measures));
         let energies = match (self.measure(), measures, model.kt) {
@@ -131,6 +152,13 @@ impl Fit {
             _ => format!("Forces are velocities. Run {} at kT = {nu}.", simulator.brownian),
         };
         let count = self.data.particles.max;
+        let charges = self.coulomb.as_ref().map(|_| match coulomb {
+            Some(Coulomb { strength, .. }) => format!(
+                "Coulomb's force is not included. Add the energy s q q'/r of the data's charges by Ewald's sum, with s = {}.",
+                short(strength)
+            ),
+            None => "The charges showed no force of long range. The table is the whole force, so run without them.".into(),
+        });
         let notes = [
             measures.map(|own| format!("Lengths are in {}.", own.length.0)),
             Some(energies),
@@ -144,6 +172,13 @@ impl Fit {
                 .cutoff
                 .is_none()
                 .then(|| "The fit has no cutoff. The table ends at the longest distance seen.".into()),
+            charges,
+            model.molecules.map(|_| {
+                format!(
+                    "The table acts only between molecules. Keep your own forces inside them, and {}.",
+                    simulator.exclusion
+                )
+            }),
             self.confinement.is_some().then(|| "The fitted outside force is not included.".into()),
             model.is_stepped().then(|| "The fit is of a stepped model: one time step is one frame.".into()),
         ];
