@@ -3,7 +3,7 @@
 use super::gather::Gather;
 use super::reading::{Sink, note, warn_of_timing};
 use crate::read::memory::{Feed, Pushed};
-use crate::{Error, Model, Result, Sketch, Sketcher};
+use crate::{Attribute, Error, Model, Result, Sketch, Sketcher};
 
 /// Takes the frames of a running simulation. Unlike a [`Sketcher`], it reads them as it would a file: it gives them
 /// times, identities and a box by the options, and drops unused axes.
@@ -11,6 +11,7 @@ pub struct Recorder {
     feed: Feed,
     sketcher: Sketcher,
     is_timeless: bool,
+    no_forces: bool,
 }
 
 impl Recorder {
@@ -28,11 +29,13 @@ impl Recorder {
         let model = gather.model.over(Model::default())?;
         let options = gather.read_for(model);
         options.check()?;
-        Ok(Self { is_timeless: options.timeless, feed: Feed::new(options), sketcher: Sketcher::new(model)? })
+        let (is_timeless, no_forces) = (options.timeless, gather.no_forces);
+        Ok(Self { is_timeless, no_forces, feed: Feed::new(options), sketcher: Sketcher::new(model)? })
     }
 
     /// Adds the next frame. After an error the frame is left out, and the recorder can go on.
-    pub fn push(&mut self, frame: Pushed) -> Result<()> {
+    pub fn push(&mut self, mut frame: Pushed) -> Result<()> {
+        frame.attributes.retain(|(attribute, _)| !(self.no_forces && *attribute == Attribute::Force));
         self.feed.push(frame)?.map_or(Ok(()), |snapshot| self.sketcher.take(snapshot))
     }
 

@@ -7,8 +7,8 @@ use crate::{Fit, Kernel};
 /// This share of the pairs at either extreme of a curve may fall off the plot, so that a steep core does not
 /// flatten the rest.
 const CLIPPED: f64 = 0.002;
-/// A force acts between these shares of the area between its band and zero. A short table has at least so many rows
-/// there. Both are tuned.
+/// A force acts between these shares of the gap between its band and zero, summed over the pairs. A short table has at
+/// least so many rows there. Both are tuned.
 const ACTING: [f64; 2] = [0.02, 0.9];
 const FEWEST_ROWS: usize = 3;
 
@@ -66,7 +66,8 @@ impl Kernel {
 
     /// The distances between which the force mostly acts; `None` if its band always holds zero.
     fn acting(&self) -> Option<[f64; 2]> {
-        let area = |k: usize| Some(self.low[k]?.max(-self.high[k]?).max(0.0) * (self.r[k] - self.r[k - 1]));
+        let area =
+            |k: usize| Some(self.low[k]?.max(-self.high[k]?).max(0.0) * self.rho[k] * (self.r[k] - self.r[k - 1]));
         let mut sum = 0.0;
         let sums = Vec::from_iter(self.seen().map(|k| {
             sum += area(k).unwrap_or(0.0);

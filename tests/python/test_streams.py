@@ -147,3 +147,10 @@ def test_an_endless_run_is_watched_until_the_band_is_narrow(tmp_path):
     assert "refresh" not in (tmp_path / "live.html").read_text()
     with pytest.raises(ZeroDivisionError):
         pairlaw.fit(runs(), every=10, watch=lambda _: 1 / 0)
+
+
+def test_pushed_forces_can_be_ignored():
+    sketch = pairlaw.Sketch(dt=DT, no_forces=True)
+    for x in X[:8]:
+        sketch.push(x, forces=-x)
+    assert not pairlaw.fit(sketch).model["stored_forces"]

@@ -28,7 +28,7 @@ pub(super) fn narrowing(course: &[[f64; 2]]) -> Markup {
     html! {
         @if points.len() > 1 {
             @let across = Axis::linear("frames", [0.0, extent(points.iter().map(|point| point[0]))[1]]);
-            @let up = Axis::logarithmic("band, in % of the force", points.iter().map(|point| point[1]));
+            @let up = Axis::linear("band, in % of the force", [0.0, 1.1 * extent(points.iter().map(|point| point[1]))[1].min(100.0)]);
             @let caption = "The width of the band, as a root mean square over the pairs. --until goes by it.";
             section #course {
                 h2 { "How the band narrows" }
