@@ -4,8 +4,10 @@ use super::words::{Pair, printable};
 use crate::simulate::as_text;
 use crate::{Alignment, Drive, Estimate, Fit, ForceMap, Kernel, Propulsion};
 
-/// The first line of [`Kernel::to_csv`], and the start of that of [`Fit::to_csv`].
+/// How [`Kernel::to_csv`] and [`Fit::to_csv`] begin.
 pub const CSV_HEADER: &str = "r,phi,low,high,potential,rho,observed";
+/// These come after all other numbers of a kernel, whose places programs may rely on.
+const POTENTIAL_BAND: [&str; 2] = ["potential_low", "potential_high"];
 
 /// Some columns, with the rows that fill them.
 struct Block {
@@ -33,8 +35,8 @@ impl Fit {
         let mut block = Block::new(CSV_HEADER.split(',').chain(species), []);
         block.columns.extend(self.alignment.first().into_iter().flat_map(|_| banded("psi")));
         let units = Vec::from_iter(self.unit_names().into_iter().flatten());
-        let more = ["potential_low", "potential_high", "r_unit", "phi_unit", "potential_unit"];
-        block.columns.extend(more[..2 + units.len()].iter().map(|&name| name.into()));
+        let named = ["r_unit", "phi_unit", "potential_unit"].into_iter().take(units.len());
+        block.columns.extend(POTENTIAL_BAND.into_iter().chain(named).map(String::from));
         for Pair { kernel, alignment, .. } in self.pairs() {
             let names: Vec<String> = kernel.between.iter().flatten().map(|name| as_text(&printable(name))).collect();
             let psi = alignment.map(Alignment::table);
@@ -42,7 +44,7 @@ impl Fit {
                 let psi = psi
                     .iter()
                     .flat_map(|psi| [psi.at(r), psi.band(r).map(|band| band.0), psi.band(r).map(|band| band.1)]);
-                let band = [&kernel.potential_low, &kernel.potential_high].map(|edge| edge.get(k).copied().flatten());
+                let band = kernel.potential_band(k);
                 block.rows.push([row, names.clone(), psi.chain(band).map(number).collect(), units.clone()].concat());
             }
         }
@@ -53,7 +55,13 @@ impl Fit {
 impl Kernel {
     /// The table as CSV. Values that are not known are empty.
     pub fn to_csv(&self) -> String {
-        table(&[Block::new(CSV_HEADER.split(','), self.rows())])
+        let rows = self.rows().enumerate().map(|(k, row)| [row, self.potential_band(k).map(number).into()].concat());
+        table(&[Block::new(CSV_HEADER.split(',').chain(POTENTIAL_BAND), rows)])
+    }
+
+    /// The fits of earlier releases have none.
+    fn potential_band(&self, row: usize) -> [Option<f64>; 2] {
+        [&self.potential_low, &self.potential_high].map(|edge| edge.get(row).copied().flatten())
     }
 
     fn rows(&self) -> impl Iterator<Item = Vec<String>> {

@@ -96,9 +96,9 @@ impl<W: Write> Writer<W> {
 }
 
 /// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
-/// Signed whole numbers, such as charges, are harmless and stay as they are.
+/// Bare signs and signed whole numbers, such as charges, are harmless and stay as they are.
 pub(crate) fn as_text(name: &str) -> String {
-    let formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
+    let formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.len() > 1 && name.parse::<i64>().is_err();
     format!("{}{name}", if formula { "'" } else { "" })
 }
 
