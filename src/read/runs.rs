@@ -1,11 +1,11 @@
 //! Numbers the runs and their frames, and mends what restarts leave behind: repeated frames and jumps back in time.
 
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::ReadOptions;
 use super::source::{Layout, RawFrame, Source, Stamp, is_enough};
 use super::warnings::Warnings;
+use crate::frame::hash;
 use crate::{Error, Result};
 
 pub(super) struct Runs {
@@ -94,9 +94,5 @@ impl Runs {
 
 /// A sum of hashes, because a restart may write the same particles in another order.
 fn fingerprint(raw: &RawFrame) -> u64 {
-    raw.positions.iter().fold(0, |sum, x| {
-        let mut hasher = DefaultHasher::new();
-        x.to_bits().hash(&mut hasher);
-        sum.wrapping_add(hasher.finish())
-    })
+    raw.positions.chunks(1).map(hash).fold(0, u64::wrapping_add)
 }

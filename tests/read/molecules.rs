@@ -78,7 +78,9 @@ fn dimers(name: &str, value: impl Fn(usize) -> String) -> String {
 #[test]
 fn a_column_that_only_has_the_name_changes_nothing() {
     let plain = read(dimers("other", |k| k.to_string()), "");
-    let cases: [(&str, Label, &str); 6] = [
+    let cases: [(&str, Label, &str); 8] = [
+        ("q", |k| format!("[0 0 {k} 1]"), ""),
+        ("q", |k| if k < 500 { "0.5" } else { "unknown" }.into(), ""),
         ("q", |k| format!("0.{k}"), "--columns charge=q"),
         ("charge", |_| "100".into(), "--columns charge=charge"),
         ("charge", |k| ["low", "high"][k % 2].into(), ""),
@@ -92,6 +94,15 @@ fn a_column_that_only_has_the_name_changes_nothing() {
         assert!(reading.warnings.concat().contains(remedy), "{name}: {:?}", reading.warnings);
     }
     assert_eq!(read("t,q,p\n0,1,2\n0,-1,3\n", "columns=pos=q+p").positions(), [[1.0, 2.0, -1.0, 3.0]]);
+    let frame = read("{\"x\":[1,2],\"y\":[3,5],\"q\":[[0,1],[1,0]],\"mol\":[7]}", "");
+    assert!(frame.frames()[0].attribute(Charge).is_none() && frame.frames()[0].len() == 2);
+    let columns = [("x", 2), ("y", 2), ("q", 3)]
+        .map(|(name, count)| Lent::numbers(name, vec![1, count], (0..count).map(|k| k as f64).collect()));
+    assert_eq!(
+        finish(Reader::from_memory("in", &Memory::Arrays(columns.into()), &options("")).unwrap()).unwrap().frames()[0]
+            .len(),
+        2
+    );
     let array = |name| Lent::numbers(name, vec![1, 2, 2], vec![1.0, 2.0, 3.0, 5.0]);
     for arrays in [vec![array("q"), array("p")], vec![array("pos"), array("q")]] {
         let reading = finish(Reader::from_memory("in", &Memory::Arrays(arrays), &options("")).unwrap()).unwrap();

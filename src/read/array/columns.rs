@@ -2,12 +2,12 @@
 
 use super::archive::warn_of_types;
 use super::member::Member;
-use crate::Result;
 use crate::read::ReadOptions;
 use crate::read::names::{self, is_among};
 use crate::read::source::Source;
 use crate::read::table::{self, Batches, Columnar, Heading, Value};
 use crate::read::warnings::Warnings;
+use crate::{Attribute, Result};
 
 /// With what the arrays say of themselves. A single number, or an array that cannot be read, gets no role by its name.
 pub(super) fn heading(format: &'static str, members: &[Member], in_folder: bool) -> Heading {
@@ -44,6 +44,17 @@ pub(super) fn open(
             warn_of_types(&members[at], warnings);
             heading.keys[at].clear();
             species = None;
+        }
+    }
+    // An array that only has the name of charges or molecules may have any shape.
+    let coordinate = members.iter().find(|own| names::is_axis(&own.key()) || is_among(names::VECTORS, &own.key()));
+    for (key, member) in heading.keys.iter_mut().zip(&members) {
+        let is_guess = |own| names::is_attribute(own, key) && options.is_guess(own, member.leaf());
+        let fits = |x: &Member| {
+            x.lengths.starts_with(&member.lengths) || grid.is_some() && x.lengths.ends_with(&member.lengths)
+        };
+        if [Attribute::Charge, Attribute::Molecule].into_iter().any(is_guess) && !coordinate.is_some_and(fits) {
+            key.clear();
         }
     }
     let is_scalar = |key: &String| options.wanted().any(|one| !one.is_vector() && names::is_attribute(one, key));

@@ -74,7 +74,7 @@ fn nameless(format: &'static str, stamp: Stamp) -> Layout {
 
 /// The number that was meant, if it had few digits: 0.1 rather than 0.10000000149.
 pub(super) fn meant(x: f64) -> f64 {
-    if f64::from(x as f32) == x { (x as f32).to_string().parse().unwrap_or(x) } else { x }
+    if f64::from(x as f32) == x && x.fract() != 0.0 { (x as f32).to_string().parse().unwrap_or(x) } else { x }
 }
 
 /// Numbers of one byte order.

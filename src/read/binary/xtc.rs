@@ -82,8 +82,8 @@ fn unpack(bytes: &mut Bytes, atoms: u64, is_long: bool) -> Result<Vec<f64>> {
         .then(|| ranges.iter().map(|&range| u128::from(range)).product::<u128>().ilog2() + 1);
     let mut bits = Bits::new(bytes.take(length.next_multiple_of(4))?);
 
-    let (wanted, mut run) = (3 * atoms as usize, 0);
-    let mut positions = Vec::with_capacity(wanted.min(4 * length as usize));
+    let (wanted, mut run) = (atoms as usize, 0);
+    let mut positions = Vec::with_capacity(wanted.min(length as usize));
     while positions.len() < wanted && bits.taken <= 8 * length as usize {
         let digits = match joint_bits {
             Some(count) => bits.digits(count, ranges),
@@ -96,7 +96,7 @@ fn unpack(bytes: &mut Bytes, atoms: u64, is_long: bool) -> Result<Vec<f64>> {
             let code = bits.take(5);
             (run, change) = (code / 3, (code % 3) as i32 - 1);
         }
-        let mut add = |atom: [i64; 3]| positions.extend(atom.map(|x| x as f64 / precision));
+        let mut add = |[x, y, z]: [i64; 3]| positions.push([x as f64, y as f64, z as f64]);
         if run == 0 {
             add(first);
         } else {
@@ -114,11 +114,12 @@ fn unpack(bytes: &mut Bytes, atoms: u64, is_long: bool) -> Result<Vec<f64>> {
         }
         step_bits = step_bits.wrapping_add_signed(change);
     }
-    if positions.len() == wanted && bits.taken.div_ceil(8) == length as usize {
-        Ok(positions)
-    } else {
-        Err(malformed())
+    if positions.len() != wanted || bits.taken.div_ceil(8) != length as usize {
+        return Err(malformed());
     }
+    let mut positions = positions.into_flattened();
+    positions.iter_mut().for_each(|x| *x /= precision);
+    Ok(positions)
 }
 
 /// Bits from the highest of each byte down, with zeros after the end.

@@ -17,6 +17,8 @@ const NO_MOLECULES: Fault =
 pub(super) struct AttributeColumns {
     pub attribute: Attribute,
     pub form: Form,
+    /// Whether it may be something else of that name, which need not be a number.
+    pub is_guess: bool,
 }
 
 pub(super) enum Form {
@@ -32,7 +34,7 @@ impl AttributeColumns {
             [column] if attribute.is_vector() => Form::Whole(column),
             _ => Form::Components(columns.into_iter().map(Some).collect()),
         };
-        Self { attribute, form }
+        Self { attribute, form, is_guess: false }
     }
 
     /// `free` has the keys of the columns that `--columns` has not taken.
@@ -58,7 +60,7 @@ impl AttributeColumns {
             _ => pos.iter().map(along).collect(),
         };
         let form = if axes.iter().any(Option::is_some) { Form::Components(axes) } else { Form::Whole(whole()?) };
-        Some(Self { attribute, form })
+        Some(Self { attribute, form, is_guess: false })
     }
 
     pub fn columns(&self) -> Vec<usize> {
@@ -87,6 +89,22 @@ impl AttributeColumns {
 
     /// Adds the values of the current record, with NaN for those that it lacks.
     pub fn read(
+        &self,
+        records: &impl Records,
+        heading: &Heading,
+        numbers: &mut Numbers,
+        shape: &Shape,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let outcome = self.read_strictly(records, heading, numbers, shape, rows);
+        if outcome.is_err() && self.is_guess {
+            rows.attributes.entry(self.attribute).resize(rows.positions.len() / shape.dimension(), f64::NAN);
+            return Ok(());
+        }
+        outcome
+    }
+
+    fn read_strictly(
         &self,
         records: &impl Records,
         heading: &Heading,

@@ -182,7 +182,12 @@ impl Particles {
         let labels = Vec::from_iter(fields.taken_codes(count));
         let has_more = types.is_some() || !labels.is_empty() || !self.roles.attributes.is_empty();
         frames.scatter(stamps, place, |rows, row| {
-            positions[row * columns.len()..][..columns.len()].iter().for_each(|&x| rows.positions.push(x));
+            // A copy of a known length needs no call.
+            match positions[row * columns.len()..][..columns.len()] {
+                [x, y] => rows.positions.extend([x, y]),
+                [x, y, z] => rows.positions.extend([x, y, z]),
+                ref other => rows.positions.extend(other),
+            }
             if let Some(ids) = ids {
                 rows.ids.push(ids[row] as i64 as u64);
                 rows.places.push(place + row as u64);
@@ -217,7 +222,9 @@ impl Particles {
         for misfit in roles.attributes.extract_if(.., |found| !found.fit_to(records, heading, &shape)) {
             let names = list(misfit.columns().iter().map(|&column| &heading.names[column]), "+");
             let kind = misfit.attribute.name();
-            warnings.once(kind, format_args!("'{names}' is not laid out like the positions, and is not used"));
+            if !misfit.is_guess {
+                warnings.once(kind, format_args!("'{names}' is not laid out like the positions, and is not used"));
+            }
         }
         let differ = |columns: Vec<usize>| {
             let units: Vec<_> = columns.into_iter().filter_map(|column| heading.unit(column)).collect();

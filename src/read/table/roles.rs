@@ -1,9 +1,9 @@
 //! Which column is what. Names decide, with a look at the first rows, and names that allow two readings are refused.
 
+use super::Heading;
 use super::attributes::AttributeColumns;
 use super::clues::{self, Sample};
 use super::coordinates::Coordinates;
-use super::{Heading, is_list};
 use crate::read::ReadOptions;
 use crate::read::limits::check_frame;
 use crate::read::names::{self, Ranks, among, is_among};
@@ -98,17 +98,12 @@ impl Roles {
         for attribute in options.wanted() {
             let named =
                 options.columns_of(attribute, names)?.map(|columns| AttributeColumns::named(attribute, columns));
-            let mut may_be = |found: &AttributeColumns| match found.columns()[..] {
-                [column] if attribute == Attribute::Charge && options.is_guess(attribute, &names[column]) => {
-                    sample(column)
-                        .iter()
-                        .all(|value| value.field().number().is_some() || is_list(&value.field().text()))
-                }
-                _ => true,
-            };
-            attributes.extend(named.or_else(|| {
-                AttributeColumns::find(attribute, heading, &free.keys, &pos).filter(|found| may_be(found))
-            }));
+            attributes.extend(named.or_else(|| AttributeColumns::find(attribute, heading, &free.keys, &pos)));
+        }
+        for found in
+            attributes.iter_mut().filter(|found| [Attribute::Charge, Attribute::Molecule].contains(&found.attribute))
+        {
+            found.is_guess = options.is_guess(found.attribute, &names[found.columns()[0]]);
         }
         let mut roles = Self {
             time,
