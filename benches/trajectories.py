@@ -62,16 +62,22 @@ def compare(program: str, name: str, path: Path) -> None:
         positions = reader.timeseries(order="fac")
     bounds = np.stack([positions.min(axis=(0, 1)), positions.max(axis=(0, 1))], axis=1)
     assert np.allclose(ours(program, path), bounds, atol=1e-5)
-    works: list[Callable[[], object]] = [lambda: ours(program, path), lambda: theirs(path)]
-    pairlaw, other = np.min([[seconds(work) for work in works] for _ in range(REPEATS)], axis=0)
-    print(f"{name:<20}{path.stat().st_size / 1e6:>6.0f}{pairlaw:>11.3f}{other:>14.3f}{other / pairlaw:>7.1f}")
+    # With one frame selected, all are still read and unpacked, but not surveyed.
+    bare = [program, "inspect", str(path), "--frames", ":1"]
+    works: list[Callable[[], object]] = [
+        lambda: subprocess.run(bare, capture_output=True, check=True),
+        lambda: ours(program, path),
+        lambda: theirs(path),
+    ]
+    times = np.min([[seconds(work) for work in works] for _ in range(REPEATS)], axis=0)
+    print(f"{name:<20}{path.stat().st_size / 1e6:>6.0f}" + "".join(f"{time:>14.3f}" for time in times))
 
 
 def main() -> None:
     program = sys.argv[1] if len(sys.argv) > 1 else "target/release/pairlaw"
     warnings.simplefilter("ignore")
     print(f"{FRAMES} frames of {ATOMS:,} atoms, best of {REPEATS}, MDAnalysis {MDAnalysis.__version__}")
-    print(f"{'':<20}{'MB':>6}{'pairlaw/s':>11}{'MDAnalysis/s':>14}{'ratio':>7}")
+    print(f"{'':<20}{'MB':>6}{'reading/s':>14}{'inspect/s':>14}{'MDAnalysis/s':>14}")
     for kind, frame in [("xtc", water), ("xtc", atoms), ("trr", water), ("dcd", water)]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"run.{kind}")
