@@ -71,18 +71,32 @@ fn charged(frames: &[Frame]) -> Vec<Frame> {
     frames.iter().map(|frame| frame.clone().with_attribute(Attribute::Charge, charges()).unwrap()).collect()
 }
 
+/// The error of each kernel, and the share of the pairs at which its band holds the truth.
+fn scores(fit: &Fit) -> impl Iterator<Item = (f64, f64)> {
+    each(fit).map(|one| {
+        let [a, b] = one.kernel().between.clone().unwrap();
+        let truth = |r| phi(if a == b { 1.0 } else { -1.0 }, r);
+        (error(&one, truth), coverage(&one, truth))
+    })
+}
+
+/// The bands hold the truth, and that of the strength is within this share of it.
 #[track_caller]
-fn assert_found(fit: &Fit, precision: f64, limit: f64) {
+fn assert_covered(fit: &Fit, precision: f64) {
     let strength = fit.coulomb.as_ref().unwrap().strength;
     assert!(
-        strength.sd < precision * STRENGTH && (strength.value - STRENGTH).abs() < 3.0 * strength.sd.max(1e-3),
+        strength.sd < precision * STRENGTH && (strength.value - STRENGTH).abs() < 3.0 * strength.sd,
         "{strength:?}"
     );
+    assert_ne!(fit.verdict.status, Status::Misfit, "{:?}", fit.verdict);
+    scores(fit).for_each(|(_, covered)| assert_below(0.8, covered));
+}
+
+#[track_caller]
+fn assert_found(fit: &Fit, precision: f64, limit: f64) {
+    assert_covered(fit, precision);
     assert_eq!(fit.verdict.status, Status::Good, "{:?}", fit.verdict);
-    for one in each(fit) {
-        let [a, b] = one.kernel().between.clone().unwrap();
-        assert_below(error(&one, |r| phi(if a == b { 1.0 } else { -1.0 }, r)), limit);
-    }
+    scores(fit).for_each(|(error, _)| assert_below(error, limit));
 }
 
 #[test]
@@ -102,9 +116,10 @@ fn from_motion_with_and_without_identities() {
         |frame: &Frame| anonymous(frame, frame.positions().to_vec()).with_species(frame.species().unwrap().clone());
     let nameless = Vec::from_iter(PLASMA.iter().map(|frame| bare(frame).unwrap()));
     let model = Model::default().stepping(pairlaw::Stepping::Continuous);
-    for frames in [&*PLASMA, &nameless] {
-        assert_found(&sketch(model, &[charged(frames)]).solve(Given::default().nu(1.0)).unwrap(), 0.1, 0.2);
-    }
+    let fit = |frames: &[Frame]| sketch(model, &[charged(frames)]).solve(Given::default().nu(1.0)).unwrap();
+    assert_found(&fit(&nameless), 0.1, 0.2);
+    // With identities the kernels need not be reciprocal, and so short a run says little of their difference.
+    assert_covered(&fit(&PLASMA), 0.1);
 }
 
 #[test]

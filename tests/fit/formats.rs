@@ -53,6 +53,17 @@ fn version_3() {
     assert_opens("agents-3", "agents-3.json");
 }
 
+/// One frame of SPC/E water with its molecules, charges and forces, and two of a Lennard-Jones mixture, both from LAMMPS.
+#[test]
+fn version_3_with_molecules_charges_and_the_longest_waves() {
+    assert_opens("molecules-3", "molecules-3.json");
+    assert_opens("structure-3", "structure-3.json");
+    let water = Sketch::read(&fixture("molecules-3")[..]).unwrap().solve(Given::default()).unwrap();
+    assert_eq!(water.model.molecules.map(|own| (own.count, own.largest)), Some((216, 3)));
+    // The force between two oxygens reaches past the cutoff, and is a hundredth of Coulomb's there.
+    assert_below((water.coulomb.unwrap().strength.value / 332.06 - 1.0).abs(), 0.02);
+}
+
 /// They were saved after 36 of the 48 frames, with some still on their way through the sketcher.
 #[test]
 fn checkpoints_in_mid_stream_lead_to_the_fit_of_the_whole() {
