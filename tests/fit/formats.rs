@@ -17,6 +17,10 @@ fn fixture(name: &str) -> Vec<u8> {
 fn assert_holds(now: &Value, saved: &Value) {
     match saved {
         Value::Object(fields) => fields.iter().for_each(|(name, field)| assert_holds(&now[name], field)),
+        Value::Array(items) => {
+            assert_eq!(now.as_array().map(Vec::len), Some(items.len()));
+            items.iter().enumerate().for_each(|(k, item)| assert_holds(&now[k], item));
+        }
         _ => assert_eq!(now, saved),
     }
 }
