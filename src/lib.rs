@@ -65,6 +65,8 @@ mod verdict;
 
 mod simulate;
 
+mod course;
+
 mod check;
 
 mod report;
@@ -77,10 +79,11 @@ pub mod cli;
 
 pub use base::{Error, Formula, Result};
 pub use check::{Agreement, Check, Checker, Comparison, Stage};
+pub use course::{HeldOut, Prediction};
 pub use fit::{
-    Alignment, Allowance, Array, Cause, Charge, Compared, Diagnostics, Diffusion, Drive, Electrostatics, Estimate,
-    Explained, Fit, Fitted, ForceMap, Forces, Horizon, Interaction, Kernel, Method, Molecules, Norm, Norms, Outside,
-    Propulsion, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
+    Alignment, Allowance, Array, Axes, Cause, Charge, Compared, Course, Diagnostics, Diffusion, Drive, Electrostatics,
+    Estimate, Experiment, Explained, Fit, Fitted, ForceMap, Forces, Horizon, Interaction, Kernel, Landscape, Method,
+    Molecules, Norm, Norms, Outside, Propulsion, Solved, SpeciesDiffusion, Spectrum, Status, Tested, Vector, Verdict,
 };
 pub use frame::{
     Attribute, Cell, Census, Counts, Data, Frame, MAX_DIMENSION, MAX_PARTICLES, MAX_SPECIES, Species, Units,

@@ -3,11 +3,12 @@
     dX_i = −w Σ_j φ(r_ij) (X_i − X_j)/r_ij dt + √(2ν) dB_i          φ > 0 attracts
 
 `fit` takes arrays, tables, atoms, generators of frames and files. A `Sketch` takes frames from a running simulation.
-`simulate` runs a fit or a formula, and `check` compares that with the data.
+`simulate` runs a fit or a formula, `check` compares that with the data, and `predict` carries a frame to another time.
 """
 
 from ._agents import Compared, Drive, Estimate, ForceMap
 from ._commands import Inspection, fit, inspect, merge, sketch
+from ._course import Banded, Landscape, Prediction, predict
 from ._curves import Alignment, Kernel, Propulsion
 from ._fit import Fit
 from ._native import VERSION, Error
@@ -18,6 +19,7 @@ from ._warning import Warning
 
 __all__ = [
     "Alignment",
+    "Banded",
     "Check",
     "Compared",
     "Comparison",
@@ -28,6 +30,8 @@ __all__ = [
     "ForceMap",
     "Inspection",
     "Kernel",
+    "Landscape",
+    "Prediction",
     "Propulsion",
     "Sketch",
     "Trajectory",
@@ -36,6 +40,7 @@ __all__ = [
     "fit",
     "inspect",
     "merge",
+    "predict",
     "simulate",
     "sketch",
 ]

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _course, _native
 from ._agents import Compared, Drive, Estimate, ForceMap
+from ._course import Landscape, Prediction, predict
 from ._curves import Alignment, Curve, Kernel, Propulsion, draw, read
 from ._data import Floats
-from ._options import CheckOptions, SimulateOptions, spelt_out
+from ._options import CheckOptions, PredictOptions, SimulateOptions, spelt_out
 from ._simulate import Check, check, simulate
 from ._tables import PARTS, to_pandas
 from ._trajectory import Trajectory
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
-Term = Literal["force", "potential", "alignment", "propulsion", "speeding", "turning"]
+Term = Literal["force", "potential", "alignment", "propulsion", "speeding", "turning", "landscape", "growth"]
 Paired = TypeVar("Paired", Kernel, Alignment)
 
 
@@ -73,6 +74,11 @@ class Fit:
     def force_map(self) -> ForceMap | None:
         """The pair force in the agent's own frame, for agents that have a heading."""
         return ForceMap.of(table) if (table := self._content["force_map"]) else None
+
+    @cached_property
+    def landscapes(self) -> list[Landscape]:
+        """For a time course, the landscape and the growth of each species; otherwise empty."""
+        return [Landscape.of(own) for own in (self._content["course"] or {}).get("landscapes", [])]
 
     @property
     def compared(self) -> list[Compared]:
@@ -207,6 +213,11 @@ class Fit:
         """Compares simulations of the fit with the data, like `pairlaw.check`."""
         return check(self, *data, **options)
 
+    @spelt_out
+    def predict(self, *data: object, start: float, to: float, **options: Unpack[PredictOptions]) -> Prediction:
+        """Carries the frame of the data at the time `start` to the time `to`, like `pairlaw.predict`."""
+        return predict(self, *data, start=start, to=to, **options)
+
     def to_dict(self) -> dict[str, Any]:
         """What `pairlaw fit --json` writes."""
         return dict(json.loads(self._fit.to_json()))
@@ -216,7 +227,7 @@ class Fit:
         return self._fit.to_html(self._call)
 
     def plot(self, ax: "Axes | None" = None, term: Term = "force") -> "Axes":
-        """Draws a term: each of its curves with its band, where it was observed, or a force map. Needs Matplotlib."""
+        """Draws a term: each of its curves with its band, where it was observed, or a map. Needs Matplotlib."""
         if term not in get_args(Term):
             raise _native.Error(f"there is no term '{term}'. Name one of {list(get_args(Term))}.")
         curves: dict[str, Sequence[Curve]] = {
@@ -225,14 +236,17 @@ class Fit:
             "alignment": self.alignment,
             "propulsion": [self.propulsion] if self.propulsion else [],
         }
-        if not curves.get(term, self.force_map):
-            raise _native.Error(f"this fit has no {term if term in curves else 'force map'}. See its equation.")
+        is_force_map = term in ("speeding", "turning")
+        if not curves.get(term, self.force_map if is_force_map else self.landscapes):
+            raise _native.Error(f"this fit has no {'force map' if is_force_map else term}. See its equation.")
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.gca()
         if term in curves:
             draw(curves[term], ax, self.units)
+        elif term == "landscape" or term == "growth":
+            _course.draw(self.landscapes, term, self._content["data"]["dimension"], ax)
         elif self.force_map:
             self.force_map.draw(term, ax)
         ax.set(title=f"verdict: {self.verdict}")

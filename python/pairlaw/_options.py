@@ -43,6 +43,7 @@ class InputOptions(TypedDict, total=False):
 class GatherOptions(InputOptions, total=False):
     no_forces: Flag
     independent: Flag
+    growth: Flag
     kernel: Literal["radial", "general"] | None
     confinement: Literal["none", "drift", "radial", "general"] | None
     coupling: Literal["mean", "sum", "neighbours"] | None
@@ -108,6 +109,12 @@ class SketchOptions(GatherOptions, MergeOptions, total=False):
 
 class CheckOptions(InspectOptions, total=False):
     repeats: Count
+    seed: Count
+    threads: Count
+
+
+class PredictOptions(InputOptions, MergeOptions, total=False):
+    model_only: Flag
     seed: Count
     threads: Count
 

@@ -50,7 +50,7 @@ def simulate(
         raise _native.Error("- stands for the terminal. Name a file, or use the result.")
     words = [word for name, value in plain.items() for word in _words(name, value)]
     words += [] if output is None else [f"--output={os.fsdecode(output)}"]
-    path, held = (None, None) if model is None else _model(model)
+    path, held = (None, None) if model is None else held_or_saved(model)
     given = inputs([_as_run(start)])[:1] if is_held else []
     found, warnings = _native.simulate(words + (["--", path] if path else []), held, given, threads)
     warn(warnings)
@@ -83,7 +83,8 @@ class Check:
     @property
     def comparisons(self) -> dict[str, Comparison]:
         """`distance` and `free_energy`; and where they apply, `strength`, `polarisation` and `speed`."""
-        return {name: Comparison(**own) for name, own in self.to_dict().items() if isinstance(own, dict)}
+        found = self.to_dict().items()
+        return {name: Comparison(**own) for name, own in found if isinstance(own, dict) and own["found"] is not None}
 
     @property
     def warnings(self) -> list[str]:
@@ -91,10 +92,13 @@ class Check:
         return list(self.to_dict()["warnings"])
 
     def to_arrays(self) -> dict[str, Floats]:
-        """A row for each stretch of time. A name that begins with `repeat_` is of the simulations."""
-        stages = self.to_dict()["stages"]
+        """A row for each stretch of time. A name that begins with `repeat_` is of the simulations.
+
+        For a time course, a row for each time that was left out, with the Wasserstein distances of its predictions.
+        """
+        stages = self.to_dict()["stages"] or self.to_dict()["held_out"]
         columns: dict[str, Floats] = {}
-        for name, first in stages[0].items():
+        for name, first in stages[0].items() if stages else ():
             values = np.array([stage[name] for stage in stages], float)
             if isinstance(first, list):
                 columns |= {name: values[:, 0], f"repeat_{name}": values[:, 1]}
@@ -117,13 +121,13 @@ class Check:
 @spelt_out
 def check(fit: "Fit | str | os.PathLike[str]", /, *data: object, **options: Unpack[CheckOptions]) -> Check:
     """Simulates a fit from the first frame of the data, and compares the two. Read the data as for the fit."""
-    found, text, warnings = _native.check(*_model(fit), inputs(data), checked("check", CheckOptions, options))
+    found, text, warnings = _native.check(*held_or_saved(fit), inputs(data), checked("check", CheckOptions, options))
     result = Check(found, text)
     warn(warnings + [f"the verdict is {result.verdict}"] * (result.verdict != "agrees"))
     return result
 
 
-def _model(model: object) -> tuple[str, _native.Fit | None]:
+def held_or_saved(model: object) -> tuple[str, _native.Fit | None]:
     """Its path or name, and the fit if that is at hand."""
     if isinstance(model, str | os.PathLike):
         return os.fsdecode(model), None

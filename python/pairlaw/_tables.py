@@ -89,6 +89,14 @@ def _confinement(fit: Content) -> Columns:
             return _curve(radial)
 
 
+def _landscape(own: Content) -> Columns:
+    banded = {"potential": own["potential"], "growth": own["growth"], "fx": own["force"][0], "fy": own["force"][1]}
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    columns = {name + end: np.array(part[edge], float) for name, part in banded.items() for edge, end in ends.items()}
+    species = {"species": np.full(len(own["times"]), own["species"])} if own["species"] else {}
+    return species | {"time": np.array(own["times"], float)} | named(np.array(own["points"], float)) | columns
+
+
 def _at(fit: Content) -> Columns:
     if not (at := fit["at"]) or not at["points"]:
         return {}
@@ -146,6 +154,8 @@ PARTS: dict[str, Callable[[Content], Columns]] = {
     "propulsion": lambda fit: _curve(fit["propulsion"]),
     "force_map": _force_map,
     "confinement": _confinement,
+    "landscape": lambda fit: _stacked(map(_landscape, fit["course"]["landscapes"] if fit["course"] else [])),
+    "experiments": lambda fit: _records(fit["course"]["experiments"] if fit["course"] else []),
     "constants": _constants,
     "charges": _charges,
     "at": _at,

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use pairlaw::job::{
-    CheckJob, FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, SketchJob, StudyOptions, Watch,
+    CheckJob, FitJob, Gather, Input, InspectJob, MergeJob, ModelOptions, Points, PredictJob, SketchJob, StudyOptions,
+    Watch,
 };
 use pairlaw::read::{Columns, ReadOptions, Selection};
 use pairlaw::{Bounds, Frame, Point, Sampling, Stepping, Walls};
@@ -68,6 +69,20 @@ impl<'py> Keywords<'py> {
             repeats: repeats.into(),
             seed: self.get("seed")?.unwrap_or_default(),
             json: self.path("json")?,
+            force: self.flag("force")?,
+        })
+    }
+
+    pub fn predict(&self, fit: PathBuf, inputs: Vec<Input>, [from, to]: [f64; 2]) -> PyResult<PredictJob> {
+        Ok(PredictJob {
+            fit,
+            inputs,
+            read: ReadOptions { timeless: self.flag("equilibrium")?, ..self.read()? },
+            from,
+            to,
+            model_only: self.flag("model_only")?,
+            seed: self.get("seed")?.unwrap_or_default(),
+            output: self.path("output")?,
             force: self.flag("force")?,
         })
     }
@@ -133,6 +148,7 @@ impl<'py> Keywords<'py> {
             propulsion: wish("propulsion")?,
             nearest: self.get("nearest")?,
             view: self.get("view")?,
+            growth: wish("growth")?,
             auto: wish("auto")?,
             window: self.shaped("window", bounds)?,
             partners: self.get("partners")?,

@@ -142,6 +142,26 @@ mod _native {
         Ok((serde_json::to_string(&found).map_err(exception)?, text, warnings))
     }
 
+    /// The bytes of the `.npz` file, the text and the warnings. The fit is given as for `check`.
+    #[pyfunction]
+    fn predict(
+        path: PathBuf,
+        held: Option<Py<Fit>>,
+        inputs: Vec<Input>,
+        times: [f64; 2],
+        options: &Bound<PyDict>,
+    ) -> PyResult<(Vec<u8>, String, Vec<String>)> {
+        let work = Work::new();
+        let (job, threads) =
+            Keywords::fill(options, |all| Ok((all.predict(path, lend(inputs, &work), times)?, all.threads()?)))?;
+        let (found, text, warnings) = work.run(options.py(), threads, move |call| {
+            let held = held.as_ref().map(|fit| &fit.get().0).inspect(|fit| job::warn_of_misfit(fit, call));
+            let found = held.map_or_else(|| job.run(call), |fit| job.run_with(fit, call));
+            found.map(|found| (found, call.text(), call.warnings()))
+        })?;
+        Ok((pairlaw::npz(&job::PredictJob::arrays(&found)).map_err(exception)?, text, warnings))
+    }
+
     /// The frames, unless the words name a file for them, and the warnings.
     #[pyfunction]
     fn simulate(

@@ -9,10 +9,10 @@ use super::layout::Term;
 use super::rules::Setting;
 use super::sample::Sample;
 use crate::base::statistics::Z;
-use crate::fit::{FORMAT, NO_FORCE};
+use crate::fit::FORMAT;
 use crate::{
-    Allowance, Cause, Coupling, Data, Diffusion, Fit, Fitted, Given, Interaction, Kernel, Model, Outside, Point,
-    Result, SpeciesDiffusion, Spectrum, Status, Verdict,
+    Allowance, Cause, Coupling, Data, Diffusion, Fit, Fitted, Given, Interaction, Model, Outside, Point, Result,
+    SpeciesDiffusion, Spectrum, Status, Verdict,
 };
 
 /// The rows and the pairs from which the stepping and the errors of the positions are settled.
@@ -44,8 +44,7 @@ pub(crate) fn fit(tracks: &Tracks, model: Model, given: Given, data: Data) -> Re
     let kernels = Vec::from_iter(of(|own| matches!(own, Term::Force(_))));
 
     let p_value = estimate.p_value.max(shifted.unwrap_or(0.0));
-    let edge = |own: &Kernel| own.mean_square(|_, phi, sd| phi.abs() + Z * sd).sqrt();
-    let ruled_out = (p_value > NO_FORCE).then(|| kernels.iter().map(edge).fold(0.0, f64::max));
+    let interaction = Interaction { shifted: shifted.is_some(), ..Interaction::of(p_value, &kernels) };
     weak.extend(weaknesses(estimate, &tables, p_value, reach));
     let (found, localisation) = estimate.diffusion();
     let misfits = estimate.misfits(anisotropy.as_ref(), given);
@@ -91,7 +90,8 @@ pub(crate) fn fit(tracks: &Tracks, model: Model, given: Given, data: Data) -> Re
         spectrum: Spectrum::empty(layout.curves[0].density.hull()),
         hypothesis: None,
         confinement: estimate.drift().map(|velocity| Outside::Drift { velocity }).or(well),
-        interaction: Some(Interaction { p_value, ruled_out, shifted: shifted.is_some() }),
+        course: None,
+        interaction: Some(interaction),
         explained: Some(explained),
         verdict: Verdict::of(misfits, weak),
         warnings: remarks(estimate, reach, passed_on.is_some()),

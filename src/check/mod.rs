@@ -1,5 +1,6 @@
 //! Simulates a fit from the data's first frame, and asks whether the data could be one of the simulations.
 
+mod course;
 mod outcome;
 mod profile;
 mod repeat;
@@ -62,7 +63,10 @@ impl<'a> Checker<'a> {
     /// The data should be read as it was for the fit, but need not be the same.
     pub fn new(fit: &'a Fit) -> Result<Self> {
         fit.check_usable()?;
-        let (ends, model) = (fit.model.window.as_deref(), strength::model(fit)?);
+        let (ends, model) = (
+            fit.model.window.as_deref(),
+            fit.course.as_ref().map_or_else(|| strength::model(fit), |own| Ok(course::model(own)))?,
+        );
         let widths = ends.into_iter().flatten().filter_map(|[low, high]| Some((*high)? - (*low)?));
         // The walls that stand in for the outside disturb the particles next to them.
         let margin = widths.map(|width| width / 8.0).chain(fit.model.cutoff).reduce(f64::min).unwrap_or(0.0);
@@ -75,7 +79,7 @@ impl<'a> Checker<'a> {
             repairer: Repairer::default(),
             repairs: Repairs::default(),
             model,
-            sketcher: Sketcher::new(model).ok().filter(|_| is_sketched),
+            sketcher: Sketcher::new(model).ok().filter(|_| is_sketched || fit.course.is_some()),
             has_box_of_fit: false,
             system: None,
             recording: Recording { window: inner?, localisation, missed: 0.0 },
@@ -91,6 +95,9 @@ impl<'a> Checker<'a> {
 
     /// Adds the next frame of the current run.
     pub fn push(&mut self, mut frame: Frame) -> Result<()> {
+        if let Some(sketcher) = self.sketcher.as_mut().filter(|_| self.fit.course.is_some()) {
+            return sketcher.push(frame);
+        }
         let timeless = self.fit.is_timeless();
         if let Some(sides) =
             self.fit.data.sides.as_ref().filter(|sides| frame.cell.is_none() && sides.len() == frame.dimension)
@@ -189,6 +196,9 @@ impl<'a> Checker<'a> {
             return Err(Error::new(format!("{repeats} repeats were asked for"), "Give from 8 to 1000"));
         }
         self.end_run();
+        if let Some((own, sketcher)) = self.fit.course.as_ref().and_then(|own| Some((own, self.sketcher.take()?))) {
+            return course::check(self.fit, own, &sketcher.finish(), repeats, seed);
+        }
         let strength = self.sketcher.take().and_then(|sketcher| strength::compare(self.fit, &sketcher.finish()));
         let runs: Vec<&Run> = self.runs.iter().filter(|run| !run.frames.is_empty()).collect();
         let system = self.system.as_ref().filter(|_| !runs.is_empty()).ok_or_else(too_few)?;
@@ -258,6 +268,7 @@ impl<'a> Checker<'a> {
             polarisation,
             speed,
             stages,
+            held_out: Vec::new(),
             warnings: self.warnings(),
         }
     }

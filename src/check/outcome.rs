@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
+use crate::HeldOut;
 use crate::base::rounded;
 
 /// Simulations of a fit, beside the data.
@@ -14,9 +15,10 @@ pub struct Check {
     pub verdict: Agreement,
     /// How often the data was simulated.
     pub repeats: usize,
-    /// The Wasserstein distance between the laws of the pair distances.
+    /// The Wasserstein distance between the laws of the pair distances. For a time course, that between the cells on the
+    /// two leading axes.
     pub distance: Comparison,
-    /// The gap in the free energy per particle.
+    /// The gap in the free energy per particle. A time course has none: it is NaN, and `null` in the JSON.
     pub free_energy: Comparison,
     /// The share by which a fit of these data has the force stronger or weaker, where they can be fitted.
     #[serde(default)]
@@ -29,6 +31,9 @@ pub struct Check {
     pub speed: Option<Comparison>,
     /// Successive stretches of time; only one where stationary laws are compared.
     pub stages: Vec<Stage>,
+    /// For a time course, its inner times, each predicted by a fit of the others.
+    #[serde(default)]
+    pub held_out: Vec<HeldOut>,
     /// What was left out or assumed.
     pub warnings: Vec<String>,
 }
@@ -94,8 +99,19 @@ impl Stage {
     }
 }
 
-impl Display for Check {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+impl Check {
+    fn write_held_out(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Each inner time is left out and predicted. Below is the Wasserstein distance W1 to its frame.\n")?;
+        let cells = |own: &HeldOut| {
+            [own.time, own.predicted, own.model_alone, own.no_change, own.transport].map(|x| rounded(x, 3))
+        };
+        let head = ["time", "predicted", "model alone", "no change", "transport"].map(String::from);
+        let mut rows = [head].into_iter().chain(self.held_out.iter().map(cells));
+        rows.try_for_each(|row| writeln!(f, "{}", String::from_iter(row.map(|cell| format!("{cell:>13}")))))?;
+        writeln!(f)
+    }
+
+    fn write_stages(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:>10}  {:^23}  {:^30}", "", "Wasserstein distance", "free energy per particle")?;
         writeln!(f, "{:>10}  {:>10}  {:>11}  {:>10}  {:>11}", "time", "data", "simulations", "data", "simulations")?;
         for stage in &self.stages {
@@ -120,9 +136,21 @@ impl Display for Check {
             }
             writeln!(f)?;
         }
+        Ok(())
+    }
+}
+
+impl Display for Check {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if !self.held_out.is_empty() {
+            self.write_held_out(f)?;
+        }
+        if !self.stages.is_empty() {
+            self.write_stages(f)?;
+        }
         let comparisons = [
             ("distances", Some(self.distance)),
-            ("free energy", Some(self.free_energy)),
+            ("free energy", Some(self.free_energy).filter(|own| own.found.is_finite())),
             ("strength", self.strength),
             ("polar order", self.polarisation),
             ("speed", self.speed),

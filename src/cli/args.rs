@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use super::check::CheckArgs;
 use super::fit::FitArgs;
 use super::input::InputArgs;
+use super::predict::PredictArgs;
 use super::simulate::SimulateArgs;
 use crate::job::{Gather, Input, InspectJob, KernelKind, MergeJob, ModelOptions, SketchJob};
 use crate::{Bounds, Confinement, Coupling, Partners, Point, Sampling, Stepping, Walls};
@@ -31,6 +32,10 @@ const SKETCH_EXAMPLES: &str = "Examples:
 const CHECK_EXAMPLES: &str = "Examples:
   pairlaw fit tracks.csv --json fit.json                 first fit
   pairlaw check fit.json tracks.csv                      does the fit reproduce its data?";
+
+const PREDICT_EXAMPLES: &str = "Examples:
+  pairlaw fit cells.h5ad --independent --json fit.json   first fit
+  pairlaw predict fit.json cells.h5ad --from 2 --to 3 -o day3.npz";
 
 const COMPLETIONS_EXAMPLES: &str = "Examples:
   source <(pairlaw completions bash)                     in ~/.bashrc
@@ -65,6 +70,9 @@ pub enum Command {
     /// Simulate a fit from the data's first frame, and compare it with the data
     #[command(after_help = CHECK_EXAMPLES, allow_negative_numbers = true)]
     Check(CheckArgs),
+    /// Carry a frame to another time under a fit
+    #[command(after_help = PREDICT_EXAMPLES, allow_negative_numbers = true)]
+    Predict(PredictArgs),
     /// Print the script that completes commands and options in a shell
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: clap_complete::Shell },
@@ -107,9 +115,12 @@ pub struct GatherArgs {
     /// Whether the force may depend on the direction, in up to three dimensions [default: radial]
     #[arg(long, help_heading = "Model")]
     kernel: Option<KernelKind>,
-    /// An outside force, fitted together with the pair force [default: none]
+    /// An outside force, fitted together with the pair force [default: none; fresh samples allow for any, and for growth]
     #[arg(long, help_heading = "Model")]
     confinement: Option<Confinement>,
+    /// With --independent: also fit a rate of growth or death that depends on position, even under --confinement none
+    #[arg(long, help_heading = "Model")]
+    growth: bool,
     /// The weight of the pair sum [default: sum with a cutoff, a periodic box or stored forces, otherwise mean]
     #[arg(long, help_heading = "Model")]
     coupling: Option<Coupling>,
@@ -219,6 +230,7 @@ impl GatherArgs {
             propulsion: self.propulsion.then_some(true),
             nearest: self.nearest,
             view: self.view,
+            growth: self.growth.then_some(true),
             auto: self.auto.then_some(true),
             window: self.window,
             partners: self.partners,

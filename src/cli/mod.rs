@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod fit;
 mod input;
+mod predict;
 mod progress;
 mod simulate;
 mod study;
@@ -59,6 +60,10 @@ fn run(words: &[OsString]) -> Result<()> {
             args.job(Held::default(), terminal)?.run(terminal)?;
         }
         Command::Check(args) => {
+            use_threads(args.threads)?;
+            args.job().run(terminal)?;
+        }
+        Command::Predict(args) => {
             use_threads(args.threads)?;
             args.job().run(terminal)?;
         }

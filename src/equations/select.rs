@@ -37,9 +37,6 @@ impl<'a> Selection<'a> {
         let earliest = sketch.segments.iter().filter_map(|segment| Some(segment.blocks.keys().next()?.slot)).min();
         let unsettled = first.saturating_sub(earliest.unwrap_or(0)) * sketch.blocking.width();
         let mut warnings = Vec::new();
-        if sketch.recognised {
-            warnings.push("every frame looks like a fresh sample, so they were fitted as with --independent".into());
-        }
         if sketch.model.counts_matter() {
             warnings.push(
                 "in a window, every frame is taken to sample the population at the same rate, and N is the mean count of \

@@ -34,7 +34,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// The table of a curve that has no potential.
-    pub(super) fn of_curve(
+    pub(crate) fn of_curve(
         r: Vec<f64>,
         [phi, low, high]: [Vec<Option<f64>>; 3],
         rho: Vec<f64>,

@@ -2,6 +2,7 @@
 
 mod agents;
 mod coulomb;
+mod course;
 mod curve;
 mod kernel;
 mod spectrum;
@@ -11,10 +12,13 @@ use serde::{Deserialize, Serialize};
 
 pub use agents::{Alignment, Compared, Drive, ForceMap, Horizon, Propulsion};
 pub use coulomb::{Charge, Electrostatics, Molecules};
+pub use course::{Axes, Course, Experiment, Landscape};
+pub(crate) use course::{Function, Law, POLYNOMIALS, RESOLVED, Ranges, leading};
 pub(crate) use curve::Curve;
 pub use kernel::{Allowance, Cause, Forces, Kernel};
 pub use spectrum::{Array, Diagnostics, Method, Norm, Norms, Solved, Spectrum, Tested};
 
+use crate::base::statistics::Z;
 use crate::sketch::Previews;
 use crate::{Bounds, Circle, Coupling, Data, Model, Point, Sampling, Stepping, Units};
 
@@ -79,6 +83,9 @@ pub struct Fit {
     pub hypothesis: Option<Tested>,
     /// The outside force, if one was fitted.
     pub confinement: Option<Outside>,
+    /// The landscape and the growth of a time course.
+    #[serde(default)]
+    pub course: Option<Course>,
     /// Whether there is any pair force. Fits of earlier releases lack it.
     #[serde(default)]
     pub interaction: Option<Interaction>,
@@ -97,6 +104,46 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// With nothing but what every fit has.
+    pub(crate) fn bare(
+        data: Data,
+        model: Fitted,
+        nu: Diffusion,
+        kernels: Vec<Kernel>,
+        spectrum: Spectrum,
+        verdict: Verdict,
+    ) -> Self {
+        Self {
+            format: FORMAT,
+            data,
+            model,
+            nu,
+            nu_by_species: Vec::new(),
+            friction: None,
+            localisation: None,
+            kernels,
+            alignment: Vec::new(),
+            propulsion: None,
+            drive: None,
+            force_map: None,
+            compared: Vec::new(),
+            allowances: Vec::new(),
+            at: None,
+            solver: Solved::default(),
+            spectrum,
+            hypothesis: None,
+            confinement: None,
+            coulomb: None,
+            course: None,
+            interaction: None,
+            explained: None,
+            verdict,
+            warnings: Vec::new(),
+            diagnostics: Diagnostics::default(),
+            previews: Previews::default(),
+        }
+    }
+
     /// Whether ν is unknown, so that only the stationary law can be simulated and not its pace.
     pub fn is_timeless(&self) -> bool {
         self.model.sampling == Sampling::Equilibrium || self.nu.value.is_none()
@@ -301,6 +348,15 @@ pub struct Interaction {
     /// wall, then does not count as an interaction.
     #[serde(default)]
     pub shifted: bool,
+}
+
+impl Interaction {
+    /// With what the bands of these kernels rule out, if no force was found.
+    pub(crate) fn of(p_value: f64, kernels: &[Kernel]) -> Self {
+        let edge = |own: &Kernel| own.mean_square(|_, phi, sd| phi.abs() + Z * sd).sqrt();
+        let ruled_out = (p_value > NO_FORCE).then(|| kernels.iter().map(edge).fold(0.0, f64::max));
+        Self { p_value, ruled_out, shifted: false }
+    }
 }
 
 /// Shares of the mean square of motion that was held out: of the steps, the accelerations or the stored forces.

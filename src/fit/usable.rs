@@ -99,6 +99,7 @@ impl Fit {
             ),
             ("at", self.at.as_ref().is_none_or(|at| are_vectors(at.points.iter().chain(&at.force).collect()))),
             ("confinement", is_outside),
+            ("course", self.course.as_ref().is_none_or(|own| own.is_usable(dimension))),
         ];
         let Some((field, _)) = fields.into_iter().find(|(_, is_usable)| !is_usable) else { return Ok(()) };
         Err(Error::new(

@@ -90,7 +90,7 @@ impl Study {
 
     /// Whether it asks for nothing more than a fit.
     pub(crate) fn is_default(&self) -> bool {
-        !self.has_other_estimator() && self.formula.is_none() && self.at.is_none()
+        !self.has_other_estimator() && self.formula.is_none() && self.at.is_none() && self.known.is_empty()
     }
 
     /// Refuses known parts that this sketch or solver cannot take.

@@ -104,6 +104,7 @@ impl Gather {
             )
             .at(names));
         }
+        saved.model.unconfined = model.unconfined;
         let description = format!("input       {names} (sketch)\n");
         if data.is_empty() {
             return Ok(Gathered {

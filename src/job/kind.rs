@@ -24,6 +24,7 @@ pub enum Kind {
     Check,
     Csv,
     Arrays,
+    Prediction,
     Report,
     LammpsTable,
     GromacsTable,
@@ -40,6 +41,7 @@ impl Kind {
             Self::Check => "check --json",
             Self::Csv => "--csv",
             Self::Arrays => "--arrays",
+            Self::Prediction => "predict",
             Self::Report => "--report",
             Self::LammpsTable => "--lammps-table",
             Self::GromacsTable => "--gromacs-table",
@@ -60,6 +62,7 @@ impl Kind {
             Self::Check => has_fields(json(path), &["verdict", "repeats", "distance", "free_energy"]),
             Self::Csv => head(path).starts_with(CSV_HEADER.as_bytes()),
             Self::Arrays => has_members(path, &["weighted_functions.npy", "unweighted_functions.npy"]),
+            Self::Prediction => has_members(path, &["positions.npy", "modelled.npy", "interpolated.npy"]),
             Self::Report => {
                 let head = head(path);
                 head.starts_with(b"<!DOCTYPE html>") && memchr::memmem::find(&head, b"<title>pairlaw: ").is_some()

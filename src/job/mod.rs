@@ -40,6 +40,7 @@ mod observer;
 mod options;
 mod output;
 mod pace;
+mod predict;
 mod reading;
 mod recorder;
 mod simulate;
@@ -57,6 +58,7 @@ pub use observer::{Activity, Interruption, Observer, Progress};
 pub use options::{BasisKind, KernelKind, ModelOptions, Points, StudyOptions};
 #[cfg(feature = "cli")]
 pub(crate) use output::{print, printable};
+pub use predict::PredictJob;
 pub use recorder::Recorder;
 pub use simulate::{SimulateJob, first_frames};
 pub use sketch::{MergeJob, SketchJob};

@@ -42,6 +42,8 @@ pub struct ModelOptions {
     pub nearest: Option<usize>,
     /// The field of view, in degrees.
     pub view: Option<f64>,
+    /// Whether a rate of growth is fitted too, for fresh samples.
+    pub growth: Option<bool>,
     /// Whether what is left unsaid is chosen from the data.
     pub auto: Option<bool>,
     /// The Monte Carlo partners of each particle.
@@ -86,6 +88,7 @@ impl ModelOptions {
         model = self.propulsion.into_iter().fold(model, Model::propulsion);
         model = self.nearest.into_iter().fold(model, Model::nearest);
         model = self.view.into_iter().fold(model, Model::view);
+        model = self.growth.into_iter().fold(model, Model::growth);
         model = self.auto.into_iter().fold(model, Model::auto);
         model.overdamped |= model.auto && self.order == Some(1);
         if model.centre.is_some() && model.confinement != Confinement::Radial {

@@ -9,7 +9,7 @@ use crate::solve::{Effort, explained, tables};
 use crate::verdict::Case;
 use crate::{
     Allowance, Array, Cause, Diffusion, Estimate, Fit, Given, Kernel, Molecules, Result, Sketch, SpeciesDiffusion,
-    Study, identify,
+    Study, course, identify,
 };
 
 impl Sketch {
@@ -34,6 +34,7 @@ impl Sketch {
         study.check_known(self)?;
         match self.model.is_of_agents() {
             true => self.work_out_agents(given, study, export),
+            false if !self.samples.is_empty() => Ok((course::fit(self, given, study, export)?, Vec::new())),
             false if study.known.is_empty() => self.solved(given, study, export, true),
             false => self.clone().knowing(&study.known).solved(given, study, export, true),
         }
@@ -102,6 +103,7 @@ impl Sketch {
             solver: findings.solved,
             spectrum: findings.spectrum,
             hypothesis: findings.tested,
+            course: None,
             interaction: Some(interaction),
             explained: explained(problem, solution, found.localisation.map_or(0.0, |own| own.value))?,
             verdict,

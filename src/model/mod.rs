@@ -9,11 +9,16 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Frame;
+
 pub use bounds::Bounds;
 pub use choices::{Confinement, Coupling, Partners, Sampling, Stepping};
 pub use circle::{Circle, Point, Walls};
 pub use given::Given;
 pub use known::Known;
+
+/// Fewer cells of a species in a frame show no landscape. Derived: the covariance of its equations could not be measured.
+pub(crate) const FEWEST_CELLS: usize = 30;
 
 /// The choices that decide what is gathered from the frames. The default suits overdamped particles in motion.
 ///
@@ -44,6 +49,9 @@ pub struct Model {
     pub(crate) auto: bool,
     /// Whether `auto` has been told that the order is 1.
     pub(crate) overdamped: bool,
+    pub(crate) growth: bool,
+    /// Whether the user has said that there is no outside force, which fresh samples would otherwise allow for.
+    pub(crate) unconfined: bool,
 }
 
 impl Model {
@@ -67,10 +75,30 @@ impl Model {
         Self { cutoff: cutoff.into(), ..self }
     }
 
-    /// Fits an outside force too.
+    /// Fits an outside force too. For fresh samples, `None` says that there is known to be none, and no growth unless
+    /// that is asked for. Left unsaid, both are allowed for.
     #[must_use]
     pub fn confinement(self, confinement: Confinement) -> Self {
-        Self { confinement, ..self }
+        Self { confinement, unconfined: confinement == Confinement::None, ..self }
+    }
+
+    /// For fresh samples, fits a rate of growth or death that depends on the position.
+    #[must_use]
+    pub fn growth(self, growth: bool) -> Self {
+        Self { growth, ..self }
+    }
+
+    /// Whether it leaves open if a landscape or growth acts on fresh samples, or asks for one of them.
+    pub(crate) fn allows_landscape(self) -> bool {
+        let is_open =
+            self.confinement == Confinement::General || (self.confinement == Confinement::None && !self.unconfined);
+        self.sampling == Sampling::Independent && (is_open || self.growth)
+    }
+
+    /// Whether such frames are fitted as a time course, from cells that the sketch keeps in place of sums.
+    pub(crate) fn is_course(self, frame: &Frame) -> bool {
+        let is_free = !self.general && !self.is_bounded() && frame.cell().is_none();
+        self.allows_landscape() && is_free && (self.growth || frame.len() >= FEWEST_CELLS)
     }
 
     /// Fits K = ∇Φ with no radial symmetry, in up to three dimensions. Its odd part needs identities.
@@ -215,6 +243,7 @@ impl Model {
             partners: Partners::All,
             seed: 0,
             stepping: None,
+            unconfined: false,
             ..model
         };
         settled(self) == settled(other)

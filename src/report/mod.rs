@@ -2,6 +2,7 @@
 
 mod agents;
 mod arrays;
+mod course;
 mod csv;
 mod page;
 mod plot;

@@ -43,6 +43,9 @@ impl Display for Fit {
             write!(f, "\n{}", Curve { kernel: &propulsion.table(), quantity: PROPULSION, plotted: true })?;
         }
         self.force_map.iter().try_for_each(|map| write!(f, "\n{map}"))?;
+        if let Some(course) = &self.course {
+            return write!(f, "{course}");
+        }
         self.confinement.iter().try_for_each(|outside| writeln!(f).and_then(|()| outside.write(f, self.well())))
     }
 }

@@ -63,6 +63,7 @@ impl Fit {
         let stepped = model.is_stepped();
         let (dt, noise) = if stepped { ("Δt", "√(2νΔt) ξ_i") } else { ("dt", "√(2ν) dB_i") };
         let (potential, force) = match self.confinement {
+            _ if self.course.as_ref().is_some_and(|own| own.has_landscape) => (String::new(), " − ∇V(X_i) dt".into()),
             None => Default::default(),
             Some(Outside::Drift { .. }) => (" + Σ_i v·X_i / kT".into(), format!(" + v {dt}")),
             Some(_) => (format!(" − Σ_i {well}(X_i) / kT"), format!(" − ∇{well}(X_i) {dt}")),
@@ -83,6 +84,7 @@ impl Fit {
         let terms =
             String::from_iter(terms.into_iter().filter(|(has, _)| *has).map(|(_, term)| format!(" {term} {dt}")));
         let kept = match (model.speed, stepped) {
+            _ if self.course.is_some() => ",  dividing at the rate g(X_i)",
             (None, _) => "",
             (_, true) => ",  rescaled to its speed",
             (_, false) => ",  across V_i only",
@@ -153,7 +155,11 @@ impl Fit {
         // Between walls, space is not open.
         let walled = (model.walls.is_some() || model.arena.is_some()) && self.data.sides.is_none();
         let data = self.data.facts().into_iter().filter(|(label, _)| !(walled && *label == "space"));
-        data.chain(more.into_iter().flatten()).chain(self.hypothesis.iter().flat_map(Tested::facts)).collect()
+        let course = self.course.iter().flat_map(crate::Course::facts);
+        data.chain(more.into_iter().flatten())
+            .chain(course)
+            .chain(self.hypothesis.iter().flat_map(Tested::facts))
+            .collect()
     }
 
     /// In order of appearance among the kernels.

@@ -152,6 +152,12 @@ impl Simulation {
     /// Gaussian cloud of the size that was seen. Around a window, walls are put a quarter of its longest side away.
     pub fn from_fit(fit: &Fit, start: Option<Frame>) -> Result<Self> {
         fit.check_usable()?;
+        if fit.course.is_some() {
+            return Err(Error::new(
+                "in a time course the cells divide, and carry weights",
+                "Use pairlaw predict, or fit with --confinement none if there is no outside force or growth",
+            ));
+        }
         let (data, model) = (&fit.data, &fit.model);
         let sides = data.sides.as_ref().map(|sides| sides.iter().map(|side| side.unwrap_or(f64::INFINITY)).collect());
         let cell = start.as_ref().and_then(Frame::cell).cloned().map(Ok).or(sides.map(Cell::new)).transpose()?;

@@ -1,5 +1,6 @@
 //! Whether a sketch holds anything to fit.
 
+use super::samples::MOST_FRAMES;
 use crate::terms::{Bonds, check_tracks};
 use crate::{Error, Result, Sampling, Sketch};
 
@@ -21,7 +22,12 @@ impl Sketch {
             return Err(untracked);
         } else if self.composition.molecules > 0 && self.model.sampling != Sampling::Equilibrium && !self.has_forces() {
             return Err(Bonds::in_motion());
-        } else if self.model.is_of_agents() {
+        } else if !self.samples.is_empty() && data.frames > MOST_FRAMES as u64 {
+            return Err(Error::new(
+                format!("a time course is limited to {MOST_FRAMES} frames, and there are {}", data.frames),
+                "Take fewer with --frames, or give --confinement none if there is no outside force or growth",
+            ));
+        } else if self.model.is_of_agents() || !self.samples.is_empty() {
             return Ok(());
         } else if self.segments.is_empty() && self.model.inertial {
             (

@@ -19,6 +19,7 @@ mod partings;
 mod pass;
 mod previews;
 mod records;
+mod samples;
 mod seams;
 mod segment;
 mod steps;
@@ -43,6 +44,7 @@ pub(crate) use panel::{Observation, STRETCH};
 pub(crate) use partings::Partings;
 pub(crate) use previews::{Picture, Previews};
 pub(crate) use records::{Coefficients, Record, Residual};
+pub(crate) use samples::{Sample, Samples};
 pub(crate) use seams::Seam;
 pub(crate) use segment::{ALIKE, Segment, Windows};
 pub(crate) use steps::{MomentCounts, PLANES, StepCounts, StepLayout, StepMoments, Steps};
@@ -92,6 +94,8 @@ pub struct Sketch {
     pub(crate) displacements: Thinned<Vec<[f64; 4]>>,
     /// For agents, the frames themselves. Such a sketch has no segments.
     pub(crate) footage: Thinned<Shot>,
+    /// For a time course, cells of each frame. Such a sketch has no segments either.
+    pub(crate) samples: Samples,
     /// The first frames again with a longer cutoff, to see whether the user's is too short.
     pub(crate) longer_cutoff: Option<Box<Self>>,
     /// What the user was told while the frames were read. A fit repeats it.
@@ -125,6 +129,7 @@ impl Sketch {
             places: Thinned::new(PLACES),
             displacements: Thinned::new(DISPLACEMENTS),
             footage: Thinned::footage(),
+            samples: Samples::default(),
             longer_cutoff: None,
             notes: Vec::new(),
             origins: Vec::new(),
@@ -138,7 +143,10 @@ impl Sketch {
 
     /// A summary of the frames behind the sketch.
     pub fn data(&self) -> Data {
-        Data { pairs: (!self.model.is_of_agents()).then_some(self.pairs), ..self.census.data() }
+        Data {
+            pairs: (!self.model.is_of_agents() && self.samples.is_empty()).then_some(self.pairs),
+            ..self.census.data()
+        }
     }
 
     /// The model that it was gathered for.
@@ -154,12 +162,22 @@ impl Sketch {
     /// Whether this model gathers the same sums, Monte Carlo error aside.
     pub fn is_of(&self, model: Model) -> bool {
         self.model.agrees_with(model, self.periodic)
+            && (self.samples.is_empty() || self.model.unconfined == model.unconfined)
     }
 
     /// What a user should know about the frames behind the sketch.
     pub fn warnings(&self) -> Vec<String> {
+        let fresh = "every frame looks like a fresh sample, so they were fitted as with --independent";
+        let recognised = Vec::from_iter(self.recognised.then(|| fresh.into()));
         let unused = self.composition.has_unsummed.then(|| "Coulomb's force is not fitted beside the kernels".into());
-        [self.notes.clone(), self.repairs.warnings().collect(), self.census.warnings(), Vec::from_iter(unused)].concat()
+        [
+            self.notes.clone(),
+            self.repairs.warnings().collect(),
+            self.census.warnings(),
+            Vec::from_iter(unused),
+            recognised,
+        ]
+        .concat()
     }
 
     /// Keeps a remark on the data, such as a reader's warning, for the warnings of its fits.
@@ -181,6 +199,13 @@ impl Sketch {
         if self.model.stepping.zip(other.model.stepping).is_some_and(|(ours, theirs)| ours != theirs) {
             return Err(Error::new("one sketch is of steps and the other of continuous motion", "Fit them separately"));
         }
+        let [ours, theirs] = [&*self, other].map(|own| (own.census.frames() > 0).then(|| own.samples.is_empty()));
+        if ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs) {
+            return Err(Error::new(
+                "one sketch keeps the cells of a time course, and the other only sums",
+                "Gather both with --confinement none, or both without it and from frames of 30 cells or more",
+            ));
+        }
         let shared = origin::shared_runs(&self.origins, &other.origins)?;
         let earlier_runs = self.census.runs() - shared;
         let was_empty = self.census.frames() == 0;
@@ -199,6 +224,7 @@ impl Sketch {
         }
         self.origins.extend_from_slice(&other.origins);
         self.model.stepping = self.model.stepping.or(other.model.stepping);
+        self.model.unconfined &= other.model.unconfined;
         self.periodic |= other.periodic;
         self.recognised |= other.recognised;
         other.notes.iter().for_each(|note| self.note(note));
@@ -224,6 +250,7 @@ impl Sketch {
         };
         self.panel.merge(&other.panel, renumber);
         self.footage.merge(&other.footage, |own| Shot { run: own.run + earlier_runs, ..own.clone() });
+        self.samples.merge(&other.samples, earlier_runs);
         self.places.merge(&other.places, Clone::clone);
         self.displacements.merge(&other.displacements, Clone::clone);
         match (&mut self.longer_cutoff, &other.longer_cutoff) {
@@ -240,6 +267,11 @@ impl Sketch {
 
     /// Whether it was begun with exactly this model.
     fn is_for(&self, model: Model) -> bool {
+        // Sums are the same whether or not the user has said that there is no outside force.
+        let model = Model {
+            unconfined: if self.segments.is_empty() { model.unconfined } else { self.model.unconfined },
+            ..model
+        };
         self.model == if self.recognised { model.sampling(Sampling::Independent) } else { model }
     }
 

@@ -123,6 +123,12 @@ pub(crate) fn check_model(model: Model) -> Result<()> {
         ("--nearest is out of range", format!("Give a number from 1 to {MOST_NEAREST}"))
     } else if model.view.is_some_and(|own| !(own > 0.0 && own <= 360.0)) {
         ("--view is out of range", "Give the whole angle in degrees, above 0 and up to 360".into())
+    } else if model.growth && model.sampling != Sampling::Independent {
+        ("--growth is for fresh samples of a population", "Add --independent, or leave it out".into())
+    } else if model.growth && matches!(model.confinement, Confinement::Drift | Confinement::Radial) {
+        ("--growth goes with any landscape or with none", "Give --confinement general or none".into())
+    } else if model.growth && (model.general || model.is_bounded()) {
+        ("--growth needs a radial kernel and open space", "Leave out --kernel general, --walls and --window".into())
     } else if model.arena.is_some() && model.walls.is_some() {
         ("the walls are both a circle and a rectangle", "Give one of them".into())
     } else {
@@ -143,11 +149,21 @@ pub(crate) fn check_frame(model: Model, frame: &Frame, earlier: Option<&Frame>) 
         return Err(Error::new("a density is no sample of particles", "Leave out --independent"));
     }
     Bonds::check(model, frame)?;
+    if model.growth && frame.cell().is_some() {
+        return Err(Error::new(
+            "--growth needs open space, and there is a periodic box",
+            "Leave it out, or give --box inf",
+        ));
+    }
     model.walls.map(|walls| walls.check_walls(frame)).transpose()?;
     model.arena.map(|arena| arena.check(frame)).transpose()?;
     model.window.map(|window| window.check_window(frame, model.cutoff)).transpose()?;
     let kind = |frame: &Frame| (frame.dimension, frame.ids().is_some(), frame.species().map(|own| own.names().len()));
-    if earlier.map(kind) == Some(kind(frame)) { Ok(()) } else { refuse(model, |what| what.unmet_in(frame)) }
+    if earlier.map(kind) == Some(kind(frame)) || model.is_course(frame) {
+        Ok(())
+    } else {
+        refuse(model, |what| what.unmet_in(frame))
+    }
 }
 
 /// Refuses identities that turned out not to follow the particles, if the model needs them.

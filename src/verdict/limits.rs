@@ -24,6 +24,11 @@ const FADED: f64 = 0.2;
 const NEAR_THE_END: f64 = 0.97;
 /// Frames are too far apart only if this share of the motion is noise.
 const NOISY: f64 = 0.1;
+/// The density of this share of the pairs would put so many into a hole, which is at most so many standard deviations of a
+/// pair's noise wide. Derived: that noise thins the pairs there by no more than e⁻², so none is as good as impossible.
+const CLOSEST: f64 = 0.01;
+const EMPTY: f64 = 200.0;
+const FILLED: f64 = 2.0;
 
 impl Case<'_> {
     pub(super) fn gaps(&self) -> Option<Finding> {
@@ -108,6 +113,15 @@ impl Case<'_> {
         })
     }
 
+    /// One update ends with its noise, which leaves no hole among the pair distances that is not much wider than itself.
+    fn steps_would_fill_the_core(&self) -> bool {
+        let (pairs, data) = (&self.problem.basis().pairs, self.sketch.data());
+        let (hole, near) = (pairs.hull()[0], pairs.quantile(CLOSEST));
+        let missing = CLOSEST * data.pairs.unwrap_or(0) as f64 * (hole / near).powi(data.dimension as i32);
+        let is_stepped = self.found.stepping == Stepping::Discrete && !self.sketch.model.inertial;
+        is_stepped && missing > EMPTY && hole < FILLED * (4.0 * self.solution.nu * self.problem.overall().dt).sqrt()
+    }
+
     pub(super) fn far_apart(&self) -> Option<Finding> {
         let lost = self.found.per_nu
             || self
@@ -115,7 +129,7 @@ impl Case<'_> {
                 .estimate
                 .is_some_and(|estimate| estimate.is_lost() && estimate.residual > NOISY * estimate.raw);
         let timed = self.sketch.model.sampling == Sampling::Trajectory && self.found.matched.is_none();
-        (timed && (lost || self.sketch.census.motion.frames_are_unrelated())).then(|| {
+        (timed && (lost || self.sketch.census.motion.frames_are_unrelated() || self.steps_would_fill_the_core())).then(|| {
             let (cause, otherwise) = match self.found.missed > 0.0 && !self.sketch.data().ids {
                 true => (
                     "The frames cannot be related: too many particles come and go, or the frames are too far apart.",

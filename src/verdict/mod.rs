@@ -21,9 +21,7 @@ mod steps;
 mod tracks;
 mod weak;
 
-use crate::base::statistics::Z;
 use crate::choose::{Choice, Found};
-use crate::fit::NO_FORCE;
 use crate::rules::Problem;
 use crate::solve::Solution;
 use crate::{Given, Interaction, Kernel, Sampling, Sketch, Verdict};
@@ -103,12 +101,7 @@ impl<'a> Case<'a> {
 
     pub fn interaction(&self) -> Interaction {
         let p_value = self.solution.p_value(self.problem.groups.iter().map(|own| own.unknowns().kernels.len()).sum());
-        let edge = |kernel: &Kernel| kernel.mean_square(|_, phi, sd| phi.abs() + Z * sd).sqrt();
-        Interaction {
-            p_value,
-            ruled_out: (p_value > NO_FORCE).then(|| self.kernels.iter().map(edge).fold(0.0, f64::max)),
-            shifted: false,
-        }
+        Interaction::of(p_value, self.kernels)
     }
 
     fn misfits(&self) -> Vec<Finding> {

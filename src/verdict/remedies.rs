@@ -57,7 +57,7 @@ impl Remedy {
             Self::Cutoff(cutoff) => model = model.cutoff(cutoff),
             Self::Inertia(inertial) => model = model.inertial(inertial),
             Self::Sampling(sampling) if sampling != model.sampling => {
-                model = model.sampling(sampling).inertial(false).stepping(None);
+                model = model.sampling(sampling).confinement(model.confinement).inertial(false).stepping(None);
                 given = Given::default().nu(given.nu.filter(|_| sampling != Sampling::Equilibrium));
             }
             Self::Sampling(_) => {}

@@ -24,7 +24,15 @@ const ORDERING: f64 = 3.0;
 impl Case<'_> {
     pub(super) fn weaknesses(&self) -> Vec<String> {
         let wide = self.entangled().or_else(|| self.open_choice()).or_else(|| self.vague()).or_else(|| self.blind());
-        [wide, self.only_ratio(), self.imprecise()].into_iter().flatten().collect()
+        [wide, self.only_ratio(), self.imprecise(), self.untested_landscape()].into_iter().flatten().collect()
+    }
+
+    /// Sums of fresh samples cannot tell a pair force from a landscape or growth, so the user must rule those out.
+    fn untested_landscape(&self) -> Option<String> {
+        let model = self.sketch.model;
+        let cause = "An outside force or growth could imitate this force, and these frames do not allow the test of that. \
+                     If there is neither, give --confinement none.";
+        (model.allows_landscape() && model.confinement == crate::Confinement::None).then(|| cause.into())
     }
 
     fn open_choice(&self) -> Option<String> {

@@ -167,3 +167,10 @@ fn every_command_has_examples_and_completions() {
         assert!(folder.run(&format!("completions {shell}")).out.contains("no-ids"));
     }
 }
+
+/// Its frames are 300 steps of the simulation apart, and their steps look like the noise of a stepped model.
+#[test]
+fn a_liquid_is_no_stepped_model_when_the_equilibrium_is_forgotten() {
+    let verdict = &Folder::new().json("fit LIQUID")["verdict"];
+    assert!(verdict["status"] == "misfit" && verdict["reasons"].to_string().contains("--equilibrium"), "{verdict}");
+}

@@ -68,6 +68,17 @@ fn version_3_with_molecules_charges_and_the_longest_waves() {
     assert_below((water.coulomb.unwrap().strength.value / 332.06 - 1.0).abs(), 0.02);
 }
 
+/// Two runs of a time course, with weights. The saved fit must still run.
+#[test]
+fn version_3_of_a_time_course() {
+    assert_opens("cells-3", "cells-3.json");
+    let saved: Fit = serde_json::from_slice(&fixture("cells-3.json")).unwrap();
+    let start = pairlaw::Frame::new(0.0, 2, vec![-4.0, 0.0, -4.0, 0.5]).unwrap();
+    // They were simulated with a drift of 0.05 along the first axis.
+    let end = saved.predict(&start, 24.0, None, 0).unwrap().frame;
+    assert_below((end.positions()[0].midpoint(end.positions()[2]) + 4.0 - 1.2).abs(), 0.8);
+}
+
 /// They were saved after 36 of the 48 frames, with some still on their way through the sketcher.
 #[test]
 fn checkpoints_in_mid_stream_lead_to_the_fit_of_the_whole() {

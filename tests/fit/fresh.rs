@@ -25,8 +25,13 @@ fn even(frames: u32, dt: f64) -> Vec<(f64, usize)> {
     (0..frames).map(|k| (dt * f64::from(k), 300)).collect()
 }
 
+/// A harmonic well would do what this force does, so it must be ruled out.
+fn unconfined() -> Model {
+    Model::default().sampling(Sampling::Independent).confinement(Confinement::None)
+}
+
 fn independent(frames: Vec<Frame>, given: Given) -> Fit {
-    sketch(Model::default().sampling(Sampling::Independent), &[frames]).solve(given).unwrap()
+    sketch(unconfined(), &[frames]).solve(given).unwrap()
 }
 
 #[test]
@@ -56,8 +61,14 @@ fn they_are_recognised_when_the_option_is_forgotten() {
         assert!(
             forgotten.model.sampling == Sampling::Independent && forgotten.warnings.concat().contains("--independent")
         );
-        assert_eq!(forgotten.kernels, independent(frames.clone(), Given::default().nu(NU)).kernels);
+        let said = sketch(Model::default().sampling(Sampling::Independent), std::slice::from_ref(&frames));
+        assert_eq!(forgotten.kernels, said.solve(Given::default().nu(NU)).unwrap().kernels);
     }
+    let forgotten = sketch(Model::default().confinement(Confinement::None), std::slice::from_ref(&frames));
+    assert_eq!(
+        forgotten.solve(Given::default().nu(NU)).unwrap().kernels,
+        independent(frames, Given::default().nu(NU)).kernels
+    );
 }
 
 #[test]
@@ -86,7 +97,7 @@ fn with_a_drift() {
 #[test]
 fn many_runs_of_tiny_samples() {
     // Under φ(r) = r, a Gaussian cloud stays one, and its variance relaxes to ν.
-    let (nu, model) = (0.1, Model::default().sampling(Sampling::Independent));
+    let (nu, model) = (0.1, unconfined());
     let one = |seed: u64| {
         let mut rng = rng(seed);
         let mut frame = |k: u32| {
@@ -114,8 +125,7 @@ fn slices_merge_into_the_whole_and_each_can_be_fitted_alone() {
         let rows = Vec::from_iter(frame.positions().chunks(2));
         anonymous(frame, rows.sample(&mut rng, 400).flat_map(|row| row.to_vec()).collect())
     };
-    let (frames, model) =
-        (Vec::from_iter(crowd.run(1).iter().map(&mut sample)), Model::default().sampling(Sampling::Independent));
+    let (frames, model) = (Vec::from_iter(crowd.run(1).iter().map(&mut sample)), unconfined());
     let [mut merged, middle, late] = [0..4, 4..6, 6..u64::MAX].map(|slice| {
         let mut sketcher = pairlaw::Sketcher::new(model).unwrap().slice(slice);
         frames.iter().for_each(|frame| sketcher.push(frame.clone()).unwrap());

@@ -126,7 +126,10 @@ fn residuals_show_when_the_force_changes() {
 
 #[test]
 fn sums_that_have_no_place_in_time_give_no_residuals() {
-    let fresh = sketch(Model::default().sampling(Sampling::Independent), &[SWARM.run(1)]);
+    let fresh = sketch(
+        Model::default().sampling(Sampling::Independent).confinement(pairlaw::Confinement::None),
+        &[SWARM.run(1)],
+    );
     let tiny = World { phi: |r| r, nu: 0.5, particles: 6, frames: 20_000, substeps: 1, ..SWARM };
     for (sketch, why) in [(fresh, "Fresh samples"), (sketch(Model::default(), &[tiny.run(1)]), "out of order")] {
         let fit = sketch.solve(Given::default()).unwrap();

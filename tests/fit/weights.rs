@@ -92,8 +92,10 @@ fn importance_samples_of_a_population() {
             let weights = rows.iter().map(|x| chance(x).recip()).collect();
             anonymous(frame, rows.concat()).with_attribute(Attribute::Weight, weights).unwrap()
         };
-        let gathered =
-            sketch(Model::default().sampling(Sampling::Independent), &[population.iter().map(sample).collect()]);
+        let gathered = sketch(
+            Model::default().sampling(Sampling::Independent).confinement(pairlaw::Confinement::None),
+            &[population.iter().map(sample).collect()],
+        );
         gathered.solve(Given::default().nu(crowd.nu)).unwrap()
     };
     let fits: Vec<Fit> = (0..6).into_par_iter().map(one).collect();

@@ -33,7 +33,7 @@ pub(super) fn general(fit: &Fit) -> Option<Markup> {
 
 pub(super) fn outside(fit: &Fit) -> Option<Markup> {
     let (well, unit) = (fit.well(), curves::unit(fit));
-    let (caption, body) = match fit.confinement.as_ref()? {
+    let (caption, body) = match fit.confinement.as_ref().filter(|_| fit.course.is_none())? {
         Outside::Drift { velocity } => (
             "The same for all particles, with its 95% band.".into(),
             html! { p.equation { "v" (unit) " = (" (banded(velocity)) ")" } },
@@ -65,15 +65,15 @@ pub(super) fn field(place: &str, name: &str, mut samples: Vec<Sample>) -> Markup
             html! { (chart.key("estimate")) }
         }
         Some(dimension) => html! {
-            (arrows(place, name, &samples))
+            (arrows([&format!("{place}₁"), &format!("{place}₂")], name, &samples))
             @if dimension > 2 { p.aside { "A slice through the middle, along the first two of " (dimension) " axes." } }
         },
     }
 }
 
-fn arrows(place: &str, name: &str, samples: &[Sample]) -> Chart {
+pub(super) fn arrows(labels: [&str; 2], name: &str, samples: &[Sample]) -> Chart {
     let points: Vec<Point> = samples.iter().map(|(x, _)| [x[0], x[1]]).collect();
-    let mut chart = Chart::map([&format!("{place}₁"), &format!("{place}₂")], &points);
+    let mut chart = Chart::map(labels, &points);
     let cell = chart.x.span() / ARROWS;
     let shown = spread(samples, cell);
     let size = |vector: &Vector| vector.value[0].hypot(vector.value[1]);

@@ -2,6 +2,7 @@
 
 mod agents;
 mod chart;
+mod course;
 mod curves;
 mod fields;
 mod frames;
@@ -39,6 +40,7 @@ impl Fit {
                         (curves::forces(self))
                         (live::narrowing(course))
                         (agents::terms(self))
+                        @if let Some(own) = &self.course { (course::landscapes(own)) }
                         (self.results())
                         (agents::compared(self))
                         @if !self.spectrum.weighted.is_empty() { (self.checks()) }

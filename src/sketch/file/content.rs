@@ -57,6 +57,8 @@ sections! {
     "model.view": model.view as Option<f64>,
     "model.auto": model.auto as bool,
     "model.overdamped": model.overdamped as bool,
+    "model.growth": model.growth as bool,
+    "model.unconfined": model.unconfined as bool,
     "census.data": census.data as saved::Data,
     "census.spacings": census.spacings as Vec<(i64, u64)>,
     "census.species": census.species as Vec<String>,
@@ -86,5 +88,6 @@ sections! {
     "places": places as saved::Thinned<saved::Places>,
     "displacements": displacements as saved::Thinned<Vec<[f64; 4]>>,
     "footage": footage as saved::Thinned<saved::Shot>,
+    "samples": samples.all as Vec<saved::Sample>,
     "previews": previews as saved::Previews,
 }

@@ -22,7 +22,7 @@ const HEADER: usize = SKETCH_MAGIC.len() + 12;
 /// No body is longer, and decoding allocates no more. Sketches of one species have 3 to 15 MB.
 const LIMIT: usize = 1 << 31;
 /// Who can go on from a checkpoint. Its number rises whenever the working state of a sketcher changes.
-const RESUMER: (&str, u32) = (env!("CARGO_PKG_VERSION"), 5);
+const RESUMER: (&str, u32) = (env!("CARGO_PKG_VERSION"), 6);
 
 /// What a checkpoint file holds beside its label.
 pub(crate) enum Checkpointed {

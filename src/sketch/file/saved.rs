@@ -76,6 +76,7 @@ mirrors! {
     Structure of sketch::Structure { species: Vec<String>, frames: u64, products: Vec<Products> }
     Seam of sketch::Seam { fingerprint: u64, is_last: bool, change: [f64; 4], integral: [f64; 4] }
     Shot of sketch::Shot { run: u64, number: u64, frame: Tracked }
+    Sample of sketch::Sample { run: u64, frame: Sampled }
     Origin of sketch::Origin { source: u64, frames: Range<u64>, runs: u64 }
     Picture of sketch::Picture { time: f64, points: Vec<[f64; 2]>, species: Option<Species> }
     Previews of sketch::Previews { pictures: Vec<(u64, Picture)>, doublings: u32 }
@@ -138,6 +139,15 @@ pub(super) struct Tracked {
     places: Places,
     species: Option<Species>,
     ids: Vec<u64>,
+}
+
+/// A frame without identities, and with no attributes but its weights.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Sampled {
+    time: f64,
+    places: Places,
+    species: Option<Species>,
+    weights: Option<Vec<f64>>,
 }
 
 /// Each item has its rank and its size.
@@ -239,6 +249,21 @@ impl Saved<Arc<crate::Frame>> for Tracked {
         let frame = crate::Frame { time: self.time, ..self.places.live()? };
         let frame = self.species.into_iter().try_fold(frame, |frame, species| frame.with_species(species.live()?))?;
         frame.with_ids(self.ids).map(Arc::new)
+    }
+}
+
+impl Saved<crate::Frame> for Sampled {
+    fn of(live: &crate::Frame) -> Self {
+        let (species, weights) = (live.species().map(Saved::of), live.weights().map(<[f64]>::to_vec));
+        Self { time: live.time(), places: Saved::of(live), species, weights }
+    }
+
+    fn live(self) -> Result<crate::Frame> {
+        let frame = crate::Frame { time: self.time, ..self.places.live()? };
+        let frame = self.species.into_iter().try_fold(frame, |frame, species| frame.with_species(species.live()?))?;
+        self.weights
+            .into_iter()
+            .try_fold(frame, |frame, weights| frame.with_attribute(crate::Attribute::Weight, weights))
     }
 }
 

@@ -28,14 +28,16 @@ impl LongerCutoff {
 
     pub fn push(&mut self, model: Model, frame: &Arc<Frame>) {
         // The range of an average over the neighbours is part of the model.
-        let Some(cutoff) = model.cutoff.filter(|_| frame.len() < self.allowance.min(FRAME) && !model.is_averaged())
+        let Some(cutoff) = model
+            .cutoff
+            .filter(|_| frame.len() < self.allowance.min(FRAME) && !model.is_averaged() && !model.is_course(frame))
         else {
             return self.allowance = 0;
         };
         let reach = (REACH * cutoff)
             .min(frame.largest_cutoff())
             .min(model.window.map_or(f64::MAX, |window| window.narrowest() / 3.0));
-        let model = Model { general: false, ..model.cutoff(reach) };
+        let model = Model { general: false, unconfined: true, growth: false, ..model.cutoff(reach) };
         let sketcher =
             self.sketcher.get_or_insert_with(|| Box::new(Sketcher::start(model, Self::default(), Excerpt::closed())));
         // A box that has shrunk too far for this cutoff ends its work, and no more.

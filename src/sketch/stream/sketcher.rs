@@ -217,6 +217,7 @@ impl Sketcher {
         self.stretch.close(&mut self.sketch);
         self.watch.iter().for_each(|watch| watch.finish(&mut self.sketch));
         self.sketch.census.end_run();
+        self.sketch.samples.trim();
         let origin = Origin { source: self.source, frames: self.slice, runs: self.sketch.census.runs() };
         Sketch {
             longer_cutoff: self.longer_cutoff.finish(),
@@ -247,7 +248,7 @@ impl Sketcher {
         let (plan, mut census) = (std::mem::take(&mut self.plan), std::mem::take(&mut self.sketch.census));
         let (mut model, coupling) =
             (self.sketch.model, self.sketch.model.coupling_in(census.is_periodic() || self.planner.has_forces));
-        let first = census.frames() == 0;
+        let (first, mut is_course) = (census.frames() == 0, !self.sketch.samples.is_empty());
         let (planner, species) = (&mut self.planner, &self.census.species);
         let prepare = || {
             let survey = || queue.iter().for_each(|queued| note(&mut census, queued));
@@ -263,10 +264,21 @@ impl Sketcher {
                 model.sampling = Sampling::Independent;
                 seen = see(model);
             }
-            planner.plan(model.centre(centre), census.is_followed(), species, seen)
+            // The first frames settle it for all.
+            is_course |= first && queue.iter().any(|queued| model.is_course(&queued.frame));
+            if is_course {
+                Plan::default()
+            } else {
+                planner.plan(model.centre(centre), census.is_followed(), species, seen)
+            }
         };
         (self.plan, ()) =
             rayon::join(prepare, || measure(plan, coupling, &mut self.stretch, &mut self.sketch, &self.meter));
+        for Queued { run, frame, reel, .. } in queue.iter().filter(|queued| is_course && queued.counted) {
+            let between = reel.iter().flat_map(|reel| (1..reel.len() - 1).map(|k| Arc::new(reel.frame(k))));
+            between.chain([Arc::clone(frame)]).for_each(|frame| self.sketch.samples.push(*run, &frame, model.seed));
+            self.meter.add(self.meter.of(frame).map_or(0.0, |_| 1.0));
+        }
         self.planner.remark.take().iter().for_each(|remark| self.sketch.note(remark));
         self.sketch.recognised |= model != self.sketch.model;
         (self.sketch.census, self.sketch.model) = (census, model);

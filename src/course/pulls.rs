@@ -1,0 +1,270 @@
+//! The pair functions, and the drifts that they cause: Σ_j m_j φ(r)/r (x_j − x_i) over the mass of the partners.
+//!
+//! Each range is 1/√2 of the last, so each Gaussian is the square of the last, and a pair costs one exponential.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, Par};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, i32x16};
+
+use super::cloud::Batch;
+use crate::base::statistics::quantile;
+use crate::fit::{RESOLVED, Ranges};
+
+const LANES: usize = 16;
+/// The ranges reach from this share of the first quantile of the pair distances up to the second. Tuned: see
+/// `benches/cells.py`.
+const REACH: (f64, [f64; 2]) = (0.9, [0.1, 0.9]);
+/// The fewest and the most functions.
+const COUNTS: (usize, usize) = (5, 12);
+/// No Gaussian within the cutoff is smaller, so that none becomes subnormal.
+const FAINT: f32 = 1e-12;
+
+impl Ranges {
+    /// For pairs at these distances.
+    pub(super) fn of(distances: &[f64], cutoff: Option<f64>) -> Self {
+        let mut near =
+            Vec::from_iter(distances.iter().copied().filter(|&r| r > 0.0 && cutoff.is_none_or(|own| r < own)));
+        let [low, high] = REACH.1.map(|share| quantile(&mut near, share));
+        let count = 2 + (2.0 * (high / (REACH.0 * low)).log2()).round() as usize;
+        let longest = if high > 0.0 { high } else { cutoff.unwrap_or(1.0) };
+        Self { longest, count: count.clamp(COUNTS.0, COUNTS.1), cutoff }
+    }
+
+    /// s² of a function other than the first.
+    fn square(self, k: usize) -> f64 {
+        self.longest.powi(2) / f64::from(1 << (k - 1))
+    }
+
+    /// φ(r)/r of one function.
+    pub(super) fn strength(self, k: usize, r: f64) -> f64 {
+        match k {
+            _ if self.cutoff.is_some_and(|cutoff| r >= cutoff) => 0.0,
+            0 => 1.0,
+            _ => (-0.5 * r * r / self.square(k)).exp(),
+        }
+    }
+
+    /// The integral of its φ from zero.
+    pub(super) fn potential(self, k: usize, r: f64) -> f64 {
+        let half = r.min(self.cutoff.unwrap_or(r)).powi(2) / 2.0;
+        if k == 0 { half } else { -self.square(k) * (-half / self.square(k)).exp_m1() }
+    }
+}
+
+/// Some cells of one batch, each with every cell of another, or of the same.
+pub(super) struct Pairs<'a> {
+    ranges: Ranges,
+    receivers: (&'a Batch, Range<usize>),
+    sources: &'a Batch,
+    /// The leading coordinates of the sources.
+    points: Vec<[f32; RESOLVED.0]>,
+    /// `[receiver / LANES][source]`: the Gaussian of the longest range, and the source's rest along the receiver's,
+    /// if there is a rest.
+    nearness: Vec<[f32; LANES]>,
+    along: Vec<[f32; LANES]>,
+}
+
+impl<'a> Pairs<'a> {
+    pub fn new(ranges: Ranges, batch: &'a Batch, kind: usize, sources: &'a Batch) -> Self {
+        let lead = batch.z.ncols() - usize::from(batch.has_rest());
+        let point = |cell: usize| std::array::from_fn(|axis| if axis < lead { sources.z[(cell, axis)] } else { 0.0 });
+        let (rows, points) = (batch.of(kind), (0..sources.len()).map(point).collect());
+        let (nearness, along) = (Vec::with_capacity(rows.len().div_ceil(LANES) * sources.len()), Vec::new());
+        let mut pairs = Self { ranges, receivers: (batch, rows), sources, points, nearness, along };
+        dispatch!(Level::new(), simd => pairs.measure(simd));
+        pairs
+    }
+
+    fn lead(&self) -> usize {
+        self.sources.z.ncols() - usize::from(self.sources.has_rest())
+    }
+
+    /// Each coordinate of the receivers of one block. Spare lanes repeat the last.
+    #[inline(always)]
+    fn block<S: Simd>(&self, simd: S, block: usize) -> Vec<f32x16<S>> {
+        let (batch, rows) = &self.receivers;
+        let row = |lane: usize| (rows.start + block * LANES + lane).min(rows.end - 1);
+        (0..batch.z.ncols()).map(|axis| f32x16::from_fn(simd, |lane| batch.z[(row(lane), axis)])).collect()
+    }
+
+    #[inline(always)]
+    fn measure<S: Simd>(&mut self, simd: S) {
+        let (count, lead, (batch, rows)) = (self.sources.len(), self.lead(), self.receivers.clone());
+        let blocks = rows.len().div_ceil(LANES);
+        if batch.has_rest() {
+            let (rests, directions) =
+                (self.sources.z.col(lead).as_diagonal() * &*self.sources.directions, &batch.directions);
+            self.along = vec![[0.0; LANES]; blocks * count];
+            for (first, along) in rows.clone().step_by(LANES).zip(self.along.chunks_exact_mut(count)) {
+                let (own, along) = (
+                    first..rows.end.min(first + LANES),
+                    MatMut::from_column_major_slice_mut(along.as_flattened_mut(), LANES, count),
+                );
+                matmul(
+                    along.get_mut(..own.len(), ..),
+                    Accum::Replace,
+                    directions.get(own, ..),
+                    rests.transpose(),
+                    1.0,
+                    Par::Seq,
+                );
+            }
+        }
+        let reach = self.ranges.cutoff.map_or(f32::INFINITY, |cutoff| cutoff.powi(2) as f32);
+        let decay = (0.5 * std::f64::consts::LOG2_E / self.ranges.square(1)) as f32;
+        for block in 0..blocks {
+            let own = self.block(simd, block);
+            for (source, point) in self.points.iter().enumerate() {
+                let mut square = f32x16::splat(simd, 0.0);
+                for (x, y) in own[..lead].iter().zip(point) {
+                    square = (*x - *y).mul_add(*x - *y, square);
+                }
+                if let Some(&length) = own.get(lead) {
+                    let (along, theirs) =
+                        (f32x16::from_slice(simd, &self.along[block * count + source]), self.sources.z[(source, lead)]);
+                    square = (square + length * (length - along * 2.0) + theirs * theirs).max(0.0);
+                }
+                let within = half_to_the(square * decay).max(FAINT);
+                self.nearness.push(square.simd_lt(reach).select(within, f32x16::splat(simd, 0.0)).to_array());
+            }
+        }
+    }
+
+    /// For each coordinate, the drift of each receiver by each function of each species, if the sources have these masses.
+    pub fn pulls(&self, mass: &[f32]) -> Vec<Mat<f32>> {
+        // The same code twice, so that the sums of few axes do no idle work.
+        let mut pulls = dispatch!(Level::new(), simd => match self.lead() {
+            ..=3 => self.sums::<_, 3>(simd, mass),
+            _ => self.sums::<_, { RESOLVED.0 }>(simd, mass),
+        });
+        let shares = self.inverse_partners(mass);
+        for own in &mut pulls {
+            own.truncate(shares.len(), own.ncols());
+            (0..own.ncols()).for_each(|k| own.col_as_slice_mut(k).iter_mut().zip(&shares).for_each(|(x, by)| *x *= by));
+        }
+        pulls
+    }
+
+    /// One over the mass of each receiver's partners.
+    pub fn inverse_partners(&self, mass: &[f32]) -> Vec<f32> {
+        let (total, is_among) = (mass.iter().sum::<f32>(), std::ptr::eq(self.receivers.0, self.sources));
+        let partners = |cell: usize| (total - if is_among { mass[cell] } else { 0.0 }).max(1e-3 * total + FAINT);
+        self.receivers.1.clone().map(|cell| partners(cell).recip()).collect()
+    }
+
+    #[inline(always)]
+    fn sums<S: Simd, const AXES: usize>(&self, simd: S, mass: &[f32]) -> Vec<Mat<f32>> {
+        let (count, lead, functions, zero) =
+            (self.sources.len(), self.lead(), self.ranges.count, f32x16::splat(simd, 0.0));
+        let (blocks, width) = (self.receivers.1.len().div_ceil(LANES), self.sources.kinds() * functions);
+        let mut pulls = vec![Mat::<f32>::zeros(blocks * LANES, width); self.sources.z.ncols()];
+        let mut powers = vec![zero; count];
+        for block in 0..blocks {
+            // Without a rest, any numbers serve for it.
+            let along = if self.along.is_empty() { &self.nearness } else { &self.along };
+            let (own, along) = (self.block(simd, block), &along[block * count..][..count]);
+            for (power, near) in powers.iter_mut().zip(&self.nearness[block * count..]) {
+                *power = f32x16::from_slice(simd, near);
+            }
+            for column in 0..width {
+                let (cells, is_linear) = (self.sources.of(column / functions), column % functions == 0);
+                let (mut sums, mut rest, mut total) = ([zero; AXES], zero, zero);
+                let partners = self.points[cells.clone()].iter().zip(&mass[cells.clone()]).zip(&along[cells.clone()]);
+                for (power, ((point, &mass), along)) in powers[cells].iter_mut().zip(partners) {
+                    let weight = if is_linear { (*power * (2.0 / FAINT)).min(1.0) } else { *power } * mass;
+                    *power = if is_linear { *power } else { (*power * *power).max(FAINT) };
+                    for axis in 0..AXES {
+                        sums[axis] = weight.mul_add(point[axis], sums[axis]);
+                    }
+                    (rest, total) = (weight.mul_add(f32x16::from_slice(simd, along), rest), total + weight);
+                }
+                for (axis, pull) in pulls.iter_mut().enumerate() {
+                    let sum = if axis < lead { sums[axis] } else { rest };
+                    (sum - total * own[axis]).store_slice(&mut pull.col_as_slice_mut(column)[block * LANES..][..LANES]);
+                }
+            }
+        }
+        pulls
+    }
+
+    /// φ(r)/r under a force with these coefficients, with a row for each receiver and a column for each source. If there
+    /// is a rest, the same again times the source's rest along the receiver's.
+    pub fn strengths(&self, coefficients: &[f64]) -> Vec<Mat<f32>> {
+        dispatch!(Level::new(), simd => self.strengths_with(simd, coefficients))
+    }
+
+    #[inline(always)]
+    fn strengths_with<S: Simd>(&self, simd: S, coefficients: &[f64]) -> Vec<Mat<f32>> {
+        let (count, rows) = (self.sources.len(), self.receivers.1.len());
+        let mut all = vec![Mat::zeros(rows.next_multiple_of(LANES), count); 1 + usize::from(self.sources.has_rest())];
+        for (kind, coefficients) in coefficients.chunks(self.ranges.count).enumerate() {
+            for (source, block) in
+                self.sources.of(kind).flat_map(|own| (0..rows.div_ceil(LANES)).map(move |block| (own, block)))
+            {
+                let mut power = f32x16::from_slice(simd, &self.nearness[block * count + source]);
+                let mut sum = (power * (2.0 / FAINT)).min(1.0) * coefficients[0] as f32;
+                for &own in &coefficients[1..] {
+                    (sum, power) = (power.mul_add(own as f32, sum), (power * power).max(FAINT));
+                }
+                sum.store_slice(&mut all[0].col_as_slice_mut(source)[block * LANES..][..LANES]);
+                if let Some(along) = self.along.get(block * count + source) {
+                    (sum * f32x16::from_slice(simd, along))
+                        .store_slice(&mut all[1].col_as_slice_mut(source)[block * LANES..][..LANES]);
+                }
+            }
+        }
+        all.iter_mut().for_each(|own| own.truncate(rows, count));
+        all
+    }
+}
+
+/// 2⁻ˣ for x ≥ 0, from the series of the exponential about the nearest whole number.
+#[inline(always)]
+fn half_to_the<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    let x = x.min(100.0);
+    let whole = x.round_ties_even();
+    let (rest, mut sum) = ((whole - x) * std::f32::consts::LN_2, f32x16::splat(x.simd, 1.0));
+    for order in [6.0, 5.0, 4.0, 3.0, 2.0, 1.0f32] {
+        sum = (sum * rest).mul_add(order.recip(), 1.0);
+    }
+    let exponent: i32x16<S> = whole.to_int();
+    f32x16::from_bits(sum.to_bits() - (exponent.cast_unsigned() << (f32::MANTISSA_DIGITS - 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::stream;
+    use crate::simulate::random::normals;
+
+    #[test]
+    fn pulls_and_strengths_are_those_of_a_plain_sum_over_the_pairs() {
+        for (axes, cutoff) in [(2, None), (7, Some(1.3)), (15, None)] {
+            let draws = normals(40 * axes, (axes as f64).powf(-0.5), &mut stream([axes as u64, 0, 0]));
+            let x = Mat::from_fn(40, axes, |cell, axis| draws[cell * axes + axis] as f32);
+            let mass = Vec::from_iter((0..40).map(|cell| 0.5 + (cell % 3) as f32));
+            let batch = Batch::new(x.as_ref(), mass.clone(), vec![0, 19, 40], Vec::new());
+            let ranges = Ranges { longest: 1.5, count: 6, cutoff };
+            let (pairs, c) = (Pairs::new(ranges, &batch, 1, &batch), normals(12, 1.0, &mut stream([1; 3])));
+            let (pulls, strengths) = (pairs.pulls(&mass), pairs.strengths(&c));
+            for (row, i) in (19..40).enumerate() {
+                let mut force = faer::Row::<f32>::zeros(axes);
+                for j in 0..40 {
+                    let r = f64::from((x.row(j) - x.row(i)).norm_l2());
+                    let strength: f64 = (0..6).map(|k| c[6 * usize::from(j >= 19) + k] * ranges.strength(k, r)).sum();
+                    assert!((f64::from(strengths[0][(row, j)]) - strength).abs() < 1e-4, "{axes}");
+                    force += (x.row(j) - x.row(i)) * faer::Scale(strength as f32 * mass[j]);
+                }
+                for axis in 0..batch.z.ncols() {
+                    let unit = batch.lift(Mat::from_fn(40, batch.z.ncols(), |_, own| f32::from(own == axis)).as_ref());
+                    let expected = &force * unit.row(i).transpose() / (mass.iter().sum::<f32>() - mass[i]);
+                    let by_pulls: f32 = (0..12).map(|k| c[k] as f32 * pulls[axis][(row, k)]).sum();
+                    assert!((by_pulls - expected).abs() < 1e-4, "{axes}");
+                }
+            }
+        }
+    }
+}
