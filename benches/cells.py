@@ -143,9 +143,10 @@ def speed() -> None:
 
 def example() -> None:
     import anndata
-    import pairlaw
     import pandas
     from matplotlib import pyplot
+
+    import pairlaw
 
     rows = replace(STICKY, dimension=8, runs=4, cells=400).sample(1)
     labels = {0: "0d", 12: "12h", 24: "1d", 48: "2d", 72: "3d"}

@@ -5,10 +5,11 @@ import pickle
 import anndata
 import matplotlib
 import numpy as np
-import pairlaw
 import pytest
 from matplotlib.figure import Figure
 from world import ROOT
+
+import pairlaw
 
 matplotlib.use("Agg")
 COLUMNS = {"run": "mixture"}
@@ -39,7 +40,9 @@ def test_the_landscape_and_the_growth_are_drawn_on_the_leading_axes(fit):
 def test_a_prediction_is_nearer_to_the_next_frame_than_its_start(fit, cells, tmp_path):
     one = cells[cells.obs["mixture"] == "even"]
     start, end = (one.obsm["X_pca"][one.obs["time"] == label] for label in ("1d", "2d"))
-    leant, alone = (fit.predict(one, start=1, to=2, model_only=only, output=tmp_path / "a.npz") for only in (False, True))
+    leant, alone = (
+        fit.predict(one, start=1, to=2, model_only=only, output=tmp_path / "a.npz") for only in (False, True)
+    )
     assert leant.interpolated[0] > 0 == alone.interpolated[0] and "interpolation" in repr(leant)
     assert np.array_equal(np.load(tmp_path / "a.npz")["positions"], alone.positions)
     for own in leant, alone:
