@@ -89,7 +89,8 @@ impl Batch {
     pub fn moved(&self, velocities: &Mat<f32>, time: f64) -> Self {
         let (mut z, last) = (self.z.clone(), self.z.ncols() - 1);
         for cell in 0..self.len() {
-            let time = time as f32 / (time.abs() as f32 * velocities.row(cell).norm_l2()).max(1.0);
+            let time = time as f32
+                / (time.abs() as f32 * velocities.row(cell).iter().map(|own| own * own).sum::<f32>().sqrt()).max(1.0);
             (0..=last).for_each(|axis| z[(cell, axis)] += time * velocities[(cell, axis)]);
             if self.has_rest() {
                 z[(cell, last)] = z[(cell, last)].max(self.z[(cell, last)] / 2.0);

@@ -16,6 +16,9 @@ use crate::model::FEWEST_CELLS;
 
 /// No cell's weight is moved by more than this in the correction of the design. Tuned: see `benches/cells.py`.
 const MOST_TILT: f32 = 3.0;
+/// The variance of the force that the bumps miss in any landscape, and the cells of a frame whose noise hides it. With
+/// more, it would pass for a pair force. Tuned likewise.
+const MISSED: (f64, f64) = (4e-5, 2500.0);
 /// By how much ν times the number of axes differs between runs whose offsets differ by a radius. Tuned likewise.
 const NU_OF_RUN: f64 = 0.2;
 /// The step of a difference, in radii. Derived: well above rounding, and well below the width of a bump.
@@ -27,7 +30,7 @@ pub(super) struct Interval {
     pub times: [f64; 2],
     pub design: Mat<f64>,
     pub change: Col<f64>,
-    /// The covariance that the sampling of the cells causes, and that with the next interval.
+    /// The covariance that the sampling of the cells and the missed force cause, and that with the next interval.
     pub noise: Mat<f64>,
     pub link: Mat<f64>,
     /// The covariance that an outside force of random coefficients would cause.
@@ -239,13 +242,16 @@ pub(super) fn gather(
         }
         let (smooth, nu) = (design.get(.., ..dynamics.functions.bumps().start), design.get(.., dynamics.layout.nu..));
         let (offset, nu) = (&shifts[0] + &shifts[1], nu * (NU_OF_RUN / dynamics.axes as f64));
+        let rough = design.get(.., ..count) * (times[0] - times[1]);
+        let cells = frames[k].cloud.count(kind).min(frames[k + 1].cloud.count(kind)) as f64;
+        let missed = &rough * (MISSED.0 * (1.0 - MISSED.1 / cells).max(0.0));
         Interval {
             by_run: side_by_side(count, &[offset.as_ref(), smooth, nu.as_ref()]),
             times,
-            rough: design.get(.., ..count) * (times[0] - times[1]),
+            rough,
             design,
             change,
-            noise: start.noise.get(count.., count..) + end.noise.get(..count, ..count),
+            noise: start.noise.get(count.., count..) + end.noise.get(..count, ..count) + missed,
             link: end.noise.get(..count, count..).to_owned(),
             shifts,
         }

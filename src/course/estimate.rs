@@ -1,4 +1,4 @@
-//! The passes over the cells: three without a pair force, its test, and two more if it is found.
+//! The passes over the cells: three without a pair force, its test, and three more if it is found.
 
 use std::collections::BTreeMap;
 
@@ -120,12 +120,13 @@ impl Estimate {
             p_value: 1.0,
         };
 
-        std::iter::repeat_n(ROUGH, passes).chain([MAX_PARTICLES]).try_for_each(|cells| own.pass(cells, false))?;
+        let mut sizes = std::iter::repeat_n(ROUGH, passes).chain([MAX_PARTICLES]);
+        sizes.clone().try_for_each(|cells| own.pass(cells, false))?;
         own.modes = own.modes()?;
         (own.p_value, own.nulls) = (p_value(&own.modes), own.posteriors.clone());
         if own.p_value < FOUND {
             own.solve(true)?;
-            [ROUGH, MAX_PARTICLES].into_iter().try_for_each(|cells| own.pass(cells, true))?;
+            sizes.try_for_each(|cells| own.pass(cells, true))?;
             own.modes = own.modes()?;
         }
         own.dynamics.levels = (0..own.dynamics.kinds()).map(|kind| own.level(kind)).collect();

@@ -15,14 +15,18 @@ const RESIDUAL: (f64, f64) = (1.2, 3.1);
 /// Runs can tell a pair force from changing conditions if allowing for those makes the band at most so many times as
 /// wide. Tuned likewise.
 const AFFORDABLE: f64 = 4.0;
+/// From this variance on, what is left of the offsets biases the force by more than the usual band allows. Tuned likewise.
+const SHIFTED: f64 = 5e-4;
 
 impl Estimate {
     /// Gives the p-value under changing conditions. Where the force does not withstand them, though the runs could tell,
-    /// that test and its band take the place of the usual ones.
+    /// or where the frames have large offsets, that test and its band take the place of the usual ones.
     pub fn allow_for_change(&mut self) -> Result<Option<f64>> {
         let Some(modes) = self.modes_if_changing()? else { return Ok(None) };
         let p_value = p_value(&modes);
-        if self.p_value < FOUND && p_value > FOUND && self.width(&modes) < AFFORDABLE * self.width(&self.modes) {
+        let is_imitated =
+            self.p_value < FOUND && p_value > FOUND && self.width(&modes) < AFFORDABLE * self.width(&self.modes);
+        if is_imitated || self.posteriors.iter().any(|own| own.disturbance().frame >= SHIFTED) {
             (self.modes, self.p_value) = (modes, p_value);
         }
         Ok(Some(p_value))

@@ -95,22 +95,14 @@ impl<'a> Pairs<'a> {
         let (count, lead, (batch, rows)) = (self.sources.len(), self.lead(), self.receivers.clone());
         let blocks = rows.len().div_ceil(LANES);
         if batch.has_rest() {
-            let (rests, directions) =
-                (self.sources.z.col(lead).as_diagonal() * &*self.sources.directions, &batch.directions);
+            let (directions, theirs) = (&batch.directions, self.sources.directions.transpose());
             self.along = vec![[0.0; LANES]; blocks * count];
             for (first, along) in rows.clone().step_by(LANES).zip(self.along.chunks_exact_mut(count)) {
                 let (own, along) = (
                     first..rows.end.min(first + LANES),
                     MatMut::from_column_major_slice_mut(along.as_flattened_mut(), LANES, count),
                 );
-                matmul(
-                    along.get_mut(..own.len(), ..),
-                    Accum::Replace,
-                    directions.get(own, ..),
-                    rests.transpose(),
-                    1.0,
-                    Par::Seq,
-                );
+                matmul(along.get_mut(..own.len(), ..), Accum::Replace, directions.get(own, ..), theirs, 1.0, Par::Seq);
             }
         }
         let reach = self.ranges.cutoff.map_or(f32::INFINITY, |cutoff| cutoff.powi(2) as f32);
@@ -123,8 +115,9 @@ impl<'a> Pairs<'a> {
                     square = (*x - *y).mul_add(*x - *y, square);
                 }
                 if let Some(&length) = own.get(lead) {
-                    let (along, theirs) =
-                        (f32x16::from_slice(simd, &self.along[block * count + source]), self.sources.z[(source, lead)]);
+                    let (cosine, theirs) = (&mut self.along[block * count + source], self.sources.z[(source, lead)]);
+                    let along = f32x16::from_slice(simd, cosine) * theirs;
+                    *cosine = along.to_array();
                     square = (square + length * (length - along * 2.0) + theirs * theirs).max(0.0);
                 }
                 let within = half_to_the(square * decay).max(FAINT);

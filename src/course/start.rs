@@ -27,7 +27,7 @@ const TRANSPORTED: (usize, usize, usize) = (16, 2000, 250);
 /// The ridge of the first drift.
 const RIDGE: f64 = 0.05;
 /// The nodes on either side of a frame, if cells move up to so many widths of a bump from frame to frame.
-const NODES: [(f64, usize); 5] = [(0.04, 1), (1.5, 2), (3.0, 3), (12.0, 6), (f64::INFINITY, 10)];
+const NODES: [(f64, usize); 5] = [(0.04, 1), (2.5, 2), (5.0, 4), (12.0, 6), (f64::INFINITY, 10)];
 
 pub(super) struct Start {
     pub law: Law,

@@ -28,7 +28,9 @@ fn assert_holds(now: &Value, saved: &Value) {
 /// The sketch gives the fit that was saved with it.
 fn assert_opens(sketch: &str, fit: &str) {
     let saved: Fit = serde_json::from_slice(&fixture(fit)).unwrap();
-    assert_holds(&serde_json::to_value(&saved).unwrap(), &serde_json::from_slice(&fixture(fit)).unwrap());
+    // Through text, as in a file, so that numbers of single precision keep their digits.
+    let again = serde_json::from_str(&serde_json::to_string(&saved).unwrap()).unwrap();
+    assert_holds(&again, &serde_json::from_slice(&fixture(fit)).unwrap());
     let fit = Sketch::read(&fixture(sketch)[..]).unwrap().solve(Given::default()).unwrap();
     assert_eq!((&fit.data, fit.kernels.len()), (&saved.data, saved.kernels.len()));
     assert_eq!((&fit.model.walls, fit.model.order), (&saved.model.walls, saved.model.order));
