@@ -157,8 +157,8 @@ def example() -> None:
 
     found = pairlaw.fit(cells, independent=True, columns={"run": "mixture"})
     figure, axes = pyplot.subplots(1, 3, figsize=(12, 3.4), layout="constrained")
-    for ax, term in zip(axes, ("force", "landscape", "growth"), strict=True):
-        found.plot(ax, term).set(title="")
+    for ax in found.plot(axes[0]), found.plot(axes[1], "landscape"), found.plot(axes[2], "growth"):
+        ax.set(title="")
     axes[0].plot(found.r, 24 * sorting(found.r), "k--", linewidth=1)
     figure.savefig(ROOT / "docs/tutorials/cells.png", dpi=75)
 

@@ -251,10 +251,10 @@ mod tests {
                     assert!((f64::from(strengths[0][(row, j)]) - strength).abs() < 1e-4, "{axes}");
                     force += (x.row(j) - x.row(i)) * faer::Scale(strength as f32 * mass[j]);
                 }
-                for axis in 0..batch.z.ncols() {
+                for (axis, pulls) in pulls.iter().enumerate() {
                     let unit = batch.lift(Mat::from_fn(40, batch.z.ncols(), |_, own| f32::from(own == axis)).as_ref());
                     let expected = &force * unit.row(i).transpose() / (mass.iter().sum::<f32>() - mass[i]);
-                    let by_pulls: f32 = (0..12).map(|k| c[k] as f32 * pulls[axis][(row, k)]).sum();
+                    let by_pulls: f32 = (0..12).map(|k| c[k] as f32 * pulls[(row, k)]).sum();
                     assert!((by_pulls - expected).abs() < 1e-4, "{axes}");
                 }
             }

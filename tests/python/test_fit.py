@@ -138,7 +138,7 @@ def test_only_an_earlier_output_is_replaced_unless_forced(tmp_path):
         ({"walls": (1, 2, 3)}, pairlaw.Error, r"give \(low, high\)"),
         ({"walls": (2, 1)}, pairlaw.Error, "not a rectangle"),
         ({"columns": ["x", "y"]}, pairlaw.Error, "give a dict of roles"),
-        ({"columns": {"mass": "m"}}, pairlaw.Error, "'mass=m' does not give a column a new role"),
+        ({"columns": {"size": "m"}}, pairlaw.Error, "'size=m' does not give a column a new role"),
         ({"at": [[1, np.nan]]}, pairlaw.Error, "--at: .*NaN"),
         ({"at": [[1, 2, 3]]}, pairlaw.Error, "--at has 3 axes"),
         ({"at": np.empty((0, 2))}, pairlaw.Error, "--at has no points"),
