@@ -18,7 +18,7 @@ use crate::model::FEWEST_CELLS;
 const MOST_TILT: f32 = 3.0;
 /// The variance of the force that the bumps miss in any landscape, and the cells of a frame whose noise hides it. With
 /// more, it would pass for a pair force. Tuned likewise.
-const MISSED: (f64, f64) = (4e-5, 2500.0);
+const MISSED: (f64, f64) = (1.2e-4, 2500.0);
 /// By how much ν times the number of axes differs between runs whose offsets differ by a radius. Tuned likewise.
 const NU_OF_RUN: f64 = 0.2;
 /// The step of a difference, in radii. Derived: well above rounding, and well below the width of a bump.

@@ -14,6 +14,9 @@ use crate::simulate::random::normals;
 /// The prior standard deviation of each pair coefficient is one of so many, between these. Tuned: see
 /// `benches/cells.py`.
 const AMPLITUDES: (usize, [f64; 2]) = (15, [0.6, 60.0]);
+/// The band allows the modes that the data do not show so many times the variance of those that they do. A strong force
+/// of short range hides in them. Tuned: see `tests/fit/cells.rs`.
+const UNSEEN: f64 = 6.0;
 /// The draws of the bootstrap, with the data's own.
 const DRAWS: usize = 10_000;
 
@@ -97,10 +100,13 @@ impl Modes {
     pub fn band(&self, rows: MatRef<'_, f64>, amplitudes: &[[f64; 2]]) -> [Vec<f64>; 2] {
         let (along, mut sums) = (rows * &self.vectors, vec![[0.0; 2]; rows.nrows()]);
         for &[variance, share] in amplitudes {
-            let left = Vec::from_iter(self.information.iter().map(|own| (own + variance.recip()).recip()));
+            let left =
+                |variance: f64| Vec::from_iter(self.information.iter().map(|own| (own + variance.recip()).recip()));
+            let (left, doubted) = (left(variance), left(UNSEEN * variance));
             let mean = Col::from_fn(left.len(), |k| left[k] * self.scores[k] * self.information[k].sqrt());
             for (row, [first, second]) in along.row_iter().zip(&mut sums) {
-                let (value, spread) = (row * &mean, row.iter().zip(&left).map(|(x, left)| x * x * left).sum::<f64>());
+                let (value, spread) =
+                    (row * &mean, row.iter().zip(&doubted).map(|(x, left)| x * x * left).sum::<f64>());
                 (*first, *second) = (*first + share * value, *second + share * (value * value + spread));
             }
         }
